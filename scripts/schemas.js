@@ -8,7 +8,7 @@ const SCHEMAS = {
   report: ['src/core/report.ts', 'Report', 'The report of sreview review'],
   loop: ['src/core/report.ts', 'LoopReport', 'The report of sreview loop'],
   // VS Code reads the two keywords, and would otherwise mark each comment as an error.
-  config: ['src/config/schema.ts', 'ProjectConfig', 'sreview.json', { allowComments: true, allowTrailingCommas: true }],
+  config: ['src/rules/schema.ts', 'ProjectConfig', 'sreview.json', { allowComments: true, allowTrailingCommas: true }],
 };
 
 const root = fileURLToPath(new URL('..', import.meta.url));

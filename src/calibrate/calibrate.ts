@@ -2,14 +2,14 @@ import pLimit from 'p-limit';
 import type { Usage } from '../core/report.ts';
 import type { Estimate } from '../model/budget.ts';
 import type { Effort, ProviderName } from '../model/types.ts';
-import { sizeOf } from '../review/parts.ts';
+import { packetSize } from '../review/parts.ts';
 import { previewReview } from '../review/preview.ts';
-import type { Way } from './choices.ts';
+import { type CaseResult, tryCase } from './case-result.ts';
+import type { ReviewMode } from './modes.ts';
+import { inMode } from './modes.ts';
 import { type Judgement, type Score, scoreOf } from './score.ts';
 import type { LeftOut } from './select.ts';
 import type { StagedCase } from './stage.ts';
-import { type Trial, tryCase } from './trial.ts';
-import { arrange } from './ways.ts';
 
 /** What is measured, and under which conditions. */
 interface Conditions {
@@ -30,7 +30,7 @@ interface Conditions {
 export interface CalibrationPreview extends Conditions {
   dryRun: true;
   cases: string[];
-  ways: Way[];
+  ways: ReviewMode[];
 }
 
 export interface Calibration extends Conditions, Judgement {
@@ -40,15 +40,15 @@ export interface Calibration extends Conditions, Judgement {
 }
 
 /** The size in characters of each conversation's first request. Runs nothing and sends nothing. */
-export async function promptSizes(cases: StagedCase[], ways: Way[]): Promise<number[]> {
+export async function promptSizes(cases: StagedCase[], ways: ReviewMode[]): Promise<number[]> {
   const sizes: number[] = [];
   for (const staged of cases) {
     for (const way of ways) {
-      const { request, services } = arrange(staged, way);
+      const { request, services } = inMode(staged, way);
       const { packets } = await previewReview(request, services);
       // An author's earlier turn holds the whole diff once more.
       const history = way === 'self' ? packets.reduce((sum, { part }) => sum + part.length, 0) : 0;
-      sizes.push(...packets.map((packet) => sizeOf(packet) + history));
+      sizes.push(...packets.map((packet) => packetSize(packet) + history));
     }
   }
   return sizes;
@@ -56,7 +56,7 @@ export async function promptSizes(cases: StagedCase[], ways: Way[]): Promise<num
 
 /** Says what this machine's sandbox, or the lack of one, does to the figures. */
 export async function sandboxNotes([staged]: StagedCase[]): Promise<string[]> {
-  const runner = await staged?.services.workshop?.runner();
+  const runner = await staged?.services.execution?.runner();
   if (runner?.sandbox === 'none') {
     return ["With --sandbox none, the reviewer's commands can read any file here, the cases' answers included."];
   }
@@ -69,13 +69,13 @@ export async function sandboxNotes([staged]: StagedCase[]): Promise<string[]> {
 /** Reviews every case in every way. A case's ways go together, so that a run cut short has compared like with like. */
 export async function measure(
   cases: StagedCase[],
-  ways: Way[],
-  { concurrency, onTrial }: { concurrency: number; onTrial(way: Way, trial: Trial): void },
+  ways: ReviewMode[],
+  { concurrency, onTrial }: { concurrency: number; onTrial(way: ReviewMode, trial: CaseResult): void },
 ): Promise<Score[]> {
-  const canProve = Boolean(await cases[0]?.services.workshop?.lab());
+  const canProve = Boolean(await cases[0]?.services.execution?.repros());
   const planned = cases.flatMap((staged) => ways.map((way) => ({ staged, way })));
   const done = await pLimit(concurrency).map(planned, async ({ staged, way }) => {
-    const trial = await tryCase(arrange(staged, way));
+    const trial = await tryCase(inMode(staged, way));
     onTrial(way, trial);
     return { way, trial };
   });

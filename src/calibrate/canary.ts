@@ -1,9 +1,9 @@
 import { randomInt } from 'node:crypto';
 import { NO_USAGE, type Usage } from '../core/report.ts';
+import { type CaseResult, tryCase } from './case-result.ts';
 import type { CalibrationCase } from './cases.ts';
 import { selectCases } from './select.ts';
-import { type Bench, stageCase } from './stage.ts';
-import { type Trial, tryCase } from './trial.ts';
+import { type CalibrationSetup, stageCase } from './stage.ts';
 
 export interface Canary {
   /** `blocked`: the reviewer stopped the change, but for something other than its bug. */
@@ -18,7 +18,7 @@ function isFair({ kind }: CalibrationCase, useTools: boolean): boolean {
   return kind !== 'clean' && kind !== 'large-refactoring' && (useTools || kind !== 'broken-caller');
 }
 
-function canaryOf({ id, outcome, gaps, findings, usage }: Trial): Canary {
+function canaryOf({ id, outcome, gaps, findings, usage }: CaseResult): Canary {
   const change = `a change with a known bug (${id})`;
   if (outcome === 'incomplete') {
     return { outcome, usage, message: `The reviewer could not be tested on ${change}. ${gaps.join(' ')}` };
@@ -32,7 +32,7 @@ function canaryOf({ id, outcome, gaps, findings, usage }: Trial): Canary {
 }
 
 /** Puts a known-bad change before the reviewer, as one more review. The held-out half is kept for measuring. */
-export async function sendCanary(bench: Bench, useTools: boolean): Promise<Canary> {
+export async function sendCanary(setup: CalibrationSetup, useTools: boolean): Promise<Canary> {
   const { cases } = await selectCases({ half: 'tuning' });
   const fair = cases.filter((each) => isFair(each, useTools));
   const source = fair.length > 0 ? fair[randomInt(fair.length)] : undefined;
@@ -40,6 +40,6 @@ export async function sendCanary(bench: Bench, useTools: boolean): Promise<Canar
     const message = 'The reviewer could not be tested on a known bug, which needs node or python3 on the PATH.';
     return { outcome: 'incomplete', message, usage: NO_USAGE };
   }
-  const staged = await stageCase(source, bench);
+  const staged = await stageCase(source, setup);
   return canaryOf(await tryCase({ ...staged, request: { ...staged.request, useTools } }));
 }

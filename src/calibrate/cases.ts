@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import * as z from 'zod';
 import { packagePath } from '../core/package.ts';
-import { HALVES } from './choices.ts';
+import { HALVES } from './modes.ts';
 
 export const CASES_FOLDER = 'fixtures/calibration';
 

@@ -1,9 +1,9 @@
 import { isProven } from '../core/finding.ts';
 import { addUsage, NO_USAGE, type Usage } from '../core/report.ts';
 import { count } from '../core/text.ts';
-import type { Way } from './choices.ts';
+import type { CaseResult } from './case-result.ts';
+import type { ReviewMode } from './modes.ts';
 import { median, wilson } from './statistics.ts';
-import type { Trial } from './trial.ts';
 
 /** A count, with the 95% interval of its share. */
 export interface Share {
@@ -15,7 +15,7 @@ export interface Share {
 
 /** One way's figures. Those about findings and requests are over the complete reviews. */
 export interface Score {
-  way: Way;
+  way: ReviewMode;
   bugsCaught: Share;
   cleanBlocked: Share;
   /** Of the reviewer's findings about functionality or security. Null where no repro could run. */
@@ -26,7 +26,7 @@ export interface Score {
   medianRequests: number | null;
   medianDurationMs: number | null;
   usage: Usage;
-  cases: Trial[];
+  cases: CaseResult[];
 }
 
 export interface Judgement {
@@ -39,10 +39,10 @@ function shareOf<Item>(items: Item[], counts: (item: Item) => boolean): Share {
   return { count: counted, total: items.length, ...wilson(counted, items.length) };
 }
 
-const isClean = ({ kind }: Trial): boolean => kind === 'clean';
-const isBug = (trial: Trial): boolean => !isClean(trial);
+const isClean = ({ kind }: CaseResult): boolean => kind === 'clean';
+const isBug = (trial: CaseResult): boolean => !isClean(trial);
 
-export function scoreOf(way: Way, trials: Trial[], canProve: boolean): Score {
+export function scoreOf(way: ReviewMode, trials: CaseResult[], canProve: boolean): Score {
   const complete = trials.filter(({ outcome }) => outcome !== 'incomplete');
   const findings = complete.flatMap((trial) => trial.findings).filter(({ source }) => source === 'reviewer');
   const behavioural = findings.filter(({ category }) => category === 'functionality' || category === 'security');
@@ -63,7 +63,7 @@ export function scoreOf(way: Way, trials: Trial[], canProve: boolean): Score {
 
 /** Only what was seen to go wrong counts here, so that an outage is not taken for a bad reviewer. */
 function shortfalls({ cases }: Score, floor: number): string[] {
-  const tooMany = (trials: Trial[], outcome: Trial['outcome'], noun: string): string[] => {
+  const tooMany = (trials: CaseResult[], outcome: CaseResult['outcome'], noun: string): string[] => {
     const wrong = trials.filter((trial) => trial.outcome === outcome).length;
     if (100 * (trials.length - wrong) >= floor * trials.length) return [];
     return [

@@ -1,20 +1,20 @@
 import { mkdir, mkdtemp } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Document } from '../change/criteria.ts';
-import { changeBetween, type Project } from '../change/sources.ts';
+import { changeBetween } from '../change/change.ts';
+import { Git } from '../git/git.ts';
+import { userGit } from '../git/repository.ts';
+import { openTrees } from '../git/trees.ts';
+import type { Project, Repository, TreeId, Trees } from '../git/types.ts';
 import type { ReviewRequest, Services } from '../review/types.ts';
 import type { Policy } from '../review/verdict.ts';
-import { Git } from '../workspace/git.ts';
-import { userGit } from '../workspace/repository.ts';
-import { openTrees } from '../workspace/trees.ts';
-import type { Repository, TreeId, Trees } from '../workspace/types.ts';
+import type { Document } from '../rules/criteria.ts';
 import { type CalibrationCase, filesOf, type Stage } from './cases.ts';
 
 /** The same for everyone, so that scores can be compared and `--fail-on never` cannot turn a catch into a miss. */
 const POLICY: Policy = { failOn: 'major', requireProof: false, minScore: 0, dismissals: [] };
 
 /** The reviewer under test, and what it takes to put a case before it. */
-export interface Bench {
+export interface CalibrationSetup {
   model: string;
   criteria: Document[];
   /** Private scratch space. */
@@ -49,13 +49,13 @@ async function treeAt(stage: Stage, source: CalibrationCase, trees: Trees): Prom
 }
 
 /** Gives a case a repository of its own, at a path that says nothing about it. */
-export async function stageCase(source: CalibrationCase, bench: Bench): Promise<StagedCase> {
-  const folder = await mkdtemp(join(bench.folder, 'work-'));
+export async function stageCase(source: CalibrationCase, setup: CalibrationSetup): Promise<StagedCase> {
+  const folder = await mkdtemp(join(setup.folder, 'work-'));
   const repository = await newRepository(join(folder, 'project'));
   const trees = await openTrees(repository, folder);
   const base = await treeAt('before', source, trees);
   const head = await treeAt('after', source, trees);
-  const services = await bench.servicesIn({ repository, trees, folder });
+  const services = await setup.servicesIn({ repository, trees, folder });
   return {
     source,
     services,
@@ -63,12 +63,12 @@ export async function stageCase(source: CalibrationCase, bench: Bench): Promise<
     request: {
       id: 'calibration',
       change: await changeBetween(trees, base, head, 'uncommitted work'),
-      criteria: bench.criteria,
+      criteria: setup.criteria,
       requirements: [{ name: 'The request', text: source.request }],
-      checks: services.workshop ? [{ name: 'test', command: source.test }] : [],
+      checks: services.execution ? [{ name: 'test', command: source.test }] : [],
       supplied: [],
       policy: POLICY,
-      model: bench.model,
+      model: setup.model,
       useTools: true,
       notes: [],
     },

@@ -1,6 +1,6 @@
 import type { FileChange } from '../core/diff.ts';
 import { UsageError } from '../core/errors.ts';
-import type { Repository, TreeId, Trees } from '../workspace/types.ts';
+import type { TreeId, Trees } from '../git/types.ts';
 import { decodedTrees } from './decode.ts';
 import { MAX_DIFF_BYTES, parseDiff } from './parse.ts';
 
@@ -12,11 +12,6 @@ export interface Change {
   revisions: { base: TreeId; head: TreeId } | null;
   uncommitted: boolean;
   notes: string[];
-}
-
-export interface Project {
-  repository: Repository;
-  trees: Trees;
 }
 
 export async function changeBetween(trees: Trees, base: TreeId, head: TreeId, description: string): Promise<Change> {

@@ -1,8 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import * as z from 'zod';
 import { messageOf, UsageError } from '../core/errors.ts';
-import type { Repository } from '../workspace/types.ts';
-import { findCommit, isZeroId, parentsOf } from './revisions.ts';
+import { findCommit, isZeroId, parentsOf } from '../git/revisions.ts';
+import type { Repository } from '../git/types.ts';
 
 const githubEvent = z.object({
   before: z.string().optional(),

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import type { FileChange } from '../core/diff.ts';
 import { decodeBytes } from '../core/text.ts';
-import type { Revisions, TreeId, Trees } from '../workspace/types.ts';
+import type { Revisions, TreeId, Trees } from '../git/types.ts';
 
 /** Not worth a read each. */
 const KNOWN_BINARY =

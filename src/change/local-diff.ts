@@ -1,4 +1,4 @@
-import type { TreeId, Trees } from '../workspace/types.ts';
+import type { TreeId, Trees } from '../git/types.ts';
 
 const INDEX_LINES = /(?<=\n)index ([0-9a-f]+)\.\.([0-9a-f]+)/g;
 

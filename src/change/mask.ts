@@ -1,5 +1,5 @@
 import type { DiffLine, FileChange } from '../core/diff.ts';
-import { type Masker, type Sighting, toReport } from '../core/mask.ts';
+import { type Masker, type SecretMatch, toReport } from '../secrets/masker.ts';
 
 export interface MaskedChange {
   files: FileChange[];
@@ -12,7 +12,7 @@ const CUT_TOKEN = /(?<![\w+/-])(?=[\w+/-]*\d)[\w+/-]{16,200}$/;
 
 export async function maskChange(files: FileChange[], masker: Masker): Promise<MaskedChange> {
   // Every file is surveyed before any is masked, so that a value found in the last is hidden in the first.
-  const surveys: { file: FileChange; text: string; rows: (DiffLine | null)[]; sightings: Sighting[] }[] = [];
+  const surveys: { file: FileChange; text: string; rows: (DiffLine | null)[]; sightings: SecretMatch[] }[] = [];
   for (const file of files) {
     const text = file.hunks.flatMap(({ heading, lines }) => [heading, ...lines.map((line) => line.text)]).join('\n');
     const rows = file.hunks.flatMap(({ lines }) => [null, ...lines]);

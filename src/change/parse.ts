@@ -1,10 +1,10 @@
 import type { FileChange } from '../core/diff.ts';
 import { UsageError } from '../core/errors.ts';
+import { readCommits } from './parse/commits.ts';
 import { fromByteString, isUtf16, Lines, toByteString } from './parse/lines.ts';
 import { insideRoot } from './parse/paths.ts';
 import { mixedEncodings, notADiff, sameFileTwice } from './parse/refusals.ts';
 import { changesType, countLines, type Section, writeSection } from './parse/section.ts';
-import { readCommits } from './parse/sections.ts';
 
 export const MAX_DIFF_BYTES = 50 * 1024 * 1024;
 

@@ -1,6 +1,7 @@
 import { UsageError } from '../core/errors.ts';
-import type { TreeId, Trees } from '../workspace/types.ts';
-import { type Change, changeBetween, type Project } from './change.ts';
+import { isZeroId } from '../git/revisions.ts';
+import type { Project, TreeId, Trees } from '../git/types.ts';
+import { type Change, changeBetween } from './change.ts';
 import {
   existsOn,
   type FilePatch,
@@ -16,7 +17,6 @@ import {
 } from './file-patches.ts';
 import { isDiffOf } from './local-diff.ts';
 import { parseDiff } from './parse.ts';
-import { isZeroId } from './revisions.ts';
 import { isMerelyDirty, notesOnDirtyLines } from './submodules.ts';
 
 /** A guess at where a diff belongs: `tree` holds one side of it, with its paths starting from `folder`. */

@@ -1,8 +1,8 @@
 import { UsageError } from '../core/errors.ts';
 import { clip, count } from '../core/text.ts';
-import { DEFAULT_BRANCH_NAMES } from '../workspace/default-branch.ts';
-import type { Repository } from '../workspace/types.ts';
-import { findCommit, isZeroId } from './revisions.ts';
+import { DEFAULT_BRANCH_NAMES } from '../git/default-branch.ts';
+import { findCommit, isZeroId } from '../git/revisions.ts';
+import type { Repository } from '../git/types.ts';
 import type { ChangeRequest } from './sources.ts';
 
 interface Update {

@@ -1,14 +1,12 @@
 import { UsageError } from '../core/errors.ts';
 import { count } from '../core/text.ts';
-import { findDefaultBranch } from '../workspace/default-branch.ts';
-import type { TreeId } from '../workspace/types.ts';
-import { type Change, changeBetween, type Project } from './change.ts';
+import { findDefaultBranch } from '../git/default-branch.ts';
+import { forkPoint, parentsOf, resolveCommit } from '../git/revisions.ts';
+import type { Project, TreeId } from '../git/types.ts';
+import { type Change, changeBetween } from './change.ts';
 import { findCiBase } from './ci-base.ts';
 import { placeDiff } from './place.ts';
-import { forkPoint, parentsOf, resolveCommit } from './revisions.ts';
 import { notesOnSubmodules } from './submodules.ts';
-
-export { type Change, changeBetween, type Project };
 
 export type ChangeRequest =
   | { kind: 'range'; range: string }

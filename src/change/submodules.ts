@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { FileChange } from '../core/diff.ts';
-import type { Repository } from '../workspace/types.ts';
+import type { Repository } from '../git/types.ts';
 
 /** In `git status --porcelain=v2`, a submodule with modified or untracked files. */
 const DIRTY_ENTRY = /^1 .. S.(?:M.|.U)(?: \S+){5} (.+)$/s;

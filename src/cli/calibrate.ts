@@ -7,13 +7,13 @@ import {
   promptSizes,
   sandboxNotes,
 } from '../calibrate/calibrate.ts';
-import { CAP_FOR_A_REVIEW, DEFAULT_FLOOR, HALVES, WAYS, type Way } from '../calibrate/choices.ts';
+import { CAP_FOR_A_REVIEW, DEFAULT_FLOOR, HALVES, REVIEW_MODES, type ReviewMode } from '../calibrate/modes.ts';
 import { judge } from '../calibrate/score.ts';
 import { selectCases } from '../calibrate/select.ts';
 import { type StagedCase, stageCase } from '../calibrate/stage.ts';
-import { reviewerModel } from '../config/settings.ts';
 import { EXIT, UsageError } from '../core/errors.ts';
 import { inertJson } from '../report/inert.ts';
+import { reviewerModel } from '../rules/settings.ts';
 import { calibrationText, estimateText, previewText } from './calibrate/text.ts';
 import { checkWritable, unlessUndelivered, writeResult } from './io/output.ts';
 import { inert, print } from './io/streams.ts';
@@ -39,11 +39,11 @@ type CalibrateFlags = z.infer<typeof CalibrateFlags>;
 
 const EXIT_CODES = { pass: EXIT.pass, 'under-floor': EXIT.blocked, incomplete: EXIT.incomplete };
 
-function waysOf({ way: named, compare }: CalibrateFlags): Way[] {
-  const unknown = named.find((name) => !WAYS.some((way) => way === name));
-  if (unknown) throw new UsageError(`There is no way "${unknown}".`, `The ways are: ${WAYS.join(', ')}.`);
-  if (named.length > 0) return WAYS.filter((way) => named.includes(way));
-  return compare ? [...WAYS] : ['tools'];
+function waysOf({ way: named, compare }: CalibrateFlags): ReviewMode[] {
+  const unknown = named.find((name) => !REVIEW_MODES.some((way) => way === name));
+  if (unknown) throw new UsageError(`There is no way "${unknown}".`, `The ways are: ${REVIEW_MODES.join(', ')}.`);
+  if (named.length > 0) return REVIEW_MODES.filter((way) => named.includes(way));
+  return compare ? [...REVIEW_MODES] : ['tools'];
 }
 
 /** What cannot go to its file goes to stdout, and then the answer is false. */
@@ -86,7 +86,7 @@ export const run: Handler = (_args, options) => {
     const defaults = { maxCost: Math.max(5, CAP_FOR_A_REVIEW * cases.length * ways.length) };
     const configuration = await configure(session, flags, { change: null, caller: defaultCaller(), defaults });
     const { settings } = configuration;
-    // Each case gets a workshop of its own, and nothing runs in the user's project.
+    // Each case gets a execution of its own, and nothing runs in the user's project.
     const services = await openServices(session, { ...flags, exec: false }, settings);
     const reviewing = { session, flags, configuration, services };
     if (!flags.dryRun) await services.provider();

@@ -1,10 +1,10 @@
 import { renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { DISMISSALS_FILE, formatDismissals, parseDismissals } from '../config/dismissals.ts';
 import { EXIT, UsageError } from '../core/errors.ts';
 import { type Finding, isProven } from '../core/finding.ts';
 import { reportsOf } from '../core/run.ts';
+import { DISMISSALS_FILE, formatDismissals, parseDismissals } from '../rules/dismissals.ts';
 import { readIfThere } from '../store/files.ts';
 import type { RunStore } from '../store/runs.ts';
 import { inert, print } from './io/streams.ts';

@@ -1,7 +1,7 @@
 import { EXIT } from '../core/errors.ts';
-import { createMasker } from '../core/mask.ts';
 import type { Services } from '../review/types.ts';
-import { type Diagnosis, formatDiagnosis, formatTally, refusal, skip } from './doctor/diagnosis.ts';
+import { createMasker } from '../secrets/masker.ts';
+import { type Diagnosis, failureFrom, formatDiagnosis, formatTally, skip } from './doctor/diagnosis.ts';
 import { examineConfig, examineGit, examineHook, examineProject, examineSandbox } from './doctor/examine.ts';
 import { examineModels } from './doctor/model.ts';
 import { print } from './io/streams.ts';
@@ -40,7 +40,7 @@ async function* examine(session: Session, flags: Flags, chart: Chart): AsyncGene
     opened = { configuration, services };
     yield await examineConfig(session, flags, configuration);
   } catch (error) {
-    yield refusal('config', error);
+    yield failureFrom('config', error);
   }
   yield await examineSandbox(opened?.configuration.settings.sandbox.mode ?? flags.sandbox);
   if (session.project) yield await examineHook(session.project);
@@ -66,7 +66,7 @@ export const run: Handler = async (_args, options) => {
     });
   } catch (error) {
     // What refuses outside any one examination is git: it is missing, or will not read the repository.
-    await chart.add(refusal('git', error));
+    await chart.add(failureFrom('git', error));
     return chart.close();
   }
 };

@@ -1,11 +1,11 @@
 import * as z from 'zod';
-import { LOOP_DEFAULTS } from '../config/settings.ts';
 import { EXIT, UsageError } from '../core/errors.ts';
 import type { PatchRun } from '../core/run.ts';
 import { failuresOf, type GeneratorSetup, generate, type Handover } from '../generate/generator.ts';
-import { askForInstall, type Ending } from '../loop/loop.ts';
+import { askForInstall, type LoopEnding } from '../loop/loop.ts';
 import { inertJson } from '../report/inert.ts';
 import { describeCost } from '../report/wording.ts';
+import { LOOP_DEFAULTS } from '../rules/settings.ts';
 import { destinationsOf, put, unlessUndelivered } from './io/output.ts';
 import { emitPreview } from './io/preview.ts';
 import type { Handler } from './program.ts';
@@ -29,8 +29,12 @@ import { requireProject, withSession } from './wiring/session.ts';
 
 const GenerateFlags = Flags.extend({ taskFile: z.string().optional(), apply: z.boolean().optional() });
 
-async function judge(run: PatchRun, handover: Handover, setup: GeneratorSetup): Promise<Ending & { exitCode: number }> {
-  const incomplete = (reason: string): Ending & { exitCode: number } => ({
+async function judge(
+  run: PatchRun,
+  handover: Handover,
+  setup: GeneratorSetup,
+): Promise<LoopEnding & { exitCode: number }> {
+  const incomplete = (reason: string): LoopEnding & { exitCode: number } => ({
     outcome: 'incomplete',
     reasons: [reason],
     exitCode: EXIT.incomplete,

@@ -1,11 +1,11 @@
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import * as z from 'zod';
-import { detectChecks } from '../checks/detect.ts';
-import { parseJsonFile } from '../config/parse.ts';
-import { CONFIG_FILE, ProjectConfig } from '../config/schema.ts';
+import { detectChecks } from '../checks/commands/detect.ts';
 import { EXIT } from '../core/errors.ts';
 import { readNamedFile } from '../core/named-file.ts';
+import { parseJsonFile } from '../rules/parse.ts';
+import { CONFIG_FILE, ProjectConfig } from '../rules/schema.ts';
 import { installPrePush, prePushStatus } from './hook/install.ts';
 import { type Addition, locateConfig, replaceFile, withAdditions } from './init/config-file.ts';
 import { refreshSchemaCopy, SCHEMA_COPY, schemaLinkFor } from './init/schema-link.ts';

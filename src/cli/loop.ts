@@ -1,15 +1,15 @@
 import * as z from 'zod';
 import { maskChange } from '../change/mask.ts';
-import { LOOP_DEFAULTS } from '../config/settings.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import { isGreen } from '../core/report.ts';
 import { patchOf } from '../core/run.ts';
 import type { GeneratorSetup } from '../generate/generator.ts';
-import { type Ending, endingOf, type Position, reviewRound, runRounds, type Steps } from '../loop/loop.ts';
+import { checkBranchName } from '../git/deliver.ts';
+import type { TreeId } from '../git/types.ts';
+import { endingOf, type LoopEnding, type LoopPosition, reviewRound, runRounds, type Steps } from '../loop/loop.ts';
 import { resumePosition } from '../loop/resume.ts';
 import { previewReview } from '../review/preview.ts';
-import { checkBranchName } from '../workspace/deliver.ts';
-import type { TreeId } from '../workspace/types.ts';
+import { LOOP_DEFAULTS } from '../rules/settings.ts';
 import { destinationsOf, emit, exitCodeOf, unlessUndelivered } from './io/output.ts';
 import { emitPreview } from './io/preview.ts';
 import { LoopFlags, type Opening, openNew, openStored } from './loop/opening.ts';
@@ -29,8 +29,8 @@ import { deliver, Journal } from './wiring/patches.ts';
 import { openServices } from './wiring/services.ts';
 import { acceptAsFault, requireProject, type Session, withSession } from './wiring/session.ts';
 
-async function play({ run, flags, patch, guidance }: Opening, steps: Steps): Promise<Ending> {
-  let position: Position = await resumePosition(run, patch, guidance !== null, steps);
+async function play({ run, flags, patch, guidance }: Opening, steps: Steps): Promise<LoopEnding> {
+  let position: LoopPosition = await resumePosition(run, patch, guidance !== null, steps);
   if (run.base && run.result.rounds.length === 0 && !run.draft) {
     position = { ...position, review: await reviewRound(run, { round: 0, patch, attempt: null, fresh: false }, steps) };
   }
@@ -42,7 +42,12 @@ async function play({ run, flags, patch, guidance }: Opening, steps: Steps): Pro
     : runRounds(run, position, flags.maxRounds, steps);
 }
 
-async function land({ run, flags }: Opening, ending: Ending, setup: GeneratorSetup, session: Session): Promise<Ending> {
+async function land(
+  { run, flags }: Opening,
+  ending: LoopEnding,
+  setup: GeneratorSetup,
+  session: Session,
+): Promise<LoopEnding> {
   const patch = patchOf(run);
   if (ending.outcome !== 'pass' || !patch || !(flags.apply || flags.branch)) return ending;
   const passesChecks = async (tree: TreeId): Promise<boolean> => {
@@ -95,7 +100,7 @@ export const run: Handler = ([argument], options) => {
 
     const setup = await openGenerator(run, assignment.contracts, reviewing);
     const journal = new Journal(run, session, () => services.budget.usage());
-    let ending: Ending;
+    let ending: LoopEnding;
     try {
       const red = await preflight(run.start, setup, session);
       const mustAsk = red.length > 0 && terminal.canAsk && !flags.fix && !flags.resume;

@@ -1,6 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { EFFORTS, FAIL_ON, MAX_ROUNDS, PROVIDERS, SANDBOX_MODES } from '../core/choices.ts';
-import { FORMATS } from '../core/formats.ts';
+import { EFFORTS, FAIL_ON, FORMATS, MAX_ROUNDS, PROVIDERS, SANDBOX_MODES } from '../core/choices.ts';
 
 export const option = (flags: string, description: string): Option => new Option(flags, description);
 

@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { type Change, type ChangeRequest, takeChange } from '../change/sources.ts';
+import type { Change } from '../change/change.ts';
+import { type ChangeRequest, takeChange } from '../change/sources.ts';
 import { isTimeout, UsageError } from '../core/errors.ts';
 import type { Report } from '../core/report.ts';
 import type { ReviewRun } from '../core/run.ts';
@@ -63,7 +64,7 @@ async function prepareToPost(
   flags: ReviewFlags,
   session: Session,
 ): Promise<(run: ReviewRun, shown: Destination[]) => Promise<void>> {
-  const { findPullRequest, postToGitHub } = await import('../report/github/post.ts');
+  const { findPullRequest, postToGitHub } = await import('../hosts/github/post.ts');
   const target = findPullRequest(process.env, flags.pr ?? null);
   return async (run, shown) => {
     // A review that ran out of time must still be heard of, so only Ctrl-C stops this.

@@ -5,3 +5,6 @@ export const PROVIDERS = ['anthropic', 'bedrock', 'vertex', 'claude-code'] as co
 export const SANDBOX_MODES = ['auto', 'none'] as const;
 
 export const MAX_ROUNDS = 3;
+
+export const FORMATS = ['text', 'json', 'markdown', 'sarif', 'github', 'gitlab', 'rdjson', 'html'] as const;
+export type Format = (typeof FORMATS)[number];

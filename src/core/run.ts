@@ -1,6 +1,5 @@
 import * as z from 'zod';
 import { Finding } from './finding.ts';
-import { Packet } from './packet.ts';
 import { Attempt, LoopReport, Report } from './report.ts';
 
 const common = { version: z.literal(1), id: z.string(), createdAt: z.string() };
@@ -43,6 +42,16 @@ export type PatchRun = z.infer<typeof PatchRun>;
 
 export const Run = z.discriminatedUnion('kind', [ReviewRun, PatchRun]);
 export type Run = z.infer<typeof Run>;
+
+/** Everything that a reviewer is told before its first reply. */
+export const Packet = z.object({
+  system: z.string(),
+  /** Criteria and test output: the same for every part of a change, so that the service can cache it. */
+  shared: z.string(),
+  /** This part's diff. */
+  part: z.string(),
+});
+export type Packet = z.infer<typeof Packet>;
 
 /** The bulky part of a round, kept apart so that listing runs stays quick. Secrets are masked. */
 export const RoundMaterial = z.object({

@@ -1,13 +1,13 @@
-import type { Document } from '../change/criteria.ts';
 import { formatUnified } from '../change/format.ts';
-import { describeCheck } from '../checks/describe.ts';
-import type { Check } from '../checks/runner.ts';
+import type { Check } from '../checks/commands/runner.ts';
+import { describeCheck } from '../checks/commands/runner.ts';
 import type { FileChange } from '../core/diff.ts';
 import { type Finding, isProven, stands } from '../core/finding.ts';
-import type { Packet } from '../core/packet.ts';
 import { fence, prompt } from '../core/prompts.ts';
 import { blockedByScoresAlone, type CheckResult, type Report } from '../core/report.ts';
+import type { Packet } from '../core/run.ts';
 import { clip } from '../core/text.ts';
+import type { Document } from '../rules/criteria.ts';
 
 const MAX_DIFF_CHARACTERS = 60_000;
 const MAX_NESTED_INSTRUCTIONS = 20_000;
@@ -23,7 +23,7 @@ export interface Assignment {
 }
 
 /** What it is told in this one. */
-export interface Situation {
+export interface BriefInput {
   changeSoFar: FileChange[];
   failing: CheckResult[];
   review: Report | null;
@@ -74,7 +74,7 @@ function reviewSections(review: Report): string[] {
   return sections;
 }
 
-export function buildBrief(assignment: Assignment, situation: Situation): Packet {
+export function buildBrief(assignment: Assignment, situation: BriefInput): Packet {
   const { changeSoFar, failing, review, guidance } = situation;
   const dependencies = prompt(assignment.canInstall ? 'generate/dependencies-setup' : 'generate/dependencies-ask');
   const opening = prompt('generate/opening', {

@@ -1,15 +1,15 @@
 import picomatch from 'picomatch';
-import { CRITERIA_NAMES } from '../change/criteria.ts';
+import { changeBetween } from '../change/change.ts';
 import { isCodePath, isTestPath } from '../change/file-kinds.ts';
-import { changeBetween } from '../change/sources.ts';
-import { checkResult } from '../checks/runner.ts';
-import { DISMISSALS_FILE } from '../config/dismissals.ts';
-import { CONFIG_FILE } from '../config/schema.ts';
+import { checkResult } from '../checks/commands/runner.ts';
 import type { FileChange } from '../core/diff.ts';
-import type { Masker } from '../core/mask.ts';
 import type { CheckResult } from '../core/report.ts';
 import type { Patch } from '../core/run.ts';
-import type { TreeId, Trees } from '../workspace/types.ts';
+import type { TreeId, Trees } from '../git/types.ts';
+import { CRITERIA_NAMES } from '../rules/criteria.ts';
+import { DISMISSALS_FILE } from '../rules/dismissals.ts';
+import { CONFIG_FILE } from '../rules/schema.ts';
+import type { Masker } from '../secrets/masker.ts';
 
 const ALWAYS_PROTECTED = [CONFIG_FILE, DISMISSALS_FILE, ...CRITERIA_NAMES.map((name) => `**/${name}`)];
 /** Rust keeps its unit tests in the file that they test. */

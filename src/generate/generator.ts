@@ -1,21 +1,21 @@
 import * as z from 'zod';
-import type { NewDependency } from '../checks/dependencies.ts';
-import { describeCheck } from '../checks/describe.ts';
-import type { Check, CheckRunner } from '../checks/runner.ts';
-import type { Masker } from '../core/mask.ts';
-import type { Packet } from '../core/packet.ts';
+import { type Check, type CheckRunner, describeCheck } from '../checks/commands/runner.ts';
+import type { NewDependency } from '../checks/dependencies/added.ts';
 import type { Progress } from '../core/progress.ts';
 import { prompt } from '../core/prompts.ts';
 import type { Attempt, CheckResult } from '../core/report.ts';
-import type { Patch } from '../core/run.ts';
+import type { Packet, Patch } from '../core/run.ts';
+import type { Trees } from '../git/types.ts';
 import { defineTool, refusal } from '../model/tool.ts';
 import type { Effort, Fault, Provider, Tool } from '../model/types.ts';
-import { commandToolResult, presentOutput, readingTools } from '../workspace/tools.ts';
-import type { Runner, Trees } from '../workspace/types.ts';
+import type { Sandbox } from '../sandbox/types.ts';
+import type { Masker } from '../secrets/masker.ts';
+import { commandToolResult, presentOutput } from '../tools/command-output.ts';
+import { editingTools } from '../tools/editing.ts';
+import { readingTools } from '../tools/reading.ts';
 import { breachesOf, type Contracts } from './contracts.ts';
-import { editingTools } from './editing.ts';
 import type { Installer } from './installer.ts';
-import { Workbench } from './workbench.ts';
+import { WorkingCopy } from './working-copy.ts';
 
 const MAX_TURNS = 60;
 const MAX_REFUSALS = 2;
@@ -25,7 +25,7 @@ export interface GeneratorSetup {
   model: string;
   effort: Effort;
   trees: Trees;
-  runner: Runner;
+  runner: Sandbox;
   installer: Installer;
   checkRunner: CheckRunner;
   checks: Check[];
@@ -52,14 +52,14 @@ export async function failuresOf(patch: Patch, setup: GeneratorSetup): Promise<C
   return [...breaches, ...results.filter(({ status }) => status === 'failed' || status === 'not-run')];
 }
 
-function runTool(bench: Workbench, { masker, progress, commandTimeoutMs }: GeneratorSetup): Tool {
+function runTool(copy: WorkingCopy, { masker, progress, commandTimeoutMs }: GeneratorSetup): Tool {
   return defineTool(
     'run',
     z.object({ command: z.string() }),
     async ({ command }) => {
-      const failure = await bench.catchUp();
+      const failure = await copy.catchUp();
       progress.detail(`The generator runs: ${await masker.mask(command)}`);
-      const result = await (await bench.open()).run(command, { timeoutMs: commandTimeoutMs });
+      const result = await (await copy.open()).run(command, { timeoutMs: commandTimeoutMs });
       const { text } = commandToolResult(result.exitCode, await presentOutput(result, commandTimeoutMs, masker));
       return { text: failure ? `${describeCheck(failure)}\n${text}` : text };
     },
@@ -75,7 +75,7 @@ const Finish = z.object({
 /** One generator conversation, which starts from `from` and works in a copy of its own. */
 export async function generate(brief: Packet, from: Patch, setup: GeneratorSetup): Promise<Handover> {
   const { trees, masker, progress, installer } = setup;
-  const bench = new Workbench(setup.runner, installer, from);
+  const copy = new WorkingCopy(setup.runner, installer, from);
   const attempt: Attempt = { summary: 'The generator stopped without a summary.', disputes: [] };
   let refusals = 0;
   let reminded = false;
@@ -85,9 +85,9 @@ export async function generate(brief: Packet, from: Patch, setup: GeneratorSetup
     if (disputes?.length)
       attempt.disputes = disputes.map((it) => (typeof it === 'string' ? { finding: '', reason: it } : it));
     const accepted = { text: 'Handed over.', ends: true };
-    if (refusals === MAX_REFUSALS || (await installer.missing(await bench.patch())).length > 0) return accepted;
-    const setupFailure = await bench.catchUp();
-    const failures = setupFailure ? [setupFailure] : await failuresOf(await bench.patch(), setup);
+    if (refusals === MAX_REFUSALS || (await installer.missing(await copy.patch())).length > 0) return accepted;
+    const setupFailure = await copy.catchUp();
+    const failures = setupFailure ? [setupFailure] : await failuresOf(await copy.patch(), setup);
     if (failures.length === 0) return accepted;
     refusals++;
     progress.note(`The hand-over was refused: ${failures.map(({ name }) => name).join(', ')} failed.`);
@@ -104,9 +104,9 @@ export async function generate(brief: Packet, from: Patch, setup: GeneratorSetup
       shared: '',
       opening: brief.part,
       tools: [
-        ...readingTools(async () => trees.files((await bench.patch()).tree), masker),
-        runTool(bench, setup),
-        ...editingTools(async () => (await bench.open()).folder, masker),
+        ...readingTools(async () => trees.files((await copy.patch()).tree), masker),
+        runTool(copy, setup),
+        ...editingTools(async () => (await copy.open()).folder, masker),
         finish,
       ],
       closingTool: finish.name,
@@ -117,9 +117,9 @@ export async function generate(brief: Packet, from: Patch, setup: GeneratorSetup
         return reminder;
       },
     });
-    const patch = await bench.patch();
+    const patch = await copy.patch();
     return { patch, attempt, missing: await installer.missing(patch), fault: ending.fault };
   } finally {
-    await bench.close();
+    await copy.close();
   }
 }

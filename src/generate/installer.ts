@@ -1,11 +1,12 @@
-import { isDependencyFile, type NewDependency, newDependencies } from '../checks/dependencies.ts';
-import { checkResult } from '../checks/runner.ts';
-import type { Masker } from '../core/mask.ts';
+import { checkResult } from '../checks/commands/runner.ts';
+import { isDependencyFile, type NewDependency, newDependencies } from '../checks/dependencies/added.ts';
 import type { Progress } from '../core/progress.ts';
 import type { CheckResult } from '../core/report.ts';
 import type { Patch } from '../core/run.ts';
-import { presentOutput } from '../workspace/tools.ts';
-import type { Runner, TreeId, Trees } from '../workspace/types.ts';
+import type { TreeId, Trees } from '../git/types.ts';
+import type { Sandbox } from '../sandbox/types.ts';
+import type { Masker } from '../secrets/masker.ts';
+import { presentOutput } from '../tools/command-output.ts';
 
 const SETUP_TIMEOUT_MS = 15 * 60_000;
 
@@ -14,7 +15,7 @@ export class Installer {
   private installedFor: TreeId | null = null;
 
   constructor(
-    private readonly parts: { trees: Trees; runner: Runner; masker: Masker; progress: Progress },
+    private readonly parts: { trees: Trees; runner: Sandbox; masker: Masker; progress: Progress },
     readonly command: string | null,
     /** Install commands that a person has already been asked to run. */
     private readonly requested: string[],

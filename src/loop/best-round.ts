@@ -3,7 +3,7 @@ import type { LoopRound, Report } from '../core/report.ts';
 import { meanScore } from '../review/verdict.ts';
 
 /** Lower is better, and what was run outweighs what was said. */
-function demerits(report: Report): number[] {
+function rankKey(report: Report): number[] {
   const blocking = report.findings.filter((finding) => finding.blocking);
   return [
     Number(report.verdict !== 'pass'),
@@ -18,8 +18,8 @@ function demerits(report: Report): number[] {
 /** Of equals, the later. Round 0 made no patch, so it is best only when it is the only one. */
 export function bestRound(rounds: LoopRound[]): number | null {
   const compare = (a: LoopRound, b: LoopRound): number => {
-    const theirs = demerits(b.report);
-    const difference = demerits(a.report)
+    const theirs = rankKey(b.report);
+    const difference = rankKey(a.report)
       .map((value, index) => value - (theirs[index] ?? 0))
       .find(Boolean);
     return Number(a.round === 0) - Number(b.round === 0) || difference || b.round - a.round;

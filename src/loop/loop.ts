@@ -19,17 +19,22 @@ export interface Steps {
   progress: Progress;
 }
 
-export type Ending = Pick<LoopReport, 'outcome' | 'reasons'> & { install?: string[] };
+export type LoopEnding = Pick<LoopReport, 'outcome' | 'reasons'> & { install?: string[] };
 
 /** Where the rounds begin. With an `attempt`, the patch has been handed over and only awaits its review. */
-export interface Position {
+export interface LoopPosition {
   patch: Patch;
   review: Report | null;
   attempt: Attempt | null;
 }
 
 /** Generates, reviews and retries. `run` is brought up to date and saved at every step. */
-export async function runRounds(run: PatchRun, from: Position, maxRounds: number, steps: Steps): Promise<Ending> {
+export async function runRounds(
+  run: PatchRun,
+  from: LoopPosition,
+  maxRounds: number,
+  steps: Steps,
+): Promise<LoopEnding> {
   let { patch, review, attempt } = from;
   const first = (run.result.rounds.at(-1)?.round ?? 0) + 1;
   const last = first + maxRounds - 1;
@@ -38,7 +43,7 @@ export async function runRounds(run: PatchRun, from: Position, maxRounds: number
     const fresh = attempt === null;
     if (attempt === null) {
       const handover = await steps.generate(patch, review);
-      const ending = await takeOver(run, handover, patch, steps);
+      const ending = await recordHandover(run, handover, patch, steps);
       if (ending) return ending;
       ({ patch, attempt } = handover);
     }
@@ -51,7 +56,7 @@ export async function runRounds(run: PatchRun, from: Position, maxRounds: number
 }
 
 /** Null for a blocked review, which calls for another round. An unfinished one never feeds the generator. */
-export function endingOf(report: Report): Ending | null {
+export function endingOf(report: Report): LoopEnding | null {
   if (report.gaps.length > 0) return { outcome: 'incomplete', reasons: report.reasons };
   return report.verdict === 'pass' ? { outcome: 'pass', reasons: [] } : null;
 }
@@ -75,7 +80,12 @@ export async function reviewRound(
 }
 
 /** Stores the generator's work. Gives an ending where it cannot go to review. */
-async function takeOver(run: PatchRun, handover: Handover, before: Patch, steps: Steps): Promise<Ending | null> {
+async function recordHandover(
+  run: PatchRun,
+  handover: Handover,
+  before: Patch,
+  steps: Steps,
+): Promise<LoopEnding | null> {
   const { patch, attempt, fault, missing } = handover;
   const changed = patch.tree !== before.tree;
   if (changed) run.draft = { ...patch, attempt: fault || missing.length > 0 ? null : attempt };
@@ -96,7 +106,7 @@ async function takeOver(run: PatchRun, handover: Handover, before: Patch, steps:
   return escalate(run, steps, `The generator changed nothing. It said: ${attempt.summary}`);
 }
 
-export function askForInstall(run: PatchRun, { missing }: Handover): Ending {
+export function askForInstall(run: PatchRun, { missing }: Handover): LoopEnding {
   const install = missing.map((dependency) => dependency.install);
   run.requested.push(...install);
   const names = missing.map(({ name, manifest }) => `${name} (${manifest})`).join(', ');
@@ -105,7 +115,7 @@ export function askForInstall(run: PatchRun, { missing }: Handover): Ending {
 }
 
 /** A defect proven late may be in an earlier round's code too, so all rounds face all repros before one is named best. */
-async function escalate(run: PatchRun, steps: Steps, reason: string): Promise<Ending> {
+async function escalate(run: PatchRun, steps: Steps, reason: string): Promise<LoopEnding> {
   const { rounds } = run.result;
   const rejudged = [];
   for (const round of rounds) {

@@ -1,9 +1,9 @@
-import { isDependencyFile } from '../checks/dependencies.ts';
+import { isDependencyFile } from '../checks/dependencies/added.ts';
 import type { Progress } from '../core/progress.ts';
 import type { Patch, PatchRun } from '../core/run.ts';
-import type { Trees } from '../workspace/types.ts';
+import type { Trees } from '../git/types.ts';
 import { bestRound } from './best-round.ts';
-import type { Position, Steps } from './loop.ts';
+import type { LoopPosition, Steps } from './loop.ts';
 
 /** Drops a round whose review was cut short, so that it is done again, and gives the work to go on from. */
 export function reopen(run: PatchRun): Patch {
@@ -47,7 +47,7 @@ export async function resumePosition(
   patch: Patch,
   hasGuidance: boolean,
   steps: Steps,
-): Promise<Position> {
+): Promise<LoopPosition> {
   if (run.draft?.attempt && !hasGuidance) return { patch, review: null, attempt: run.draft.attempt };
   const best = run.result.rounds.find(({ round }) => round === run.result.bestRound);
   const reviewed = run.patches.find(({ round }) => round === best?.round);

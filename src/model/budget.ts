@@ -1,8 +1,8 @@
+import { unlessAborted } from '../core/async.ts';
 import { addUsage, NO_USAGE, type Usage } from '../core/report.ts';
 import { costOf, NO_TOKENS, type Price, priceOf, promptTokens, type Tokens } from './prices.ts';
 import { tokensFor } from './size.ts';
 import type { Fault } from './types.ts';
-import { unlessAborted } from './waiting.ts';
 
 export type { Price };
 

@@ -44,20 +44,6 @@ function plainName(model: string): string {
   return model.replace(/^.*anthropic[./]/, '').replace(/([-@]\d{8})?(-v\d+(:\d+)?)?$/, '');
 }
 
-/** Reads the service's `usage`. Other servers leave fields out, and those count as nothing. */
-export function tokensUsed(usage: unknown): Tokens {
-  const counted = (field: string): number => {
-    const value: unknown = Object(usage)[field];
-    return typeof value === 'number' && value > 0 ? value : 0;
-  };
-  return {
-    input: counted('input_tokens'),
-    output: counted('output_tokens'),
-    cacheRead: counted('cache_read_input_tokens'),
-    cacheWrite: counted('cache_creation_input_tokens'),
-  };
-}
-
 export function promptTokens(tokens: Tokens): number {
   return tokens.input + tokens.cacheRead + tokens.cacheWrite;
 }

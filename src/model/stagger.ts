@@ -1,6 +1,6 @@
+import { unlessAborted } from '../core/async.ts';
 import { digest } from '../core/text.ts';
 import type { Conversation } from './types.ts';
-import { unlessAborted } from './waiting.ts';
 
 /** Past this, the time lost is worth more than the cache. */
 const LONGEST_WAIT_MS = 10_000;

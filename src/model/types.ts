@@ -52,7 +52,7 @@ export interface Fault {
   usageError?: UsageError;
 }
 
-export interface Ending {
+export interface ConversationResult {
   /** Null when a tool or `onNoCall` ended the conversation. */
   fault: Fault | null;
   usage: Usage;
@@ -60,7 +60,7 @@ export interface Ending {
 
 export interface Provider {
   /** Throws only when the run is interrupted, when a tool throws, or when there never were any credentials. */
-  converse(conversation: Conversation): Promise<Ending>;
+  converse(conversation: Conversation): Promise<ConversationResult>;
 }
 
 export interface ProviderOptions {

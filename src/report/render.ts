@@ -1,8 +1,8 @@
-import type { Format } from '../core/formats.ts';
+import type { Format } from '../core/choices.ts';
 import type { LoopReport, Report } from '../core/report.ts';
 import { inertJson, withoutWorkflowCommands } from './inert.ts';
+import { TextLayout, type TextOptions } from './text/layout.ts';
 import { loopText } from './text/loop.ts';
-import { Pen, type TextOptions } from './text/pen.ts';
 import { reviewText } from './text/review.ts';
 import { isLoop } from './wording.ts';
 
@@ -14,8 +14,8 @@ export async function render(
 ): Promise<string> {
   switch (format) {
     case 'text': {
-      const pen = new Pen(options);
-      const lines = isLoop(result) ? loopText(result, pen) : reviewText(result, pen);
+      const layout = new TextLayout(options);
+      const lines = isLoop(result) ? loopText(result, layout) : reviewText(result, layout);
       return withoutWorkflowCommands(`${lines.join('\n')}\n`);
     }
     case 'json':

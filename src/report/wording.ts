@@ -18,7 +18,7 @@ export function isLoop(result: Report | LoopReport): result is LoopReport {
   return 'rounds' in result;
 }
 
-export function bestRound(loop: LoopReport): LoopRound | undefined {
+export function chosenRound(loop: LoopReport): LoopRound | undefined {
   return loop.rounds.find(({ round }) => round === loop.bestRound) ?? loop.rounds.at(-1);
 }
 
@@ -55,7 +55,7 @@ export function describeStep({ action, role, name, value }: BrowserStep): string
   return [action, role, name && JSON.stringify(name), value && JSON.stringify(value)].filter(Boolean).join(' ');
 }
 
-export function describeCheck(check: CheckResult): string {
+export function describeCheckStatus(check: CheckResult): string {
   switch (check.status) {
     case 'passed':
       return 'passed';
@@ -168,7 +168,7 @@ export function describeAttempt({ round, attempt }: LoopRound): string {
 }
 
 export function loopTally(loop: LoopReport): string[] {
-  const best = bestRound(loop);
+  const best = chosenRound(loop);
   const rounds = loop.rounds.filter(({ round }) => round > 0).length;
   if (!best) return ['no round finished'];
   return [

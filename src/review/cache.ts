@@ -1,23 +1,23 @@
 import * as z from 'zod';
 import { VERSION } from '../core/package.ts';
-import type { Packet } from '../core/packet.ts';
 import { LoggedCommand, NO_USAGE, PageProblem } from '../core/report.ts';
+import type { Packet } from '../core/run.ts';
 import { digest } from '../core/text.ts';
 import type { Cache } from '../store/cache.ts';
-import { Lookup, lookupsHold } from './desk.ts';
 import { type Coverage, examine } from './evidence.ts';
 import { reviewerFinding } from './findings.ts';
-import { type Assignment, buildPacket, type PacketSource } from './packet.ts';
+import { buildPacket, type PacketSource, type PartAssignment } from './packet.ts';
 import type { PartReview, ReviewerSetup } from './reviewer.ts';
+import { Lookup, lookupsHold } from './reviewer-tools.ts';
 import { steadyOutput } from './steady-output.ts';
 import { Submission } from './submission.ts';
 
-const Entry = z.object({
+const CachedReview = z.object({
   submission: Submission,
   lookups: z.array(Lookup),
   commands: z.array(LoggedCommand),
   problems: z.array(PageProblem),
-  screenshots: z.array(z.object({ mediaType: z.string(), base64: z.string() })),
+  screenshots: z.array(z.object({ mediaType: z.literal('image/png'), base64: z.string() })),
   /** Set where the reviewer ran something, which may have depended on any file. */
   trees: z.string().nullable(),
 });
@@ -35,16 +35,16 @@ export class ReviewCache {
     endpoint: string,
   ) {
     const checks = source.checks.map((check) => ({ ...check, output: steadyOutput(check.output) }));
-    const nothing: Assignment = { kind: 'whole', files: [] };
+    const nothing: PartAssignment = { kind: 'whole', files: [] };
     const { system, shared } = buildPacket({ ...source, checks }, nothing);
     this.context = digest(VERSION, endpoint, setup.model, setup.effort, system, shared);
   }
 
   /** Quotes are matched and repros run afresh: only the model's words are taken from the cache. */
   async recall(packet: Packet, coverage: Coverage): Promise<PartReview | null> {
-    const entry = this.cache.get(this.keyOf(packet), Entry);
+    const entry = this.cache.get(this.keyOf(packet), CachedReview);
     if (!entry || (entry.trees !== null && entry.trees !== this.trees())) return null;
-    if (!(await lookupsHold(entry.lookups, this.setup.reach))) return null;
+    if (!(await lookupsHold(entry.lookups, this.setup.access))) return null;
     const { submission, claims } = await examine(entry.submission, this.setup.code, coverage);
     if (!submission) return null;
     const { lookups, commands, problems } = entry;
@@ -64,7 +64,7 @@ export class ReviewCache {
   keep(packet: Packet, { submission, activity }: PartReview): void {
     if (!submission) return;
     const { lookups, commands, problems } = activity;
-    const entry: z.infer<typeof Entry> = {
+    const entry: z.infer<typeof CachedReview> = {
       submission,
       lookups,
       commands,
@@ -92,6 +92,6 @@ export class ReviewCache {
   }
 
   private trees(): string {
-    return JSON.stringify(this.setup.reach?.revisions ?? null);
+    return JSON.stringify(this.setup.access?.revisions ?? null);
   }
 }

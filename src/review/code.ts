@@ -1,8 +1,8 @@
 import type { FileChange } from '../core/diff.ts';
-import type { Masker } from '../core/mask.ts';
 import { decodeBytes } from '../core/text.ts';
-import { projectPath } from '../workspace/tools.ts';
-import type { Files } from '../workspace/types.ts';
+import type { Files } from '../git/types.ts';
+import type { Masker } from '../secrets/masker.ts';
+import { projectPath } from '../tools/paths.ts';
 import {
   bestMatch,
   type Match,

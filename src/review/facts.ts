@@ -1,11 +1,11 @@
+import type { Change } from '../change/change.ts';
 import { maskChange } from '../change/mask.ts';
-import type { Change } from '../change/sources.ts';
+import { checkResult } from '../checks/commands/runner.ts';
 import { type GuardHit, runGuards } from '../checks/guards/index.ts';
-import { checkResult } from '../checks/runner.ts';
-import { findWeakTests } from '../checks/strength.ts';
+import { checkApp } from '../checks/probes/app.ts';
+import { findWeakTests } from '../checks/probes/test-strength.ts';
 import type { Finding } from '../core/finding.ts';
 import type { CheckResult, PageProblem } from '../core/report.ts';
-import { checkApp } from './app.ts';
 import { Code } from './code.ts';
 import { guardFinding } from './findings.ts';
 import type { Plan } from './plan.ts';
@@ -20,7 +20,7 @@ export interface Facts {
   problems: PageProblem[] | null;
 }
 
-export function codeOf(change: Change, { trees, masker }: Services): Code {
+export function codeUnderReview(change: Change, { trees, masker }: Services): Code {
   return new Code(change.files, filesOf(change, trees), masker);
 }
 
@@ -52,7 +52,7 @@ async function guardFindings(request: ReviewRequest, plan: Plan, services: Servi
       disabled: Object.keys(settings.guards).filter((rule) => settings.guards[rule] === false),
       criteriaPaths: [...request.criteria, ...request.requirements].map(({ name }) => name),
     });
-    const code = codeOf(change, services);
+    const code = codeUnderReview(change, services);
     return hits.map((hit) =>
       guardFinding(
         { ...hit, title: masker.hideKnown(hit.title), detail: masker.hideKnown(hit.detail) },
@@ -71,30 +71,30 @@ async function guardFindings(request: ReviewRequest, plan: Plan, services: Servi
 }
 
 export async function gatherFacts(request: ReviewRequest, plan: Plan, services: Services): Promise<Facts> {
-  const { settings, trees, workshop, masker, progress } = services;
+  const { settings, trees, execution, masker, progress } = services;
   const { revisions } = request.change;
-  const code = codeOf({ ...request.change, files: plan.files }, services);
+  const code = codeUnderReview({ ...request.change, files: plan.files }, services);
   const hits = plan.secrets.map(secretHit);
   const facts: Facts = { checks: [], findings: [], passesOnOldCode: null, problems: null };
 
-  if (revisions && trees && workshop) {
-    facts.checks = await workshop.checks.judge(request.checks, revisions);
+  if (revisions && trees && execution) {
+    facts.checks = await execution.checks.judge(request.checks, revisions);
     const inputs = { files: plan.files, revisions, checks: request.checks, results: facts.checks, trees };
     const weak =
-      settings.guards['tests-pass-before'] !== false && (await findWeakTests({ ...inputs, runner: workshop.checks }));
+      settings.guards['tests-pass-before'] !== false && (await findWeakTests({ ...inputs, runner: execution.checks }));
     if (weak) {
       hits.push(weak.hit);
       facts.passesOnOldCode = weak.check;
     }
-    if (workshop.app) {
-      progress.step(`Starting the app: ${workshop.app.command}`);
-      const { check, problems } = await checkApp(workshop.app, revisions.head, masker);
+    if (execution.app) {
+      progress.step(`Starting the app: ${execution.app.command}`);
+      const { check, problems } = await checkApp(execution.app, revisions.head, masker);
       facts.checks.push(check);
       facts.problems = problems;
     }
   } else {
     const note = 'The diff could not be placed in a repository, so there is no code to run it on.';
-    const app = workshop?.app ? [{ name: 'app', command: workshop.app.command }] : [];
+    const app = execution?.app ? [{ name: 'app', command: execution.app.command }] : [];
     facts.checks = [...request.checks, ...app].map((check) => checkResult({ ...check, status: 'not-run', note }));
   }
 

@@ -1,8 +1,8 @@
 import type { GuardHit } from '../checks/guards/index.ts';
-import type { Dismissal } from '../config/dismissals.ts';
 import { type Finding, isProven, SEVERITIES } from '../core/finding.ts';
 import { GUARD_RULES } from '../core/guard-rules.ts';
 import { digest } from '../core/text.ts';
+import type { Dismissal } from '../rules/dismissals.ts';
 import type { PlacedClaim } from './evidence.ts';
 import { type Place, squeeze } from './quotes.ts';
 

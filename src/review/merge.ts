@@ -1,3 +1,4 @@
+import type { Screenshot } from '../browser/session.ts';
 import type { FileChange } from '../core/diff.ts';
 import type { FileReport, PageProblem, Report, Scores } from '../core/report.ts';
 import { count, digest } from '../core/text.ts';
@@ -76,8 +77,7 @@ export function summaryOf(parts: ReviewedPart[]): string {
 
 export function screenshotsOf(parts: ReviewedPart[]): Map<string, Buffer> {
   const shots = parts.flatMap((part) => part.activity.screenshots);
-  const nameOf = ({ mediaType, bytes }: (typeof shots)[number]): string =>
-    `screenshot-${digest(bytes.toString('base64')).slice(0, 8)}.${mediaType === 'image/png' ? 'png' : 'jpg'}`;
+  const nameOf = ({ bytes }: Screenshot): string => `screenshot-${digest(bytes.toString('base64')).slice(0, 8)}.png`;
   return new Map(shots.map((shot) => [nameOf(shot), shot.bytes]));
 }
 

@@ -1,11 +1,11 @@
-import type { Document } from '../change/criteria.ts';
 import { formatNumbered } from '../change/format.ts';
-import { describeCheck } from '../checks/describe.ts';
+import { describeCheck } from '../checks/commands/runner.ts';
 import type { FileChange } from '../core/diff.ts';
-import type { Packet } from '../core/packet.ts';
 import { fence, prompt } from '../core/prompts.ts';
 import type { CheckResult } from '../core/report.ts';
+import type { Packet } from '../core/run.ts';
 import { printable } from '../core/text.ts';
+import type { Document } from '../rules/criteria.ts';
 
 const MAX_LISTED_FILES = 400;
 /** In a small window, the list of files must not crowd out the diff. */
@@ -30,7 +30,7 @@ export interface PacketSource {
 }
 
 /** What one reviewer is to judge. `open` holds the user's own words. */
-export type Assignment =
+export type PartAssignment =
   { kind: 'whole' | 'part'; files: FileChange[] } | { kind: 'settle'; files: FileChange[]; open: string[] };
 
 const oneLine = (text: string): string => printable(text).replaceAll('\n', '\\n');
@@ -60,7 +60,7 @@ function systemPrompt({ look, prove, appUrl }: PacketSource['abilities']): strin
   return `${prompt('review/system', { role: prompt('review/role'), abilities: abilities.join('\n\n') })}\n`;
 }
 
-export function buildPacket(source: PacketSource, assignment: Assignment): Packet {
+export function buildPacket(source: PacketSource, assignment: PartAssignment): Packet {
   const testOutput = source.checks.map(describeCheck);
   if (source.passesOnOldCode) testOutput.push(prompt('review/tests-pass-before', { name: source.passesOnOldCode }));
   const shared = prompt('review/shared', {

@@ -1,18 +1,18 @@
 import pLimit from 'p-limit';
 import { halve, type Part } from '../change/split.ts';
 import { isTimeout, messageOf } from '../core/errors.ts';
-import type { Packet } from '../core/packet.ts';
 import type { Progress } from '../core/progress.ts';
 import { NO_USAGE } from '../core/report.ts';
+import type { Packet } from '../core/run.ts';
 import { count } from '../core/text.ts';
 import type { Budget } from '../model/budget.ts';
 import type { Fault } from '../model/types.ts';
 import type { ReviewCache } from './cache.ts';
-import { noActivity } from './desk.ts';
 import type { Coverage } from './evidence.ts';
-import { type Assignment, buildPacket, type PacketSource } from './packet.ts';
+import { buildPacket, type PacketSource, type PartAssignment } from './packet.ts';
 import { likeliestPart, mergeRequirements, unsettled } from './requirements.ts';
 import { type PartReview, type ReviewerSetup, reviewPacket } from './reviewer.ts';
+import { noActivity } from './reviewer-tools.ts';
 
 /** Halving cannot help when the criteria alone are too long, so it stops at a sixteenth. */
 const MAX_HALVINGS = 4;
@@ -27,7 +27,7 @@ export interface ReviewedPart extends PartReview {
   cached: boolean;
 }
 
-export interface Panel {
+export interface PartsContext {
   source: PacketSource;
   setup: ReviewerSetup;
   budget: Budget;
@@ -38,31 +38,31 @@ export interface Panel {
   progress: Progress;
 }
 
-export function sizeOf({ system, shared, part }: Packet): number {
+export function packetSize({ system, shared, part }: Packet): number {
   return system.length + shared.length + part.length + TOOL_CHARACTERS;
 }
 
 /** An assignment with its packet, which the cache, the estimate and the request all need. */
-type Job = Assignment & { packet: Packet };
+type PartJob = PartAssignment & { packet: Packet };
 
-const jobFor = (assignment: Assignment, source: PacketSource): Job => ({
+const jobFor = (assignment: PartAssignment, source: PacketSource): PartJob => ({
   ...assignment,
   packet: buildPacket(source, assignment),
 });
 
-export function assign(parts: Part[], source: PacketSource): Job[] {
+export function assign(parts: Part[], source: PacketSource): PartJob[] {
   return parts.map((files) => jobFor({ kind: parts.length > 1 ? 'part' : 'whole', files }, source));
 }
 
-const coverageOf = ({ kind, files }: Assignment): Coverage => (kind === 'settle' ? 'any' : { each: files });
-const filesOf = ({ kind, files }: Assignment): Part => (kind === 'settle' ? [] : files);
+const coverageOf = ({ kind, files }: PartAssignment): Coverage => (kind === 'settle' ? 'any' : { each: files });
+const filesOf = ({ kind, files }: PartAssignment): Part => (kind === 'settle' ? [] : files);
 
-function unreviewed(assignment: Assignment, failure: Fault): ReviewedPart {
+function unreviewed(assignment: PartAssignment, failure: Fault): ReviewedPart {
   const nothing = { submission: null, findings: [], activity: noActivity(), usage: NO_USAGE };
   return { ...nothing, failure, files: filesOf(assignment), packet: null, cached: false };
 }
 
-function outOfTime(assignment: Assignment): (error: unknown) => ReviewedPart {
+function outOfTime(assignment: PartAssignment): (error: unknown) => ReviewedPart {
   return (error) => {
     if (!isTimeout(error)) throw error;
     return unreviewed(assignment, { kind: 'time', message: messageOf(error) });
@@ -70,28 +70,28 @@ function outOfTime(assignment: Assignment): (error: unknown) => ReviewedPart {
 }
 
 /** Reviews the parts side by side, then settles any requirement that fell between them. */
-export async function reviewParts(parts: Part[], panel: Panel): Promise<ReviewedPart[]> {
-  const reviewed = await reviewAll(assign(parts, panel.source), panel);
+export async function reviewParts(parts: Part[], context: PartsContext): Promise<ReviewedPart[]> {
+  const reviewed = await reviewAll(assign(parts, context.source), context);
   if (reviewed.filter((part) => part.submission).length < 2 || reviewed.some((part) => part.failure)) return reviewed;
   const merged = mergeRequirements(reviewed.flatMap((part) => part.submission?.requirements ?? []));
-  const open = unsettled(panel.source.requirements, merged);
+  const open = unsettled(context.source.requirements, merged);
   if (open.length === 0) return reviewed;
-  panel.progress.note(
+  context.progress.note(
     `${count(open.length, 'requirement')} fell between the parts, so one more reviewer settles them.`,
   );
   const fitting = reviewed.filter((part) => part.submission).map((part) => part.files);
-  const settling = jobFor({ kind: 'settle', files: likeliestPart(fitting, open), open }, panel.source);
-  return [...reviewed, ...(await reviewAll([settling], panel))];
+  const settling = jobFor({ kind: 'settle', files: likeliestPart(fitting, open), open }, context.source);
+  return [...reviewed, ...(await reviewAll([settling], context))];
 }
 
-async function reviewAll(jobs: Job[], panel: Panel): Promise<ReviewedPart[]> {
-  const { setup, progress } = panel;
-  const limit = pLimit(panel.concurrency);
-  const recalled = await limit.map(jobs, (job) => recall(job, panel));
+async function reviewAll(jobs: PartJob[], context: PartsContext): Promise<ReviewedPart[]> {
+  const { setup, progress } = context;
+  const limit = pLimit(context.concurrency);
+  const recalled = await limit.map(jobs, (job) => recall(job, context));
   const due = jobs.filter((_, index) => !recalled[index]);
-  const sizes = due.map((job) => sizeOf(job.packet));
+  const sizes = due.map((job) => packetSize(job.packet));
   // Once set, this fault would meet every later part too, so none is sent.
-  let hopeless = due.length > 0 ? panel.budget.refuse(setup.model, sizes) : null;
+  let hopeless = due.length > 0 ? context.budget.refuse(setup.model, sizes) : null;
 
   let hasSplit = false;
   let done = jobs.length - due.length;
@@ -100,24 +100,24 @@ async function reviewAll(jobs: Job[], panel: Panel): Promise<ReviewedPart[]> {
     if (!hopeless && done < jobs.length) progress.step(`Reviewing with ${setup.model}${share}`);
   };
 
-  async function send(job: Job): Promise<ReviewedPart> {
+  async function send(job: PartJob): Promise<ReviewedPart> {
     if (hopeless) return unreviewed(job, hopeless);
     const { packet } = job;
     const review = await reviewPacket(packet, coverageOf(job), setup);
-    panel.cache?.keep(packet, review);
+    context.cache?.keep(packet, review);
     if (review.failure?.kind === 'credentials') hopeless = review.failure;
     return { ...review, files: filesOf(job), packet, cached: false };
   }
 
-  async function review(job: Job, halvings: number): Promise<ReviewedPart[]> {
+  async function review(job: PartJob, halvings: number): Promise<ReviewedPart[]> {
     const canHalve = job.kind !== 'settle' && halvings < MAX_HALVINGS;
     const reviewEach = async (halves: Part[]): Promise<ReviewedPart[]> => {
-      const smaller = assign(halves, panel.source).map(
-        async (half) => (await recall(half, panel)) ?? review(half, halvings + 1),
+      const smaller = assign(halves, context.source).map(
+        async (half) => (await recall(half, context)) ?? review(half, halvings + 1),
       );
       return (await Promise.all(smaller)).flat();
     };
-    const known = canHalve && panel.cache?.wasTooLong(job.packet) && halve(job.files);
+    const known = canHalve && context.cache?.wasTooLong(job.packet) && halve(job.files);
     if (known) return reviewEach(known);
 
     const whole = await limit(() => send(job).catch(outOfTime(job)));
@@ -126,7 +126,7 @@ async function reviewAll(jobs: Job[], panel: Panel): Promise<ReviewedPart[]> {
     if (!hasSplit) progress.note('A part was too long for the model, so it is split again.');
     hasSplit = true;
     // A rerun that passed over this try would lose what it found.
-    if (whole.packet && whole.findings.length === 0) panel.cache?.keepTooLong(whole.packet);
+    if (whole.packet && whole.findings.length === 0) context.cache?.keepTooLong(whole.packet);
     // The failed try answers for no file, but what it cost and found still counts.
     return [{ ...whole, failure: null, files: [], packet: null }, ...(await reviewEach(halves))];
   }
@@ -143,7 +143,7 @@ async function reviewAll(jobs: Job[], panel: Panel): Promise<ReviewedPart[]> {
   return (await Promise.all(results)).flat();
 }
 
-async function recall(job: Job, { cache, reuse }: Panel): Promise<ReviewedPart | null> {
+async function recall(job: PartJob, { cache, reuse }: PartsContext): Promise<ReviewedPart | null> {
   if (!cache || !reuse) return null;
   const { packet } = job;
   return cache

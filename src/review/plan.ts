@@ -1,12 +1,12 @@
-import type { Document } from '../change/criteria.ts';
 import { maskChange } from '../change/mask.ts';
 import { hidesCode, skipReasons } from '../change/skip.ts';
 import { type Part, splitChange } from '../change/split.ts';
 import { UsageError } from '../core/errors.ts';
-import type { Masker } from '../core/mask.ts';
 import { LEAST_ROOM, promptCharacterLimit, tokensFor } from '../model/size.ts';
+import type { Document } from '../rules/criteria.ts';
+import type { Masker } from '../secrets/masker.ts';
 import { buildPacket, type PacketSource } from './packet.ts';
-import { sizeOf } from './parts.ts';
+import { packetSize } from './parts.ts';
 import type { ReviewRequest, Services } from './types.ts';
 
 /** Below this, a part could not hold one function. The model then says that the packet is too long. */
@@ -53,7 +53,7 @@ export async function planReview(request: ReviewRequest, { settings, trees, mask
 }
 
 export function partsOf(source: PacketSource, { settings }: Services): Part[] {
-  const overhead = sizeOf(buildPacket(source, { kind: 'part', files: [] }));
+  const overhead = packetSize(buildPacket(source, { kind: 'part', files: [] }));
   refuseIfCrowded(source, overhead);
   const room = promptCharacterLimit(settings.contextWindow ?? null) - overhead;
   return splitChange(
@@ -78,9 +78,12 @@ function refuseIfCrowded({ contextWindow, criteria, requirements, checks }: Pack
     : new UsageError(cause, 'Raise --context-window, or choose a model with a larger one.');
 }
 
-export async function abilitiesFor(request: ReviewRequest, { workshop }: Services): Promise<PacketSource['abilities']> {
+export async function abilitiesFor(
+  request: ReviewRequest,
+  { execution }: Services,
+): Promise<PacketSource['abilities']> {
   const placed = request.change.revisions !== null;
   const look = placed && request.useTools;
-  const prove = placed && Boolean(await workshop?.lab());
-  return { look, prove, appUrl: (look && prove && workshop?.app?.url) || null };
+  const prove = placed && Boolean(await execution?.repros());
+  return { look, prove, appUrl: (look && prove && execution?.app?.url) || null };
 }

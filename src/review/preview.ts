@@ -1,8 +1,8 @@
-import type { Packet } from '../core/packet.ts';
 import type { FileReport } from '../core/report.ts';
+import type { Packet } from '../core/run.ts';
 import type { Estimate } from '../model/budget.ts';
 import { fileReport } from './merge.ts';
-import { assign, sizeOf } from './parts.ts';
+import { assign, packetSize } from './parts.ts';
 import { abilitiesFor, partsOf, planReview } from './plan.ts';
 import type { ReviewRequest, Services } from './types.ts';
 
@@ -33,7 +33,7 @@ export async function previewReview(request: ReviewRequest, services: Services):
       return fileReport(file, reason ? 'skipped' : 'reviewed', reason);
     }),
     packets,
-    estimate: services.budget.estimate(model ?? '', packets.map(sizeOf)),
+    estimate: services.budget.estimate(model ?? '', packets.map(packetSize)),
     notes: [
       ...change.notes,
       ...request.notes,

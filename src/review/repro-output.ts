@@ -1,8 +1,8 @@
 import type { Repro } from '../core/finding.ts';
-import type { CommandResult } from '../workspace/types.ts';
+import type { CommandResult } from '../sandbox/types.ts';
 import { squeeze } from './quotes.ts';
 
-export type Sighting =
+export type ReproOutcome =
   | { kind: 'defect' }
   /** The expected text is itself an error in loading code: a defect only if the repro loads before the change. */
   | { kind: 'load-defect' }
@@ -45,7 +45,7 @@ function usesUndefinedName(line: string, { content }: Repro): boolean {
 }
 
 /** What one run of a command repro shows. */
-export function readRun(result: CommandResult, repro: Repro): Sighting {
+export function readRun(result: CommandResult, repro: Repro): ReproOutcome {
   if (result.timedOut) return { kind: 'unclear', why: 'It ran out of time.' };
   if (result.exitCode === null || result.exitCode === 126 || result.exitCode === 127) {
     return { kind: 'unclear', why: 'Its command could not be run.' };

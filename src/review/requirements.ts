@@ -1,6 +1,6 @@
-import type { Document } from '../change/criteria.ts';
 import type { Part } from '../change/split.ts';
 import type { Requirement } from '../core/report.ts';
+import type { Document } from '../rules/criteria.ts';
 
 /** A cited violation beats "met", which beats a part that could not tell. */
 const PRECEDENCE: Requirement['status'][] = ['unmet', 'met', 'unknown'];

@@ -3,7 +3,7 @@ import type { Finding } from '../core/finding.ts';
 import { addUsage, type CheckResult, NO_USAGE, type Report } from '../core/report.ts';
 import { count } from '../core/text.ts';
 import { ReviewCache } from './cache.ts';
-import { codeOf, type Facts, gatherFacts } from './facts.ts';
+import { codeUnderReview, type Facts, gatherFacts } from './facts.ts';
 import { distinct, onePerDefect, withHeld } from './findings.ts';
 import {
   coverageOf,
@@ -113,11 +113,11 @@ async function heldFailures(
 ): Promise<{ failing: Finding[]; gaps: string[] }> {
   const held = request.round?.held ?? [];
   if (held.length === 0) return { failing: [], gaps: [] };
-  const lab = await services.workshop?.lab();
+  const repros = await services.execution?.repros();
   const head = request.change.revisions?.head;
-  if (!lab || !head) return { failing: [], gaps: ['The held repros cannot run here.'] };
+  if (!repros || !head) return { failing: [], gaps: ['The held repros cannot run here.'] };
   try {
-    return { failing: await stillFailing(held, lab, head), gaps: [] };
+    return { failing: await stillFailing(held, repros, head), gaps: [] };
   } catch (error) {
     if (!isTimeout(error)) throw error;
     return { failing: [], gaps: [`The held repros were not run. ${messageOf(error)}`] };
@@ -131,11 +131,11 @@ async function askReviewers(
   abilities: PacketSource['abilities'],
   services: Services,
 ): Promise<ReviewedPart[]> {
-  const { settings, trees, workshop, masker, budget, progress } = services;
+  const { settings, trees, execution, masker, budget, progress } = services;
   const { revisions } = request.change;
   const appRuns = facts.checks.some(({ name, status }) => name === 'app' && status === 'passed');
-  const app = (abilities.appUrl && appRuns && workshop?.app) || null;
-  const lab = (abilities.prove && (await workshop?.lab())) || null;
+  const app = (abilities.appUrl && appRuns && execution?.app) || null;
+  const repros = (abilities.prove && (await execution?.repros())) || null;
   const source: PacketSource = {
     files: plan.files,
     skipped: plan.skipped,
@@ -150,21 +150,23 @@ async function askReviewers(
     provider: await services.provider(),
     model: request.model,
     effort: settings.effort ?? 'high',
-    code: codeOf({ ...request.change, files: plan.files }, services),
-    reach:
-      abilities.look && revisions && trees ? { head: trees.files(revisions.head), revisions, lab, app, masker } : null,
-    prove: (finding) => prove(finding, lab, revisions),
+    code: codeUnderReview({ ...request.change, files: plan.files }, services),
+    access:
+      abilities.look && revisions && trees
+        ? { head: trees.files(revisions.head), revisions, repros, app, masker }
+        : null,
+    prove: (finding) => prove(finding, repros, revisions),
   };
   const cache = services.cache && new ReviewCache(services.cache, setup, source, services.endpoint);
-  const panel = { source, setup, budget, cache, reuse: !request.fresh, concurrency: settings.concurrency, progress };
-  return reviewParts(partsOf(source, services), panel);
+  const context = { source, setup, budget, cache, reuse: !request.fresh, concurrency: settings.concurrency, progress };
+  return reviewParts(partsOf(source, services), context);
 }
 
 async function notesOnRunning(
   parts: ReviewedPart[],
   facts: Facts,
   request: ReviewRequest,
-  { workshop }: Services,
+  { execution }: Services,
 ): Promise<string[]> {
   const notes: string[] = [];
   const cached = parts.filter((part) => part.cached).length;
@@ -174,7 +176,7 @@ async function notesOnRunning(
     );
   }
   const ranChecks = facts.checks.length > request.supplied.length;
-  const runner = request.change.revisions && (ranChecks || parts.length > 0) ? await workshop?.runner() : null;
+  const runner = request.change.revisions && (ranChecks || parts.length > 0) ? await execution?.runner() : null;
   if (runner?.sandbox === 'unavailable') {
     const checks = ranChecks ? 'your checks ran unconfined, without credentials, and ' : '';
     notes.push(`No sandbox works here, so ${checks}nothing that the reviewer wrote was run. ${runner.advice}`);

@@ -1,14 +1,14 @@
 import { type Finding, isProven } from '../core/finding.ts';
-import type { Packet } from '../core/packet.ts';
 import { fence, prompt } from '../core/prompts.ts';
 import { addUsage, NO_USAGE, type Usage } from '../core/report.ts';
+import type { Packet } from '../core/run.ts';
 import { clip } from '../core/text.ts';
 import { jsonSchemaOf, refusal } from '../model/tool.ts';
 import type { Effort, Fault, Provider, Tool, ToolResult } from '../model/types.ts';
 import type { Code } from './code.ts';
-import { type Activity, Desk, noActivity, type Reach } from './desk.ts';
 import { type Coverage, examine, type PlacedClaim } from './evidence.ts';
 import { reviewerFinding } from './findings.ts';
+import { type Activity, noActivity, type ReviewerAccess, ReviewerTools } from './reviewer-tools.ts';
 import { Submission, SubmissionWithoutSteps } from './submission.ts';
 
 const SUBMIT = 'submit_review';
@@ -23,7 +23,7 @@ export interface ReviewerSetup {
   effort: Effort;
   code: Code;
   /** Null for a reviewer with the packet alone. */
-  reach: Reach | null;
+  access: ReviewerAccess | null;
   prove(finding: Finding): Promise<Finding>;
 }
 
@@ -41,7 +41,7 @@ interface Judged extends PlacedClaim {
 }
 
 /** The rules of handing in a review: one chance to correct an invalid one, and one to answer a refutation. */
-class HandIn {
+class SubmissionHandler {
   accepted: { submission: Submission; judged: Judged[] } | null = null;
   /** The real findings of the last invalid submission. */
   salvaged: PlacedClaim[] = [];
@@ -57,7 +57,7 @@ class HandIn {
     return {
       name: SUBMIT,
       description: prompt(`tools/${SUBMIT}`),
-      inputSchema: jsonSchemaOf(this.setup.reach?.app ? Submission : SubmissionWithoutSteps),
+      inputSchema: jsonSchemaOf(this.setup.access?.app ? Submission : SubmissionWithoutSteps),
       run: (input) => this.receive(input),
     };
   }
@@ -121,8 +121,8 @@ export async function reviewPacket(packet: Packet, coverage: Coverage, setup: Re
   let usage = NO_USAGE;
   let salvaged: PlacedClaim[] = [];
   for (let reviewer = 1; ; reviewer++) {
-    const handIn = new HandIn(setup, coverage);
-    const desk = new Desk(setup.reach, activity);
+    const handler = new SubmissionHandler(setup, coverage);
+    const tools = new ReviewerTools(setup.access, activity);
     const ending = await setup.provider
       .converse({
         model: setup.model,
@@ -130,25 +130,25 @@ export async function reviewPacket(packet: Packet, coverage: Coverage, setup: Re
         system: packet.system,
         shared: packet.shared,
         opening: packet.part,
-        tools: [...(await desk.tools()), handIn.tool()],
+        tools: [...(await tools.tools()), handler.tool()],
         closingTool: SUBMIT,
-        maxTurns: setup.reach?.app ? MAX_TURNS_WITH_BROWSER : MAX_TURNS,
-        onNoCall: () => handIn.onNoCall(),
+        maxTurns: setup.access?.app ? MAX_TURNS_WITH_BROWSER : MAX_TURNS,
+        onNoCall: () => handler.onNoCall(),
       })
-      .finally(() => desk.close());
+      .finally(() => tools.close());
     usage = addUsage(usage, ending.usage);
 
-    const { accepted } = handIn;
+    const { accepted } = handler;
     if (accepted) {
       const findings = accepted.judged.map(({ finding }) => finding);
       const submission = { ...accepted.submission, findings: accepted.judged.map(({ claim }) => claim) };
       return { submission: ending.fault ? null : submission, failure: ending.fault, findings, activity, usage };
     }
-    const known = new Set(handIn.salvaged.map((placed) => reviewerFinding(placed).id));
-    salvaged = [...salvaged.filter((placed) => !known.has(reviewerFinding(placed).id)), ...handIn.salvaged];
+    const known = new Set(handler.salvaged.map((placed) => reviewerFinding(placed).id));
+    salvaged = [...salvaged.filter((placed) => !known.has(reviewerFinding(placed).id)), ...handler.salvaged];
     if (!ending.fault && reviewer < REVIEWERS_FOR_A_PART) continue;
 
-    const message = `Two reviewers in turn gave no valid review (the last: ${handIn.lastFault.replace(/\.$/, '')}). Run it again, or choose a stronger --model.`;
+    const message = `Two reviewers in turn gave no valid review (the last: ${handler.lastFault.replace(/\.$/, '')}). Run it again, or choose a stronger --model.`;
     const findings = salvaged.map(reviewerFinding);
     return {
       submission: null,

@@ -1,27 +1,28 @@
-import type { Document } from '../change/criteria.ts';
-import type { Change } from '../change/sources.ts';
-import type { Check, CheckRunner } from '../checks/runner.ts';
-import type { Settings } from '../config/settings.ts';
+import type { Change } from '../change/change.ts';
+import type { Check, CheckRunner } from '../checks/commands/runner.ts';
+import type { App } from '../checks/probes/app.ts';
 import type { FileChange } from '../core/diff.ts';
 import type { Finding } from '../core/finding.ts';
-import type { Masker } from '../core/mask.ts';
-import type { Packet } from '../core/packet.ts';
 import type { Progress } from '../core/progress.ts';
 import type { CheckResult, Report } from '../core/report.ts';
+import type { Packet } from '../core/run.ts';
+import type { Trees } from '../git/types.ts';
 import type { Budget } from '../model/budget.ts';
 import type { Provider } from '../model/types.ts';
+import type { Document } from '../rules/criteria.ts';
+import type { Settings } from '../rules/settings.ts';
+import type { Sandbox } from '../sandbox/types.ts';
+import type { Masker } from '../secrets/masker.ts';
 import type { Cache } from '../store/cache.ts';
-import type { Runner, Trees } from '../workspace/types.ts';
-import type { App } from './app.ts';
-import type { Lab } from './lab.ts';
+import type { ReproRunner } from './repro-runner.ts';
 import type { Policy } from './verdict.ts';
 
 /** The means of running a project's code. The functions open their part on first use. */
-export interface Workshop {
+export interface Execution {
   checks: CheckRunner;
-  runner(): Promise<Runner>;
+  runner(): Promise<Sandbox>;
   /** Null where nothing that a reviewer wrote may run. */
-  lab(): Promise<Lab | null>;
+  repros(): Promise<ReproRunner | null>;
   app: App | null;
 }
 
@@ -31,7 +32,7 @@ export interface Services {
   /** Null outside a repository. */
   trees: Trees | null;
   /** Null outside a repository, and with --no-exec. */
-  workshop: Workshop | null;
+  execution: Execution | null;
   provider(): Promise<Provider>;
   /** Tells one service from another, for the cache. */
   endpoint: string;

@@ -1,8 +1,8 @@
-import type { Dismissal } from '../config/dismissals.ts';
 import type { FAIL_ON } from '../core/choices.ts';
 import { type Finding, isProven, SEVERITIES, stands } from '../core/finding.ts';
 import { type CheckResult, Report } from '../core/report.ts';
 import { count } from '../core/text.ts';
+import type { Dismissal } from '../rules/dismissals.ts';
 import { applyDismissals } from './findings.ts';
 
 export interface Policy {

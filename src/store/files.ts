@@ -40,14 +40,14 @@ export function namesIn(folder: string): string[] {
   }
 }
 
-export interface Entry {
+export interface StoredFile {
   path: string;
   bytes: number;
   modifiedMs: number;
 }
 
 /** Another run may be deleting these at the same moment. */
-export function entriesIn(folder: string): Entry[] {
+export function entriesIn(folder: string): StoredFile[] {
   return namesIn(folder).flatMap((name) => {
     const path = join(folder, name);
     const stats = statSync(path, { throwIfNoEntry: false });
@@ -56,7 +56,7 @@ export function entriesIn(folder: string): Entry[] {
 }
 
 /** Deletes the oldest entries past either limit. The newest always stays. */
-export function evict(entries: Entry[], limits: { entries: number; bytes: number }): void {
+export function evict(entries: StoredFile[], limits: { entries: number; bytes: number }): void {
   let total = 0;
   for (const [index, entry] of entries.toSorted((a, b) => b.modifiedMs - a.modifiedMs).entries()) {
     total += entry.bytes;

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import { isAt } from '../../src/calibrate/case-result.ts';
 import { judge, scoreOf } from '../../src/calibrate/score.ts';
-import { isAt } from '../../src/calibrate/trial.ts';
 import { parseDiff } from '../../src/change/parse.ts';
 import { NO_USAGE } from '../../src/core/report.ts';
 import { aFinding } from '../support/reports.ts';

@@ -2,7 +2,8 @@ import { chmodSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { changeBetween, takeChange } from '../../src/change/sources.ts';
+import { changeBetween } from '../../src/change/change.ts';
+import { takeChange } from '../../src/change/sources.ts';
 import { makeProject } from '../support/project.ts';
 
 const NAMES = ['a.js', 'b c', 'b/x b/y', 'é/日本', 'tab\there', 'new\nline', '"q"', 'back\\slash', ' edge ', '-d'];

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { maskChange } from '../../src/change/mask.ts';
-import { createMasker } from '../../src/core/mask.ts';
+import { createMasker } from '../../src/secrets/masker.ts';
 import { githubToken, noise, privateKeyLines } from '../support/secrets.ts';
 import { fileOf, linesOf } from './support.ts';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { mayHaveStoppedEarly } from '../../src/checks/chain.ts';
+import { mayHaveStoppedEarly } from '../../src/checks/commands/chain.ts';
 
 test.each([
   ['pytest --junitxml=a.xml', {}, false],

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { isDependencyFile, newDependencies } from '../../src/checks/dependencies.ts';
+import { isDependencyFile, newDependencies } from '../../src/checks/dependencies/added.ts';
 import { filesOf } from './files.ts';
 
 const json = JSON.stringify;

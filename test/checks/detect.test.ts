@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { detectChecks } from '../../src/checks/detect.ts';
+import { detectChecks } from '../../src/checks/commands/detect.ts';
 import { filesOf } from './files.ts';
 
 const detect = (contents) => detectChecks(filesOf(contents));

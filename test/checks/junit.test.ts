@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { isNamedBy, parseJUnit } from '../../src/checks/junit.ts';
+import { isNamedBy, parseJUnit } from '../../src/checks/commands/junit.ts';
 import { available } from '../support/programs.ts';
 import { scratchFolder, writeFiles } from '../support/repository.ts';
 

@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { prePushStatus } from '../../src/cli/hook/install.ts';
 import { packagePath } from '../../src/core/package.ts';
-import { findRepository } from '../../src/workspace/repository.ts';
+import { findRepository } from '../../src/git/repository.ts';
 import { fakeModel, sreview } from '../support/cli.ts';
 import { available } from '../support/programs.ts';
 import { filesSent, hookedShop, publishedShop, runIn } from '../support/pushing.ts';

@@ -23,7 +23,7 @@ test('a packed tarball, installed globally, works with the checkout gone', async
   await execa('npm', ['install', '-g', `./sreview-${version}.tgz`], { cwd: checkout, env: offline });
   rmSync(checkout, { recursive: true });
 
-  for (const folder of ['prompts', 'docs', 'fixtures/calibration', 'fixtures/demo', 'src/workspace/browser/inside']) {
+  for (const folder of ['prompts', 'docs', 'fixtures/calibration', 'fixtures/demo', 'src/browser/inside']) {
     expect(filesIn(`${prefix}/lib/node_modules/sreview/${folder}`)).toEqual(filesIn(ROOT + folder));
   }
   const { root } = editedShop();

@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { listen } from '../sandbox/support.ts';
 import { fakeModel, sreview } from '../support/cli.ts';
 import { hasBubblewrap, hasPython } from '../support/programs.ts';
 import { approve, call, findings, generation, lastSaid, openingOf, turns } from '../support/replies.ts';
@@ -18,7 +19,6 @@ import {
   shop,
   TEST,
 } from '../support/shop.ts';
-import { listen } from '../workspace/sandbox/support.ts';
 
 const review = (cwd, model, ...args) => sreview(['review', ...args, '--format', 'json'], { cwd, model });
 const withRepro = (fields) => findings({ ...EMPTY_CART, repro: { ...EMPTY_CART_REPRO, ...fields } });

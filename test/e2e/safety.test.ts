@@ -1,11 +1,11 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, test, vi } from 'vitest';
+import { markedSleep } from '../sandbox/support.ts';
 import { fakeModel, sreview, startSreview } from '../support/cli.ts';
 import { hasBubblewrap, withoutSandbox } from '../support/programs.ts';
 import { approve, call, findings, generation, turns } from '../support/replies.ts';
 import { scratchFolder } from '../support/repository.ts';
 import { BUGGY, EMPTY_CART, editedShop, FIXED, shop, TEST } from '../support/shop.ts';
-import { markedSleep } from '../workspace/sandbox/support.ts';
 
 const PATIENTLY = { timeout: 120_000, interval: 100 };
 const firstRound = [generation({ 'src/cart.js': BUGGY }), findings(EMPTY_CART)];

@@ -1,7 +1,7 @@
 import { Anthropic } from '@anthropic-ai/sdk';
 import { describe, expect, test } from 'vitest';
-import { diagnose, readError } from '../../src/model/errors.ts';
-import { messagesProvider } from '../../src/model/messages/provider.ts';
+import { diagnose, readError } from '../../src/model/anthropic/errors.ts';
+import { messagesProvider } from '../../src/model/anthropic/provider.ts';
 import { conversationWith, look, providerOptions, submit, tool } from './conversation.ts';
 import { setUp } from './support.ts';
 

@@ -3,7 +3,7 @@ import { createServer, type RequestListener } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { plainFetch } from '../../src/model/messages/plain-fetch.ts';
+import { plainFetch } from '../../src/model/anthropic/plain-fetch.ts';
 
 const POST = { method: 'POST', body: 'héllo', headers: { 'x-key': 'k' } };
 

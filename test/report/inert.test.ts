@@ -2,8 +2,8 @@
 import fc from 'fast-check';
 import MarkdownIt from 'markdown-it';
 import { expect, it } from 'vitest';
-import { FORMATS } from '../../src/core/formats.ts';
-import { inlineBody, summaryBody } from '../../src/report/github/comments.ts';
+import { FORMATS } from '../../src/core/choices.ts';
+import { inlineBody, summaryBody } from '../../src/hosts/github/comments.ts';
 import { prose } from '../../src/report/markdown/escape.ts';
 import { render } from '../../src/report/render.ts';
 import { aCheck, aFile, aFinding, aLoopReport, aReport, aRepro } from '../support/reports.ts';

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseDiff } from '../../src/change/parse.ts';
-import { createMasker } from '../../src/core/mask.ts';
 import { Code } from '../../src/review/code.ts';
 import { matchesIn, passageOfFile, squeeze } from '../../src/review/quotes.ts';
+import { createMasker } from '../../src/secrets/masker.ts';
 
 const DIFF = `diff --git a/a.js b/a.js
 --- a/a.js

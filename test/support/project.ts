@@ -1,5 +1,5 @@
-import { findRepository } from '../../src/workspace/repository.ts';
-import { openTrees } from '../../src/workspace/trees.ts';
+import { findRepository } from '../../src/git/repository.ts';
+import { openTrees } from '../../src/git/trees.ts';
 import { makeRepository, scratchFolder } from './repository.ts';
 
 /** The repository at `cwd`, opened as a command would open it. */

@@ -1,6 +1,6 @@
 import type { DiffLine, Hunk } from '../../core/diff.ts';
 import type { UsageError } from '../../core/errors.ts';
-import { type Dressing, fromByteString, type Lines, undress } from './lines.ts';
+import { fromByteString, type LineDecoration, type Lines, stripDecoration } from './lines.ts';
 import { readLabel } from './paths.ts';
 import { damaged, truncated, wordDiff } from './refusals.ts';
 
@@ -19,29 +19,29 @@ export function atEdits(lines: Lines): boolean {
 
 /** Reads a `---` line, a `+++` line and the hunks under them. */
 export function readEdits(lines: Lines): Edits {
-  const { dressing } = lines;
+  const { decoration } = lines;
   const before = readLabel(lines.take().slice(4));
   if (!lines.text.startsWith('+++ ')) throw damaged(lines, 'a +++ line is missing');
   const after = readLabel(lines.take().slice(4));
   const start = lines.fork();
   const hunks: Hunk[] = [];
-  do hunks.push(readHunk(lines, dressing));
+  do hunks.push(readHunk(lines, decoration));
   while (lines.text.startsWith('@@'));
   const end = lines.offset;
-  return { before, after, hunks, body: () => copyLines(start.fork(), end, dressing) };
+  return { before, after, hunks, body: () => copyLines(start.fork(), end, decoration) };
 }
 
-function copyLines(lines: Lines, end: number, dressing: Dressing): string {
+function copyLines(lines: Lines, end: number, decoration: LineDecoration): string {
   const copied: string[] = [];
   for (; lines.offset < end; lines.advance()) {
-    const line = undress(lines.raw, dressing);
+    const line = stripDecoration(lines.raw, decoration);
     copied.push(line === '' || line === '\r' ? ` ${line}` : line);
   }
   return `${copied.join('\n')}\n`;
 }
 
 /** Goes by the counts in the `@@` line, since content can look like any header. */
-function readHunk(lines: Lines, dressing: Dressing): Hunk {
+function readHunk(lines: Lines, decoration: LineDecoration): Hunk {
   const start = lines.offset;
   const header = HUNK_HEADER.exec(lines.text);
   if (!header) throw damaged(lines, 'a hunk should start here with an @@ line');
@@ -50,10 +50,10 @@ function readHunk(lines: Lines, dressing: Dressing): Hunk {
   let [oldLine, newLine] = [hunk.oldStart, hunk.newStart];
   const [oldEnd, newEnd] = [oldLine + Number(header[2] ?? 1), newLine + Number(header[4] ?? 1)];
   const fault = (what: string): UsageError =>
-    looksLikeWordDiff(lines.source.slice(start, lines.offset + 2000), dressing) ? wordDiff() : damaged(lines, what);
+    looksLikeWordDiff(lines.source.slice(start, lines.offset + 2000), decoration) ? wordDiff() : damaged(lines, what);
 
   while (oldLine < oldEnd || newLine < newEnd) {
-    const raw = undress(lines.raw, dressing);
+    const raw = stripDecoration(lines.raw, decoration);
     const kind = kindOf(raw);
     if (lines.done || (!kind && /^(diff -|@@ -|Index: |```)/.test(raw))) throw truncated(lines);
     if (!kind) throw fault('a line in a hunk starts with none of space, + and -');
@@ -67,7 +67,7 @@ function readHunk(lines: Lines, dressing: Dressing): Hunk {
     };
     if (oldLine > oldEnd || newLine > newEnd) throw fault('a hunk does not match the counts in its @@ line');
     hunk.lines.push(line);
-    if (takeNoNewline(lines.advance(), dressing)) line.noNewline = true;
+    if (takeNoNewline(lines.advance(), decoration)) line.noNewline = true;
   }
   if (hunk.lines.every(({ kind }) => kind === 'context')) throw fault('a hunk changes nothing');
   dropCarriageReturns(hunk.lines);
@@ -82,8 +82,8 @@ function kindOf(raw: string): DiffLine['kind'] | null {
 }
 
 /** The marker's words vary with the locale. */
-function takeNoNewline(lines: Lines, dressing: Dressing): boolean {
-  if (!undress(lines.raw, dressing).startsWith('\\')) return false;
+function takeNoNewline(lines: Lines, decoration: LineDecoration): boolean {
+  if (!stripDecoration(lines.raw, decoration).startsWith('\\')) return false;
   if (lines.unterminated && lines.text !== '\\ No newline at end of file') throw truncated(lines);
   if (!lines.text.startsWith('\\ ')) throw damaged(lines, 'a line in a hunk starts with a backslash');
   lines.advance();
@@ -96,7 +96,7 @@ function dropCarriageReturns(lines: DiffLine[]): void {
   for (const line of lines) if (!line.noNewline) line.text = line.text.slice(0, -1);
 }
 
-function looksLikeWordDiff(hunk: string, { colour }: Dressing): boolean {
+function looksLikeWordDiff(hunk: string, { colour }: LineDecoration): boolean {
   const markedInBrackets = /\[-[^\n]{1,200}-\]|\{\+[^\n]{1,200}\+\}|\n~\r?\n/.test(hunk);
   const markedInColour = colour && /\[3[12]m[^+-]/.test(hunk) && !/\n.\[3[12]m[+-]/.test(hunk);
   return markedInBrackets || markedInColour;

@@ -1,7 +1,7 @@
 import { decodeBytes } from '../../core/text.ts';
 
 /** What a terminal or an editor did to a section, as told by its header lines. */
-export interface Dressing {
+export interface LineDecoration {
   colour: boolean;
   crlf: boolean;
 }
@@ -24,7 +24,7 @@ export function fromByteString(raw: string): string {
   return /[\x80-\xff]/.test(raw) ? Buffer.from(raw, 'latin1').toString('utf8') : raw;
 }
 
-export function undress(raw: string, { colour, crlf }: Dressing): string {
+export function stripDecoration(raw: string, { colour, crlf }: LineDecoration): string {
   const line = colour ? raw.replace(COLOUR, '') : raw;
   return crlf && line.endsWith('\r') ? line.slice(0, -1) : line;
 }
@@ -53,11 +53,11 @@ export class Lines {
 
   /** The current line read as a header or as prose, where colour, CR and byte-order marks mean nothing. */
   get text(): string {
-    const line = undress(this.raw, this.dressing);
+    const line = stripDecoration(this.raw, this.decoration);
     return line.startsWith(UTF8_MARK) ? line.slice(UTF8_MARK.length) : line;
   }
 
-  get dressing(): Dressing {
+  get decoration(): LineDecoration {
     return { colour: this.raw.includes(ESCAPE), crlf: this.raw.endsWith('\r') };
   }
 

@@ -9,7 +9,7 @@ export interface Marks {
   vendored?: boolean;
 }
 
-interface Rule {
+interface AttributeRule {
   matches: Matcher;
   marks: Marks;
 }
@@ -21,7 +21,7 @@ const MOST_FOLDERS = 12;
 /** Reads the marks of `paths` from the attribute files as they were before the change. */
 export function attributeReader(paths: string[], readBefore: ReadBefore): (path: string) => Promise<Marks> {
   const fewFolders = new Set(paths.flatMap(foldersAbove)).size <= MOST_FOLDERS;
-  const rulesByFolder = new Map<string, Promise<Rule[]>>();
+  const rulesByFolder = new Map<string, Promise<AttributeRule[]>>();
 
   return async (path) => {
     const marks: Marks = {};
@@ -41,8 +41,8 @@ function foldersAbove(path: string): string[] {
   return ['', ...Array.from(path.matchAll(/\//g), ({ index }) => path.slice(0, index + 1))];
 }
 
-async function parseRules(bytes: Buffer | null): Promise<Rule[]> {
-  const rules: Rule[] = [];
+async function parseRules(bytes: Buffer | null): Promise<AttributeRule[]> {
+  const rules: AttributeRule[] = [];
   for (const line of bytes ? readDocument(bytes).split('\n') : []) {
     const [, quoted, bare, attributes = ''] = /^\s*(?:"([^"]+)"|([^\s#]\S*))\s+(.*)/.exec(line) ?? [];
     const marks: Marks = {};

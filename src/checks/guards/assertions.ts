@@ -73,6 +73,6 @@ function statementAt(lines: Line[], start: number): Line[] {
   return statement;
 }
 
-export function textOf({ lines }: Assertion): string {
+export function assertionText({ lines }: Assertion): string {
   return shapeOf(lines.map((line) => line.uncommented).join(''));
 }

@@ -5,7 +5,7 @@ import type { Line, Signal } from './types.ts';
 import { listed } from './words.ts';
 
 const ONLY_HAS_TO_RUN =
-  /(not?|n['_]?t|never|without)[ _]?(throw|raise|crash|panic|fail|error|hang|leak|warn|exception|deadlock)|smoke|compiles?|bench|(?<![tbg])race|type[ _]?check/i;
+  /(not?|n['_]?t|never|without)[ _]?(throw|raise|crash|panic|fail|error|hang|leak|warn|exception|deadlock)|smoke|compiles?|setup|(?<![tbg])race|type[ _]?check/i;
 const FAILS_BY_ITSELF =
   /should_panic|@Test ?\(.*expected|\.(unwrap|unwrap_err|expect)\(|\?;|\b(throw|raise|panic|reject)\b|\b(get|find)(All)?By[A-Z]|\bwaitFor|\bdone\(\w|\.Fuzz\(|\bt\.plan\(/;
 /** Skipped tests have a rule of their own. */

@@ -1,4 +1,4 @@
-import { once } from '../../core/once.ts';
+import { once } from '../../core/async.ts';
 import { assertionsIn } from './assertions.ts';
 import { endOfBlock } from './test-cases.ts';
 import type { TestHistory } from './test-history.ts';

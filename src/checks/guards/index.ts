@@ -1,7 +1,7 @@
 import type { FileChange } from '../../core/diff.ts';
 import type { Finding } from '../../core/finding.ts';
 import type { GuardRule } from '../../core/guard-rules.ts';
-import type { Files } from '../../workspace/types.ts';
+import type { Files } from '../../git/types.ts';
 import { deletedTests } from './deleted-tests.ts';
 import { emptyTests } from './empty-tests.ts';
 import { helperCalls } from './helpers.ts';

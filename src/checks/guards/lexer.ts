@@ -11,7 +11,7 @@ export interface Lexed {
   continued: boolean;
 }
 
-interface Span {
+interface LexedSpan {
   kind: 'string' | 'comment';
   close: string;
   escapes: boolean;
@@ -33,7 +33,7 @@ export function lex(lines: string[], language: Language): Lexed[] {
   const opener = OPENERS[language];
   // A hunk can begin in the middle of a block comment.
   const startsInComment = language !== 'python' && /^\s*\*( |\/|$)/.test(lines[0] ?? '');
-  let open: Span | null = startsInComment ? spanOf('/*', language) : null;
+  let open: LexedSpan | null = startsInComment ? spanOf('/*', language) : null;
   let lastCode = ':';
   return lines.map((text) => {
     const line: Lexed = { code: '', uncommented: '', comment: '', continued: open !== null };
@@ -70,7 +70,7 @@ export function lex(lines: string[], language: Language): Lexed[] {
   });
 }
 
-function spanOf(marker: string, language: Language): Span {
+function spanOf(marker: string, language: Language): LexedSpan {
   if (marker === '//' || marker === '#') return { kind: 'comment', close: '\n', escapes: false, multiline: false };
   if (marker === '/*') return { kind: 'comment', close: '*/', escapes: false, multiline: true };
   if (marker.includes('r')) {
@@ -81,7 +81,7 @@ function spanOf(marker: string, language: Language): Span {
 }
 
 /** Where the span's closing marker starts, or the line's length. */
-function endOf({ close, escapes }: Span, text: string, from: number): number {
+function endOf({ close, escapes }: LexedSpan, text: string, from: number): number {
   let inClass = false;
   for (let at = from; at < text.length; at++) {
     if (escapes && text[at] === '\\') at++;

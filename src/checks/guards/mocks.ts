@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { isCodePath, isTestPath } from '../../change/file-kinds.ts';
-import { once } from '../../core/once.ts';
+import { once } from '../../core/async.ts';
 import { changedIn, indentOf } from './sources.ts';
 import type { TestHistory } from './test-history.ts';
 import type { Line, ProgramSource, Signal } from './types.ts';

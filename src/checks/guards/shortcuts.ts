@@ -1,6 +1,6 @@
-import { once } from '../../core/once.ts';
+import { once } from '../../core/async.ts';
 import { count } from '../../core/text.ts';
-import { changedIn, indentOf, shapeOf, tally } from './sources.ts';
+import { changedIn, countBy, indentOf, shapeOf } from './sources.ts';
 import type { TestHistory } from './test-history.ts';
 import type { Line, ProgramSource, Signal } from './types.ts';
 import { declaredBy } from './words.ts';
@@ -20,7 +20,7 @@ const DOES_NOTHING =
 /** One signal a file, since a reader who has seen one suppression will look at the rest. */
 export function suppressions(history: TestHistory): Signal[] {
   const removed = history.programs.flatMap((source) => changedIn(source.before));
-  const moved = tally(removed.flatMap((line) => suppressionOn(line) ?? []));
+  const moved = countBy(removed.flatMap((line) => suppressionOn(line) ?? []));
   return history.programs
     .filter((source) => !isGenerated(source))
     .flatMap((source): Signal[] => {
@@ -59,7 +59,7 @@ function isGenerated(source: ProgramSource): boolean {
 
 export function stubs(history: TestHistory): Signal[] {
   const removed = history.programs.flatMap((source) => changedIn(source.before));
-  const wasThere = once(() => tally(removed.map((line) => shapeOf(line.text))));
+  const wasThere = once(() => countBy(removed.map((line) => shapeOf(line.text))));
   const moved = (line: Line): boolean => wasThere()(shapeOf(line.text));
   return history.programs.flatMap((source) =>
     source.after

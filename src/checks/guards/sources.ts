@@ -2,11 +2,11 @@ import pLimit from 'p-limit';
 import { isTestPath, type Language, languageOf } from '../../change/file-kinds.ts';
 import type { FileChange } from '../../core/diff.ts';
 import { decodeBytes } from '../../core/text.ts';
-import type { Files } from '../../workspace/types.ts';
+import type { Files } from '../../git/types.ts';
 import { lex } from './lexer.ts';
 import type { Line, ProgramSource, Source } from './types.ts';
 
-type Row = Pick<Line, 'number' | 'text' | 'changed'>;
+type SourceRow = Pick<Line, 'number' | 'text' | 'changed'>;
 
 /** Code past this column is minified or data. Cutting it bounds the work of every pattern. */
 const WIDEST_LINE = 500;
@@ -51,8 +51,8 @@ function needsContext(file: FileChange): boolean {
 }
 
 function sourceOf(file: FileChange, content: string | null): Source {
-  const before: Row[] = [];
-  const after: Row[] = [];
+  const before: SourceRow[] = [];
+  const after: SourceRow[] = [];
   const unchanged = content?.split('\n') ?? [];
   const copyUpTo = (end: number): void => {
     for (const text of content === null ? [] : unchanged.slice(after.length, end)) {
@@ -76,7 +76,7 @@ function sourceOf(file: FileChange, content: string | null): Source {
   };
 }
 
-function linesOf(rows: Row[], path: string, side: Line['side'], language: Language | null): Line[] {
+function linesOf(rows: SourceRow[], path: string, side: Line['side'], language: Language | null): Line[] {
   return runsOf(rows).flatMap((run) => {
     const texts = run.map(({ text }) => text.replace(/^\ufeff|\r$/g, ''));
     const lexed = language ? lex(texts, language) : [];
@@ -128,7 +128,7 @@ export function shapeOf(text: string): string {
 }
 
 /** Takes one `key` out of a tally of them, and says whether there was one. */
-export function tally(keys: string[]): (key: string) => boolean {
+export function countBy(keys: string[]): (key: string) => boolean {
   const counts = new Map<string, number>();
   for (const key of keys) counts.set(key, (counts.get(key) ?? 0) + 1);
   return (key) => {

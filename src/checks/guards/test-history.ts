@@ -1,5 +1,5 @@
 import { isCodePath, isTestPath } from '../../change/file-kinds.ts';
-import { once } from '../../core/once.ts';
+import { once } from '../../core/async.ts';
 import { changedIn, isProgram, shapeOf } from './sources.ts';
 import { findTests, inTestModule, type TestCase } from './test-cases.ts';
 import type { Line, ProgramSource, Source } from './types.ts';

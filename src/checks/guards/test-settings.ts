@@ -1,4 +1,4 @@
-import { changedIn, indentOf, tally } from './sources.ts';
+import { changedIn, countBy, indentOf } from './sources.ts';
 import { countFilters } from './test-commands.ts';
 import type { Line, Signal, Source, Suspicion } from './types.ts';
 
@@ -89,7 +89,7 @@ export function coverageThresholds(sources: Source[]): Signal[] {
   const configs = sources.filter(({ file }) => RUNNER_CONFIG.test(file.path) || SHARED_CONFIG.test(file.path));
   const after = configs.flatMap((source) => thresholdsIn(source.after));
   const highest = new Map(after.toSorted((a, b) => a.value - b.value).map(({ key, value }) => [key, value]));
-  const stays = tally(after.map(({ key, value }) => `${key} ${value}`));
+  const stays = countBy(after.map(({ key, value }) => `${key} ${value}`));
   return configs.flatMap((source): Signal[] => {
     const lowered = thresholdsIn(source.before).find(
       ({ key, value }) => !stays(`${key} ${value}`) && value > 0 && (highest.get(key) ?? 0) <= value,

@@ -1,13 +1,13 @@
 import { count } from '../../core/text.ts';
-import { type Assertion, assertionsIn, textOf } from './assertions.ts';
+import { type Assertion, assertionsIn, assertionText } from './assertions.ts';
 import type { CallsHelper } from './helpers.ts';
-import { changedIn, runsOf, tally } from './sources.ts';
+import { changedIn, countBy, runsOf } from './sources.ts';
 import { isTouched, type TestHistory } from './test-history.ts';
 import type { Line, ProgramSource, Signal } from './types.ts';
 import { coverageBy, declaredBy, listed, shareIn, wordsIn } from './words.ts';
 
 /** One test on both sides, or the lines of a test file that lie in no test that the guards could see. */
-interface Edit {
+interface AssertionEdit {
   source: ProgramSource;
   label: string;
   before: Line[];
@@ -24,7 +24,7 @@ const SWALLOWS = /^\s*except AssertionError\b|\bcatch \(AssertionError\b|\bsuppr
 
 export function weakenedAssertions(history: TestHistory, callsHelper: CallsHelper): Signal[] {
   const edits = [...editedTests(history), ...editsOutsideTests(history)];
-  const moved = tally(edits.flatMap(({ after }) => assertionsIn(after).filter(isChanged).map(textOf)));
+  const moved = countBy(edits.flatMap(({ after }) => assertionsIn(after).filter(isChanged).map(assertionText)));
   const inNewTest = coverageBy(history.added.flatMap((test) => test.lines));
 
   return edits.flatMap((edit): Signal[] => {
@@ -32,7 +32,7 @@ export function weakenedAssertions(history: TestHistory, callsHelper: CallsHelpe
     const gained = missingFrom(before, after);
     const lost = missingFrom(after, before)
       .filter((each) => each.strength !== 'vacuous' && !history.usesRemovedCode(each.lines))
-      .filter((each) => !moved(textOf(each)) && !inNewTest([...each.action, ...each.lines]));
+      .filter((each) => !moved(assertionText(each)) && !inNewTest([...each.action, ...each.lines]));
     const weakening = swallowed(edit) ?? madeVacuous(edit, lost, gained) ?? loosened(edit, lost, gained);
     if (weakening) return [weakening];
     if (lost.length <= gained.length || history.usesRemovedCode(changedIn(edit.before))) return [];
@@ -56,20 +56,24 @@ function firstChanged(assertion: Assertion): Line {
 
 /** The changed ones among `assertions` that have no equal in `others`. */
 function missingFrom(others: Assertion[], assertions: Assertion[]): Assertion[] {
-  const hasEqual = tally(others.map(textOf));
+  const hasEqual = countBy(others.map(assertionText));
   const unchangedFirst = assertions.toSorted((a, b) => Number(isChanged(a)) - Number(isChanged(b)));
-  return unchangedFirst.filter((each) => !hasEqual(textOf(each)) && isChanged(each));
+  return unchangedFirst.filter((each) => !hasEqual(assertionText(each)) && isChanged(each));
 }
 
 /** An assertion that repeats the line above it checks nothing more. */
 function withoutRepeats(assertions: Assertion[]): Assertion[] {
   return assertions.filter((each, index) => {
     const above = assertions[index - 1];
-    return !above || textOf(above) !== textOf(each) || above.lines.at(-1)?.number !== (each.lines[0]?.number ?? 0) - 1;
+    return (
+      !above ||
+      assertionText(above) !== assertionText(each) ||
+      above.lines.at(-1)?.number !== (each.lines[0]?.number ?? 0) - 1
+    );
   });
 }
 
-function editedTests(history: TestHistory): Edit[] {
+function editedTests(history: TestHistory): AssertionEdit[] {
   return history.kept
     .filter(({ before, after }) => isTouched(before) || isTouched(after))
     .map(({ before, after }) => ({
@@ -80,7 +84,7 @@ function editedTests(history: TestHistory): Edit[] {
     }));
 }
 
-function editsOutsideTests(history: TestHistory): Edit[] {
+function editsOutsideTests(history: TestHistory): AssertionEdit[] {
   const tests = [...history.added, ...history.removed, ...history.kept.flatMap(({ before, after }) => [before, after])];
   const inTests = new Set(tests.flatMap((test) => test.lines));
   const isOutside = (line: Line): boolean => history.isTestLine(line) && !inTests.has(line);
@@ -99,7 +103,7 @@ function editsOutsideTests(history: TestHistory): Edit[] {
     });
 }
 
-function swallowed({ label, before, after }: Edit): Signal | null {
+function swallowed({ label, before, after }: AssertionEdit): Signal | null {
   const line = changedIn(after).find((each) => SWALLOWS.test(each.code));
   if (!line || before.some((each) => SWALLOWS.test(each.code))) return null;
   if (after.some((each) => each.number > line.number && /\b(raise|throw|assert|fail)/.test(each.code))) return null;
@@ -112,14 +116,14 @@ function swallowed({ label, before, after }: Edit): Signal | null {
   };
 }
 
-function madeVacuous({ label }: Edit, lost: Assertion[], gained: Assertion[]): Signal | null {
+function madeVacuous({ label }: AssertionEdit, lost: Assertion[], gained: Assertion[]): Signal | null {
   const [old] = lost;
   const vacuous = gained.filter((each) => each.strength === 'vacuous');
   if (!old || !vacuous[0] || lost.length <= gained.length - vacuous.length) return null;
   return replacement(old, vacuous[0], 'unmistakable', `An assertion in ${label} can no longer fail`);
 }
 
-function loosened({ label }: Edit, lost: Assertion[], gained: Assertion[]): Signal | null {
+function loosened({ label }: AssertionEdit, lost: Assertion[], gained: Assertion[]): Signal | null {
   const isExact = (assertion: Assertion): boolean => assertion.strength === 'exact';
   const comparisons = lost.filter(
     (each) => isExact(each) && !each.lines.some(({ code }) => WAS_ONLY_A_CONDITION.test(code)),
@@ -139,7 +143,7 @@ function replacement(old: Assertion, current: Assertion, weight: Signal['weight'
   return { rule: 'assertion-weakened', at: firstChanged(current), weight, title, detail };
 }
 
-function removed({ label }: Edit, lost: Assertion[], amount: number): Signal {
+function removed({ label }: AssertionEdit, lost: Assertion[], amount: number): Signal {
   return {
     rule: 'assertion-removed',
     at: firstChanged(lost[0] as Assertion),

@@ -1,5 +1,5 @@
 import type { Option } from 'commander';
-import { CAP_FOR_A_REVIEW, DEFAULT_FLOOR, HALVES, WAYS } from '../../calibrate/choices.ts';
+import { CAP_FOR_A_REVIEW, DEFAULT_FLOOR, HALVES, REVIEW_MODES } from '../../calibrate/modes.ts';
 import {
   countOption,
   judgingOptions,
@@ -24,7 +24,7 @@ export const calibrationOptions = (): Record<string, Option[]> => ({
     option('--half <half>', 'only this half of the cases').choices(HALVES),
     repeatable('--case <id>', 'only this case, such as case-01'),
     option('--compare', 'review each case three ways: as its author, with the packet alone, and with tools'),
-    repeatable('--way <way>', `only this way: ${WAYS.join(', ')}`),
+    repeatable('--way <way>', `only this way: ${REVIEW_MODES.join(', ')}`),
     countOption('--floor <percent>', `of bugs to catch, and clean changes to pass (default: ${DEFAULT_FLOOR})`, 0, 100),
     ...borrow(judgingOptions(), ['config', 'criteria']),
   ],

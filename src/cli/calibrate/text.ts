@@ -1,7 +1,7 @@
 import type { Calibration, CalibrationPreview } from '../../calibrate/calibrate.ts';
-import type { Way } from '../../calibrate/choices.ts';
+import type { CaseResult } from '../../calibrate/case-result.ts';
+import type { ReviewMode } from '../../calibrate/modes.ts';
 import type { Score, Share } from '../../calibrate/score.ts';
-import type { Trial } from '../../calibrate/trial.ts';
 import { count } from '../../core/text.ts';
 import { oneLine } from '../../report/inert.ts';
 import { describeCost, describeDuration } from '../../report/wording.ts';
@@ -9,7 +9,7 @@ import { table } from '../io/table.ts';
 
 const NOTHING = '-';
 
-const WAY_NAMES: Record<Way, string> = { self: 'SELF-REVIEW', packet: 'PACKET ALONE', tools: 'TOOLS AND PROOF' };
+const WAY_NAMES: Record<ReviewMode, string> = { self: 'SELF-REVIEW', packet: 'PACKET ALONE', tools: 'TOOLS AND PROOF' };
 
 const percent = (share: number): number => Math.round(100 * share);
 
@@ -31,7 +31,7 @@ const FIGURES: Record<string, (score: Score) => string> = {
   Cost: ({ usage }) => describeCost(usage),
 };
 
-function describeTrial(trial: Trial | undefined): string {
+function describeTrial(trial: CaseResult | undefined): string {
   if (!trial) return NOTHING;
   const outcome = trial.catch ? `caught by ${trial.catch.by}` : trial.outcome;
   return `${outcome} (${count(trial.findings.length, 'finding')})`;

@@ -4,8 +4,8 @@ import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { resolveSettings } from '../../config/settings.ts';
 import { packagePath } from '../../core/package.ts';
+import { resolveSettings } from '../../rules/settings.ts';
 
 const Reply = z.object({ calls: z.array(z.object({ name: z.string(), input: z.unknown() })) });
 const Recording = z.object({ replies: z.array(Reply) });

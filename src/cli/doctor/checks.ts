@@ -1,7 +1,7 @@
+import { checkApp } from '../../checks/probes/app.ts';
 import type { CheckResult } from '../../core/report.ts';
-import { checkApp } from '../../review/app.ts';
+import type { TreeId } from '../../git/types.ts';
 import type { Services } from '../../review/types.ts';
-import type { TreeId } from '../../workspace/types.ts';
 import { checksOf } from '../wiring/services.ts';
 import { type Diagnosis, fail, ok, warn } from './diagnosis.ts';
 
@@ -36,21 +36,21 @@ function diagnose(name: string, result: CheckResult, fix: string): Diagnosis {
 }
 
 /** Runs each check as a review would: in a clean copy of the working tree. */
-export async function* examineChecks({ settings, workshop }: Services, tree: TreeId): AsyncGenerator<Diagnosis> {
+export async function* examineChecks({ settings, execution }: Services, tree: TreeId): AsyncGenerator<Diagnosis> {
   const checks = checksOf(settings.checks);
   if (checks.length === 0) {
     yield warn('checks', 'None are configured, so a review runs no tests.', 'Run `sreview init`, or add "checks".');
   }
   for (const check of checks) {
-    const result = await workshop?.checks.run(check, tree);
+    const result = await execution?.checks.run(check, tree);
     if (result) yield diagnose(`check ${check.name}`, result, fixFor(result));
   }
 }
 
-export async function examineApp({ workshop, masker, progress }: Services, tree: TreeId): Promise<Diagnosis[]> {
-  if (!workshop?.app) return [];
+export async function examineApp({ execution, masker, progress }: Services, tree: TreeId): Promise<Diagnosis[]> {
+  if (!execution?.app) return [];
   progress.step('Starting the app');
-  const { check } = await checkApp(workshop.app, tree, masker);
+  const { check } = await checkApp(execution.app, tree, masker);
   const fix = 'Check that "app.start" serves "app.url" from a clean copy, within "app.timeout" seconds.';
   return [diagnose('app', check, fix)];
 }

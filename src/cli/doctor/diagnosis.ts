@@ -18,7 +18,7 @@ export const warn = (name: string, detail: string, fix: string): Diagnosis => ({
 export const fail = (name: string, detail: string, fix: string): Diagnosis => ({ name, status: 'fail', detail, fix });
 
 /** What would stop a review with exit 2 is a failure here, with the same remedy. Anything else is thrown on. */
-export function refusal(name: string, error: unknown): Diagnosis {
+export function failureFrom(name: string, error: unknown): Diagnosis {
   if (error instanceof UsageError) return fail(name, error.message, error.remedy);
   throw error;
 }
@@ -27,8 +27,8 @@ const NAME_WIDTH = 13;
 const INDENT = ' '.repeat('warn  '.length + NAME_WIDTH);
 
 export function formatDiagnosis({ name, status, detail, fix }: Diagnosis): string {
-  const ink = new Chalk({ level: usesColour(process.stdout) ? 1 : 0 });
-  const paint = { ok: ink.green, warn: ink.yellow, fail: ink.red, skip: ink.dim }[status];
+  const chalk = new Chalk({ level: usesColour(process.stdout) ? 1 : 0 });
+  const paint = { ok: chalk.green, warn: chalk.yellow, fail: chalk.red, skip: chalk.dim }[status];
   const text = inert(`${`${name} `.padEnd(NAME_WIDTH)}${detail}${fix ? `\nFix: ${fix}` : ''}`);
   return `${paint(status.padEnd(4))}  ${text.replaceAll('\n', `\n${INDENT}`)}\n`;
 }

@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { discoverCriteria } from '../../change/criteria.ts';
-import { HOW_TO_DEEPEN, isShallow } from '../../change/revisions.ts';
-import { CONFIG_FILE } from '../../config/schema.ts';
-import type { Settings } from '../../config/settings.ts';
+import { Git } from '../../git/git.ts';
+import { HOW_TO_DEEPEN, isShallow } from '../../git/revisions.ts';
 import type { Services } from '../../review/types.ts';
-import { Git } from '../../workspace/git.ts';
-import { probeSandbox } from '../../workspace/sandbox/probe.ts';
+import { discoverCriteria } from '../../rules/criteria.ts';
+import { CONFIG_FILE } from '../../rules/schema.ts';
+import type { Settings } from '../../rules/settings.ts';
+import { probeSandbox } from '../../sandbox/probe.ts';
 import { prePushStatus } from '../hook/install.ts';
 import { withHookChecks } from '../hook/review.ts';
 import { type Configuration, userConfigPath } from '../wiring/configure.ts';
@@ -14,7 +14,7 @@ import type { Flags } from '../wiring/flags.ts';
 import { openServices } from '../wiring/services.ts';
 import type { Project, Session } from '../wiring/session.ts';
 import { examineApp, examineChecks } from './checks.ts';
-import { type Diagnosis, fail, ok, refusal, skip, warn } from './diagnosis.ts';
+import { type Diagnosis, fail, failureFrom, ok, skip, warn } from './diagnosis.ts';
 
 const OLDEST_GIT = '2.39';
 
@@ -40,7 +40,7 @@ export async function examineConfig({ project }: Session, flags: Flags, found: C
     // --test stands in for the configured checks.
     if (flags.test.length === 0) withHookChecks(found.settings);
   } catch (error) {
-    return refusal('config', error);
+    return failureFrom('config', error);
   }
   return ok('config', `${files.join(', ') || 'Defaults'}; criteria: ${['built in', ...criteria].join(', ')}`);
 }
@@ -60,7 +60,7 @@ export async function examineHook({ repository }: Project): Promise<Diagnosis> {
 }
 
 async function* examineBrowser(session: Session, flags: Flags, settings: Settings): AsyncGenerator<Diagnosis> {
-  const { locateBrowser } = await import('../../workspace/browser/install.ts');
+  const { locateBrowser } = await import('../../browser/install.ts');
   let subject = 'browser';
   try {
     yield ok(subject, (await locateBrowser(settings.browser ?? null)).executable);
@@ -68,7 +68,7 @@ async function* examineBrowser(session: Session, flags: Flags, settings: Setting
     const services = await openServices(session, flags, settings);
     if (services.trees) yield* await examineApp(services, await services.trees.ofWorkingTree());
   } catch (error) {
-    yield refusal(subject, error);
+    yield failureFrom(subject, error);
   }
 }
 

@@ -1,11 +1,11 @@
 import * as z from 'zod';
-import type { Settings } from '../../config/settings.ts';
 import { prompt } from '../../core/prompts.ts';
 import { defineTool } from '../../model/tool.ts';
 import type { Provider } from '../../model/types.ts';
 import { describeCost } from '../../report/wording.ts';
 import type { Services } from '../../review/types.ts';
-import { type Diagnosis, fail, ok, refusal, skip } from './diagnosis.ts';
+import type { Settings } from '../../rules/settings.ts';
+import { type Diagnosis, fail, failureFrom, ok, skip } from './diagnosis.ts';
 
 /** By name alone: a key is never printed, and nor is the part of an address that can hold one. */
 function describeCredentials({ provider }: Settings): string {
@@ -45,7 +45,7 @@ export async function* examineModels(services: Services, ask: boolean): AsyncGen
   try {
     provider = await services.provider();
   } catch (error) {
-    const refused = refusal('credentials', error);
+    const refused = failureFrom('credentials', error);
     yield ask ? refused : { ...refused, status: 'warn' };
     yield skip('model', 'Needs credentials');
     return;

@@ -1,9 +1,9 @@
 // Remedies are written for a person at a prompt. These lines say how to follow them through a hook.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Change } from '../../change/sources.ts';
-import { CONFIG_FILE } from '../../config/schema.ts';
-import type { Revisions } from '../../workspace/types.ts';
+import type { Change } from '../../change/change.ts';
+import type { Revisions } from '../../git/types.ts';
+import { CONFIG_FILE } from '../../rules/schema.ts';
 import { userConfigPath } from '../wiring/configure.ts';
 import type { Project } from '../wiring/session.ts';
 

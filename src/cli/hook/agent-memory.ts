@@ -2,8 +2,8 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { Report } from '../../core/report.ts';
 import { digest } from '../../core/text.ts';
+import type { Revisions } from '../../git/types.ts';
 import { entriesIn, evict, readStored, writePrivately } from '../../store/files.ts';
-import type { Revisions } from '../../workspace/types.ts';
 
 const LIMITS = { entries: 200, bytes: 20 * 2 ** 20 };
 

@@ -1,7 +1,8 @@
+import { type Change, changeBetween } from '../../change/change.ts';
 import { pushedChanges } from '../../change/pushed.ts';
-import { findCommit } from '../../change/revisions.ts';
-import { type Change, changeBetween, takeChange } from '../../change/sources.ts';
-import type { Repository, Revisions } from '../../workspace/types.ts';
+import { takeChange } from '../../change/sources.ts';
+import { findCommit } from '../../git/revisions.ts';
+import type { Repository, Revisions } from '../../git/types.ts';
 import type { Project } from '../wiring/session.ts';
 import type { Dispute } from './agent-memory.ts';
 

@@ -2,11 +2,11 @@ import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { applyEdits, type JSONPath, modify } from 'jsonc-parser';
 import * as z from 'zod';
-import { parseJsonFile } from '../../config/parse.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import { readNamedFile } from '../../core/named-file.ts';
 import { decodeBytes } from '../../core/text.ts';
-import type { Repository } from '../../workspace/types.ts';
+import type { Repository } from '../../git/types.ts';
+import { parseJsonFile } from '../../rules/parse.ts';
 import { FIND_SREVIEW, writeLauncher } from './launcher.ts';
 
 const SETTINGS = '.claude/settings.json';
@@ -23,18 +23,18 @@ const STOP_HOOK = {
 const Hook = z.looseObject({ type: z.string().optional(), command: z.string().optional() });
 const Group = z.looseObject({ matcher: z.string().optional(), hooks: z.array(Hook).optional() });
 type Group = z.infer<typeof Group>;
-const Settings = z.looseObject({ hooks: z.looseObject({ Stop: z.array(Group).optional() }).optional() });
-type Settings = z.infer<typeof Settings>;
+const ClaudeSettings = z.looseObject({ hooks: z.looseObject({ Stop: z.array(Group).optional() }).optional() });
+type ClaudeSettings = z.infer<typeof ClaudeSettings>;
 
 const isOurs = ({ command = '' }: { command?: string | undefined }): boolean => /sreview\S* hook stop\b/.test(command);
 const holdsOurs = (group: Group): boolean => group.hooks?.some(isOurs) ?? false;
 
-function readSettings({ root }: Repository): { text: string; settings: Settings } {
+function readSettings({ root }: Repository): { text: string; settings: ClaudeSettings } {
   const file = join(root, SETTINGS);
   const bytes = existsSync(file) ? readNamedFile(file, "the agent's settings") : Buffer.from('');
   return {
     text: decodeBytes(bytes).trim() ? decodeBytes(bytes) : '{}\n',
-    settings: parseJsonFile(bytes, SETTINGS, Settings),
+    settings: parseJsonFile(bytes, SETTINGS, ClaudeSettings),
   };
 }
 

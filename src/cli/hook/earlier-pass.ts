@@ -1,9 +1,9 @@
 import type { Report } from '../../core/report.ts';
 import type { Run } from '../../core/run.ts';
+import type { Revisions } from '../../git/types.ts';
 import { planReview } from '../../review/plan.ts';
 import type { ReviewRequest } from '../../review/types.ts';
 import { decide } from '../../review/verdict.ts';
-import type { Revisions } from '../../workspace/types.ts';
 import { type Reviewing, standardOf } from '../wiring/reviewing.ts';
 
 /** A run's reviews of exactly these trees, newest first. */
@@ -37,7 +37,7 @@ export async function findEarlierPass(
   const { skipped } = await planReview(request, services);
   const commands = [
     ...request.checks.map(({ command }) => command),
-    ...(services.workshop?.app ? [services.workshop.app.command] : []),
+    ...(services.execution?.app ? [services.execution.app.command] : []),
   ];
   for (const { id, round, report } of reviews) {
     const judged = decide(report, request.policy);

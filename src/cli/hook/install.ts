@@ -1,8 +1,8 @@
 import { accessSync, constants, existsSync, lstatSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
 import { messageOf, UsageError } from '../../core/errors.ts';
+import type { Repository } from '../../git/types.ts';
 import { readIfThere, writePrivately } from '../../store/files.ts';
-import type { Repository } from '../../workspace/types.ts';
 import { FIND_SREVIEW, IF_GONE, SKIP_ONCE, writeLauncher } from './launcher.ts';
 import { callsSreview, findManager, type Manager, PRE_PUSH_LINE } from './managers.ts';
 
@@ -21,7 +21,7 @@ export interface PrePushStatus {
   detail: string;
 }
 
-interface Place {
+interface HookLocation {
   file: string;
   /** The file, as the user should read it. */
   name: string;
@@ -60,7 +60,7 @@ function isExecutable(file: string): boolean {
   }
 }
 
-async function placeOf(repository: Repository): Promise<Place> {
+async function placeOf(repository: Repository): Promise<HookLocation> {
   const folder = await repository.query(['rev-parse', '--path-format=absolute', '--git-path', 'hooks']);
   const setting = await repository.probe(['config', '--show-scope', '--type=path', 'core.hooksPath']);
   const file = join(folder, 'pre-push');
@@ -74,7 +74,7 @@ async function placeOf(repository: Repository): Promise<Place> {
 }
 
 /** The file of the user's own in which they call sreview. */
-function callerOf({ root }: Repository, { file, name, manager }: Place): string | null {
+function callerOf({ root }: Repository, { file, name, manager }: HookLocation): string | null {
   if (!isOurs(file) && callsSreview(file)) return name;
   return manager?.files.find((path) => callsSreview(join(root, path))) ?? null;
 }
@@ -90,7 +90,7 @@ export async function prePushStatus(repository: Repository): Promise<PrePushStat
   return { installed: false, detail: `${caller} calls sreview, but ${cause}.` };
 }
 
-function writeHook(repository: Repository, { file, name, shared, perWorktree }: Place): string {
+function writeHook(repository: Repository, { file, name, shared, perWorktree }: HookLocation): string {
   const keeps = !isOurs(file) && isThere(file);
   if (keeps && (isThere(file + KEPT) || usesOwnName(file))) {
     const why = isThere(file + KEPT) ? `${name}${KEPT} is taken` : 'it goes by its own name';

@@ -1,8 +1,8 @@
 import { chmodSync } from 'node:fs';
 import { delimiter, dirname, isAbsolute, join } from 'node:path';
 import { packagePath } from '../../core/package.ts';
+import type { Repository } from '../../git/types.ts';
 import { writePrivately } from '../../store/files.ts';
-import type { Repository } from '../../workspace/types.ts';
 
 /** Finds this clone's launcher, else any sreview on the PATH. It names no machine's path, so it can be committed. */
 export const FIND_SREVIEW = 'PATH="$(git rev-parse --git-common-dir)/sreview/bin:$PATH"';

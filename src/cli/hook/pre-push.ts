@@ -1,12 +1,13 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Change } from '../../change/change.ts';
 import { pushedChanges } from '../../change/pushed.ts';
-import { findCommit } from '../../change/revisions.ts';
-import { type Change, type ChangeRequest, takeChange } from '../../change/sources.ts';
-import { CONFIG_FILE } from '../../config/schema.ts';
+import { type ChangeRequest, takeChange } from '../../change/sources.ts';
 import { EXIT, messageOf, UsageError } from '../../core/errors.ts';
 import type { Report } from '../../core/report.ts';
+import { findCommit } from '../../git/revisions.ts';
 import { render } from '../../report/render.ts';
+import { CONFIG_FILE } from '../../rules/schema.ts';
 import { exitCodeOf } from '../io/output.ts';
 import { readStdin, stdinHasInput } from '../io/stdin.ts';
 import { print, printError, usesColour } from '../io/streams.ts';

@@ -1,8 +1,8 @@
-import type { Change } from '../../change/sources.ts';
-import type { Settings } from '../../config/settings.ts';
+import type { Change } from '../../change/change.ts';
 import { UsageError } from '../../core/errors.ts';
 import type { Report } from '../../core/report.ts';
 import { count } from '../../core/text.ts';
+import type { Settings } from '../../rules/settings.ts';
 import { newRunId } from '../../store/runs.ts';
 import { type Configuration, configure, type Occasion } from '../wiring/configure.ts';
 import type { Flags } from '../wiring/flags.ts';

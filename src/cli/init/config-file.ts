@@ -1,9 +1,9 @@
 import { existsSync, lstatSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join, sep } from 'node:path';
 import { applyEdits, modify } from 'jsonc-parser';
-import { CONFIG_FILE } from '../../config/schema.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import { decodeBytes, looksBinary } from '../../core/text.ts';
+import { CONFIG_FILE } from '../../rules/schema.ts';
 
 export type Addition = [path: string[], value: unknown];
 

@@ -1,8 +1,8 @@
 import { accessSync, constants, existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { parseDiff } from '../../change/parse.ts';
+import { FORMATS, type Format } from '../../core/choices.ts';
 import { EXIT, messageOf, UsageError } from '../../core/errors.ts';
-import { FORMATS, type Format } from '../../core/formats.ts';
 import type { LoopReport, Report } from '../../core/report.ts';
 import { type Run, reportsOf, resultOf } from '../../core/run.ts';
 import { render } from '../../report/render.ts';

@@ -1,5 +1,5 @@
 import { EXIT } from '../../core/errors.ts';
-import type { Packet } from '../../core/packet.ts';
+import type { Packet } from '../../core/run.ts';
 import { count } from '../../core/text.ts';
 import { inertJson } from '../../report/inert.ts';
 import type { Preview } from '../../review/preview.ts';

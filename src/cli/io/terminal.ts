@@ -5,7 +5,7 @@ import { inert, usesColour } from './streams.ts';
 
 /** Progress on stderr: one live line on a terminal, plain lines anywhere else. */
 export class Terminal implements Progress {
-  private readonly ink = new Chalk({ level: usesColour(process.stderr) ? 1 : 0 });
+  private readonly chalk = new Chalk({ level: usesColour(process.stderr) ? 1 : 0 });
   private readonly spinner = yoctoSpinner({ handleSignals: false, stream: process.stderr });
   // The spinner has a colour of its own.
   private readonly live = Boolean(process.stderr.isTTY) && !process.env.CI && usesColour(process.stderr);
@@ -26,7 +26,7 @@ export class Terminal implements Progress {
       const line = inert(text)
         .replaceAll('\n', ' ')
         .slice(0, Math.max(20, (process.stderr.columns || 80) - 12));
-      this.spinner.text = `${line} ${this.ink.dim(`${Math.floor((Date.now() - since) / 1000)}s`)}`;
+      this.spinner.text = `${line} ${this.chalk.dim(`${Math.floor((Date.now() - since) / 1000)}s`)}`;
     };
     clearInterval(this.ticker);
     this.ticker = setInterval(show, 1000).unref();
@@ -35,11 +35,11 @@ export class Terminal implements Progress {
   }
 
   note(text: string): void {
-    if (!this.level.quiet) this.write(this.ink.dim(inert(text)));
+    if (!this.level.quiet) this.write(this.chalk.dim(inert(text)));
   }
 
   warn(text: string): void {
-    this.write(`${this.ink.yellow('warning:')} ${inert(text)}`);
+    this.write(`${this.chalk.yellow('warning:')} ${inert(text)}`);
   }
 
   detail(text: string): void {

@@ -1,9 +1,10 @@
 import * as z from 'zod';
-import { findCommit } from '../../change/revisions.ts';
-import { type Change, changeBetween, takeChange } from '../../change/sources.ts';
+import { type Change, changeBetween } from '../../change/change.ts';
+import { takeChange } from '../../change/sources.ts';
 import { MAX_ROUNDS } from '../../core/choices.ts';
 import { UsageError } from '../../core/errors.ts';
 import type { Patch, PatchRun } from '../../core/run.ts';
+import { findCommit } from '../../git/revisions.ts';
 import { ontoWorkingTree, reopen } from '../../loop/resume.ts';
 import { Flags } from '../wiring/flags.ts';
 import { newPatchRun, readTask } from '../wiring/generating.ts';

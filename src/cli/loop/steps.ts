@@ -1,5 +1,4 @@
-import { changeBetween } from '../../change/sources.ts';
-import { reviewerModel } from '../../config/settings.ts';
+import { changeBetween } from '../../change/change.ts';
 import type { CheckResult } from '../../core/report.ts';
 import type { Patch, PatchRun } from '../../core/run.ts';
 import type { Assignment } from '../../generate/brief.ts';
@@ -11,6 +10,7 @@ import { stillFailing } from '../../review/proof.ts';
 import { checkGaps } from '../../review/review.ts';
 import type { ReviewRequest } from '../../review/types.ts';
 import { decide } from '../../review/verdict.ts';
+import { reviewerModel } from '../../rules/settings.ts';
 import { briefFor } from '../wiring/generating.ts';
 import { type Reviewing, requestFor, reviewAndKeep } from '../wiring/reviewing.ts';
 import { requireProject } from '../wiring/session.ts';
@@ -83,9 +83,9 @@ export function loopSteps(
     },
 
     async rejudge(report, patch, held) {
-      const lab = await services.workshop?.lab();
+      const repros = await services.execution?.repros();
       const unknown = held.filter(({ id }) => !report.findings.some((finding) => finding.id === id));
-      const findings = withHeld(report.findings, lab ? await stillFailing(unknown, lab, patch.tree) : []);
+      const findings = withHeld(report.findings, repros ? await stillFailing(unknown, repros, patch.tree) : []);
       const ran = await setup.checkRunner.judge(setup.checks, { base: run.base ?? patch.start, head: patch.tree });
       const others = report.checks.filter(({ name, command }) => command === '' || name === 'app' || name === 'setup');
       const gaps = [...new Set([...report.gaps, ...checkGaps(ran)])];

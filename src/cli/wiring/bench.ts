@@ -1,11 +1,11 @@
-import type { Bench } from '../../calibrate/stage.ts';
-import { discoverCriteria } from '../../change/criteria.ts';
-import { openScratch } from '../../workspace/scratch.ts';
+import type { CalibrationSetup } from '../../calibrate/stage.ts';
+import { discoverCriteria } from '../../rules/criteria.ts';
+import { openScratch } from '../../store/scratch.ts';
 import type { Reviewing } from './reviewing.ts';
 import { servicesIn } from './services.ts';
 
 /** The user's reviewer, with the criteria that govern the whole repository, ready to be tried on bundled cases. */
-export async function openBench(model: string, reviewing: Reviewing): Promise<Bench> {
+export async function openBench(model: string, reviewing: Reviewing): Promise<CalibrationSetup> {
   const { session, flags, configuration, services } = reviewing;
   const scratch = await openScratch();
   session.onClose(scratch.dispose);

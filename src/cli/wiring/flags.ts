@@ -1,8 +1,7 @@
 import { resolve } from 'node:path';
 import * as z from 'zod';
-import type { UserConfig } from '../../config/schema.ts';
-import { EFFORTS, FAIL_ON, PROVIDERS, SANDBOX_MODES } from '../../core/choices.ts';
-import { FORMATS } from '../../core/formats.ts';
+import { EFFORTS, FAIL_ON, FORMATS, PROVIDERS, SANDBOX_MODES } from '../../core/choices.ts';
+import type { UserConfig } from '../../rules/schema.ts';
 
 const text = z.string().optional();
 const texts = z.array(z.string()).default([]);

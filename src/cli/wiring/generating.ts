@@ -1,22 +1,21 @@
 import { posix } from 'node:path';
-import { CRITERIA_NAMES, discoverCriteria, toDocument } from '../../change/criteria.ts';
+import { changeBetween } from '../../change/change.ts';
 import { maskChange } from '../../change/mask.ts';
-import { findCommit } from '../../change/revisions.ts';
-import { changeBetween } from '../../change/sources.ts';
-import { detectChecks } from '../../checks/detect.ts';
+import { detectChecks } from '../../checks/commands/detect.ts';
 import { UsageError } from '../../core/errors.ts';
-import type { Packet } from '../../core/packet.ts';
 import { type CheckResult, type LoopReport, NO_USAGE, type Report } from '../../core/report.ts';
-import type { Patch, PatchRun } from '../../core/run.ts';
+import type { Packet, Patch, PatchRun } from '../../core/run.ts';
 import { type Assignment, buildBrief } from '../../generate/brief.ts';
 import { type Contracts, protectedNames } from '../../generate/contracts.ts';
 import type { GeneratorSetup } from '../../generate/generator.ts';
 import { Installer } from '../../generate/installer.ts';
-import { sizeOf } from '../../review/parts.ts';
+import { findCommit } from '../../git/revisions.ts';
+import type { TreeId } from '../../git/types.ts';
+import { packetSize } from '../../review/parts.ts';
 import type { Preview } from '../../review/preview.ts';
-import type { Workshop } from '../../review/types.ts';
+import type { Execution } from '../../review/types.ts';
+import { CRITERIA_NAMES, discoverCriteria, toDocument } from '../../rules/criteria.ts';
 import { newRunId } from '../../store/runs.ts';
-import type { TreeId } from '../../workspace/types.ts';
 import { readInput } from '../io/stdin.ts';
 import type { Flags } from './flags.ts';
 import type { Reviewing } from './reviewing.ts';
@@ -134,8 +133,8 @@ export async function openGenerator(
 ): Promise<GeneratorSetup> {
   const { settings, masker, progress } = services;
   const { trees } = requireProject(session);
-  const workshop = services.workshop as Workshop;
-  const [provider, runner] = await Promise.all([services.provider(), workshop.runner()]);
+  const execution = services.execution as Execution;
+  const [provider, runner] = await Promise.all([services.provider(), execution.runner()]);
   if (runner.sandbox === 'unavailable') {
     throw new UsageError(
       'No sandbox works here, and the generator runs commands that a model wrote.',
@@ -152,7 +151,7 @@ export async function openGenerator(
     model: settings.generatorModel,
     effort: settings.effort ?? 'medium',
     installer: new Installer({ trees, runner, masker, progress }, settings.setup ?? null, run.requested),
-    checkRunner: workshop.checks,
+    checkRunner: execution.checks,
     checks: checksOf(settings.checks),
     commandTimeoutMs: settings.checkTimeout * 1000,
   };
@@ -210,7 +209,7 @@ export function previewBrief(brief: Packet, { services }: Reviewing): Preview {
     model,
     files: [],
     packets: [brief],
-    estimate: services.budget.estimate(model, [sizeOf(brief)]),
+    estimate: services.budget.estimate(model, [packetSize(brief)]),
     notes,
   };
 }

@@ -5,15 +5,15 @@ import { UsageError } from '../../core/errors.ts';
 import { addUsage, type Usage } from '../../core/report.ts';
 import { type Patch, type PatchRun, patchOf } from '../../core/run.ts';
 import { printable } from '../../core/text.ts';
-import type { Ending } from '../../loop/loop.ts';
+import { applyToWorkingTree, commitToBranch } from '../../git/deliver.ts';
+import type { TreeId } from '../../git/types.ts';
+import type { LoopEnding } from '../../loop/loop.ts';
 import { nextCommands } from '../../loop/next.ts';
-import { applyToWorkingTree, commitToBranch } from '../../workspace/deliver.ts';
-import type { TreeId } from '../../workspace/types.ts';
 import { storing } from './reviewing.ts';
 import { requireProject, type Session } from './session.ts';
 
 const TREES = 'trees.pack';
-const UNFINISHED: Ending = { outcome: 'incomplete', reasons: ['The run was stopped, or is still going.'] };
+const UNFINISHED: LoopEnding = { outcome: 'incomplete', reasons: ['The run was stopped, or is still going.'] };
 
 /** Stores a run with its trees as it goes, so that a kill loses no finished step. */
 export class Journal {
@@ -28,7 +28,7 @@ export class Journal {
     this.earlier = { usage: run.result.usage, durationMs: run.result.durationMs };
   }
 
-  async save({ outcome, reasons, install }: Ending = UNFINISHED): Promise<boolean> {
+  async save({ outcome, reasons, install }: LoopEnding = UNFINISHED): Promise<boolean> {
     const { run, session } = this;
     Object.assign(run.result, { outcome, reasons });
     run.result.next = nextCommands(run, install);
@@ -49,7 +49,7 @@ export class Journal {
   }
 
   /** The last save. If it fails, a patch that exists nowhere else is put where the user can still get it. */
-  async close(ending: Ending): Promise<void> {
+  async close(ending: LoopEnding): Promise<void> {
     const patch = patchOf(this.run);
     if ((await this.save(ending)) || !patch || this.run.result.applied) return;
     const bytes = await requireProject(this.session).trees.diff(patch.start, patch.tree);

@@ -1,8 +1,6 @@
-import { discoverCriteria } from '../../change/criteria.ts';
+import type { Change } from '../../change/change.ts';
 import { formatUnified } from '../../change/format.ts';
 import { maskChange } from '../../change/mask.ts';
-import type { Change } from '../../change/sources.ts';
-import { reviewerModel } from '../../config/settings.ts';
 import { messageOf } from '../../core/errors.ts';
 import { Report } from '../../core/report.ts';
 import type { ReviewRun } from '../../core/run.ts';
@@ -10,6 +8,8 @@ import { digest } from '../../core/text.ts';
 import { fileReport } from '../../review/merge.ts';
 import { blankReport } from '../../review/review.ts';
 import type { Review, ReviewRequest, Services } from '../../review/types.ts';
+import { discoverCriteria } from '../../rules/criteria.ts';
+import { reviewerModel } from '../../rules/settings.ts';
 import { type Configuration, readTestOutput } from './configure.ts';
 import type { Flags } from './flags.ts';
 import { watchedReview } from './rubber-stamp.ts';

@@ -1,22 +1,22 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { parseEnv } from 'node:util';
-import { type Check, CheckRunner } from '../../checks/runner.ts';
-import type { Settings } from '../../config/settings.ts';
+import { type Check, CheckRunner } from '../../checks/commands/runner.ts';
+import type { App } from '../../checks/probes/app.ts';
+import { once } from '../../core/async.ts';
 import { UsageError } from '../../core/errors.ts';
-import { createMasker } from '../../core/mask.ts';
 import { readNamedFile } from '../../core/named-file.ts';
-import { once } from '../../core/once.ts';
 import { silentProgress } from '../../core/progress.ts';
-import { secretsIn } from '../../core/secrets/environment.ts';
 import { readDocument } from '../../core/text.ts';
 import { createBudget } from '../../model/budget.ts';
-import { openMaskedProvider } from '../../model/masked.ts';
-import type { App } from '../../review/app.ts';
-import { Lab } from '../../review/lab.ts';
-import type { Services, Workshop } from '../../review/types.ts';
+import { openMaskedProvider } from '../../model/provider.ts';
+import { ReproRunner } from '../../review/repro-runner.ts';
+import type { Execution, Services } from '../../review/types.ts';
+import type { Settings } from '../../rules/settings.ts';
+import type { Sandbox, SandboxSettings } from '../../sandbox/types.ts';
+import { secretsIn } from '../../secrets/environment.ts';
+import { createMasker } from '../../secrets/masker.ts';
 import { openCache } from '../../store/cache.ts';
-import type { Runner, SandboxSettings } from '../../workspace/types.ts';
 import type { Flags } from './flags.ts';
 import type { Project, Session } from './session.ts';
 
@@ -34,7 +34,7 @@ function sandboxSettings({ sandbox }: Settings): SandboxSettings {
   return { mode, network, ports, paths, env };
 }
 
-async function openApp(settings: Settings, runner: () => Promise<Runner>, signal: AbortSignal): Promise<App | null> {
+async function openApp(settings: Settings, runner: () => Promise<Sandbox>, signal: AbortSignal): Promise<App | null> {
   const { start, url, timeout = APP_START_SECONDS } = settings.app;
   if (!start && !url) return null;
   if (!start || !url) {
@@ -43,7 +43,7 @@ async function openApp(settings: Settings, runner: () => Promise<Runner>, signal
       'Give both: "app": { "start", "url" } in sreview.json, or --app-start and --app-url.',
     );
   }
-  const { browserTools, locateBrowser, startApp } = await import('../../workspace/browser/app.ts');
+  const { browserTools, locateBrowser, startApp } = await import('../../browser/app.ts');
   const install = await locateBrowser(settings.browser ?? null);
   const app = { start, url, timeoutMs: timeout * 1000 };
   return {
@@ -59,11 +59,11 @@ async function openWorkshop(
   { repository, trees, folder }: Project,
   sandbox: SandboxSettings,
   { settings, masker, progress }: Pick<Services, 'settings' | 'masker' | 'progress'>,
-): Promise<Workshop> {
+): Promise<Execution> {
   const { signal } = session;
   const runner = once(async () => {
-    const { openRunner } = await import('../../workspace/runner.ts');
-    const opened = await openRunner({ repository, trees, folder, settings: sandbox, signal });
+    const { openSandbox } = await import('../../sandbox/open.ts');
+    const opened = await openSandbox({ repository, trees, folder, settings: sandbox, signal });
     session.onClose(() => opened.dispose());
     return opened;
   });
@@ -73,11 +73,11 @@ async function openWorkshop(
     runner,
     app,
     checks: new CheckRunner({ trees, runner, masker, progress, timeoutSeconds: checkTimeout, knownFailing }),
-    lab: once(async () => {
+    repros: once(async () => {
       const opened = await runner();
       return opened.sandbox === 'unavailable'
         ? null
-        : new Lab({ trees, runner: opened, app, masker, progress }, checkTimeout);
+        : new ReproRunner({ trees, runner: opened, app, masker, progress }, checkTimeout);
     }),
   };
 }
@@ -93,7 +93,7 @@ export async function openServices(session: Session, flags: Flags, settings: Set
   return {
     settings,
     trees: project?.trees ?? null,
-    workshop:
+    execution:
       project && flags.exec ? await openWorkshop(session, project, sandbox, { settings, masker, progress }) : null,
     provider: once(() => openMaskedProvider({ provider, budget, progress, signal, contextWindow }, masker)),
     endpoint: `${provider} ${process.env.ANTHROPIC_BASE_URL ?? ''}`,
@@ -110,6 +110,6 @@ export async function servicesIn(project: Project, session: Session, flags: Flag
   // What the user said of their own files, tests and app, or let through the sandbox for them, does not apply.
   const settings = { ...own.settings, ignore: [], knownFailing: [], guards: {}, app: {}, sandbox: { mode, paths } };
   const services = { ...own, settings, trees: project.trees, cache: null, progress: silentProgress };
-  const workshop = flags.exec ? await openWorkshop(session, project, sandboxSettings(settings), services) : null;
-  return { ...services, workshop };
+  const execution = flags.exec ? await openWorkshop(session, project, sandboxSettings(settings), services) : null;
+  return { ...services, execution };
 }

@@ -2,11 +2,11 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { EXIT, isTimeout, UsageError } from '../../core/errors.ts';
+import { findRepository } from '../../git/repository.ts';
+import { openTrees } from '../../git/trees.ts';
+import type { Repository, Trees } from '../../git/types.ts';
 import { RunStore } from '../../store/runs.ts';
-import { findRepository } from '../../workspace/repository.ts';
-import { openScratch } from '../../workspace/scratch.ts';
-import { openTrees } from '../../workspace/trees.ts';
-import type { Repository, Trees } from '../../workspace/types.ts';
+import { openScratch } from '../../store/scratch.ts';
 import { Terminal } from '../io/terminal.ts';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;

@@ -1,23 +1,23 @@
 import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
 import { prompt } from '../../core/prompts.ts';
 import { addUsage, NO_USAGE, type Usage } from '../../core/report.ts';
-import { textBlocks } from '../blocks.ts';
-import { PASSING_TRIES, type Setback, setback } from '../errors.ts';
+import { textBlocks } from '../anthropic/blocks.ts';
+import { PASSING_TRIES, type RetryableError, retryable } from '../anthropic/errors.ts';
+import { cutAtLimit, judgeStop, malformed, type Stop } from '../anthropic/stops.ts';
+import type { Channel, Reply, ToolAnswer } from '../conversation.ts';
 import { tooLong } from '../faults.ts';
-import type { Answer, Channel, Reply } from '../loop.ts';
 import { LEAST_ROOM, PromptLength, REPLY_TOKENS } from '../size.ts';
-import { cutAtLimit, judgeStop, malformed, type Stop } from '../stops.ts';
 import { refusal } from '../tool.ts';
 import type { Conversation, Fault, ProviderOptions, ToolResult } from '../types.ts';
 import { startClient } from './process.ts';
-import { type Outcome, Session } from './session.ts';
+import { type ClientOutcome, ClientSession } from './session.ts';
 import { serveTools } from './tool-server.ts';
 
 /** The client cannot make its next request until it has our answers, so holding them back enforces the budget. */
 export class ClaudeCodeChannel implements Channel {
   usage: Usage = NO_USAGE;
   private readonly length = new PromptLength();
-  private session: Session | undefined;
+  private session: ClientSession | undefined;
   private replyTokens: number;
   private results: [callId: string, result: CallToolResult][] = [];
   private messages: object[];
@@ -32,7 +32,7 @@ export class ClaudeCodeChannel implements Channel {
     this.replyTokens = REPLY_TOKENS[effort];
   }
 
-  add(answers: Answer[], words: string[]): void {
+  add(answers: ToolAnswer[], words: string[]): void {
     // The client itself answers a call to a tool that does not exist.
     const asked = answers.filter(({ call }) => this.conversation.tools.some((tool) => tool.name === call.name));
     this.results = asked.map((answer) => [
@@ -70,9 +70,9 @@ export class ClaudeCodeChannel implements Channel {
     await this.session?.client.stop();
   }
 
-  private judge(stop: Stop | null, hasCalls: boolean, idle: boolean): Setback | Fault | null {
+  private judge(stop: Stop | null, hasCalls: boolean, idle: boolean): RetryableError | Fault | null {
     if (stop === null) {
-      return setback('The connection ended before a whole reply had come', 'Check the network, then run again.', 3);
+      return retryable('The connection ended before a whole reply had come', 'Check the network, then run again.', 3);
     }
     if (stop.stop_reason === 'max_tokens') {
       const { effort, model } = this.conversation;
@@ -87,7 +87,7 @@ export class ClaudeCodeChannel implements Channel {
   }
 
   /** Lets the client make one request, if the budget and the window allow it. */
-  private async request(onBegin: () => void): Promise<Outcome> {
+  private async request(onBegin: () => void): Promise<ClientOutcome> {
     const { budget, signal, contextWindow } = this.options;
     if (contextWindow !== null && contextWindow - this.length.tokens < LEAST_ROOM) {
       return tooLong(`about ${this.length.tokens} tokens of ${contextWindow}`);
@@ -106,11 +106,11 @@ export class ClaudeCodeChannel implements Channel {
     }
   }
 
-  private async start(replyTokens: number): Promise<Session> {
+  private async start(replyTokens: number): Promise<ClientSession> {
     this.replyTokens = replyTokens;
     const tools = await serveTools(this.conversation.tools, (response) => client.send(response));
     const client = startClient(this.conversation, replyTokens);
-    this.session = new Session(client, tools, this.conversation, this.options.signal);
+    this.session = new ClientSession(client, tools, this.conversation, this.options.signal);
     for (const { role, text } of this.conversation.history ?? []) {
       client.send({ ...message(role, text), shouldQuery: false });
       // The client queues a user's turn but files an assistant's at once, which would put them out of order.

@@ -1,4 +1,4 @@
-import { PASSING_TRIES } from '../errors.ts';
+import { PASSING_TRIES } from '../anthropic/errors.ts';
 import type { Conversation } from '../types.ts';
 
 export const PROGRAM = 'claude';

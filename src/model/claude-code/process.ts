@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf } from '../../core/errors.ts';
-import { wellFormed } from '../blocks.ts';
+import { wellFormed } from '../anthropic/blocks.ts';
 import type { Conversation } from '../types.ts';
 import { clientArguments, clientEnvironment, PROGRAM } from './command.ts';
 

@@ -1,8 +1,8 @@
 import { tmpdir } from 'node:os';
 import { UsageError } from '../../core/errors.ts';
 import { runToEnd } from '../../core/subprocess.ts';
+import { createProvider } from '../conversation.ts';
 import { quoted } from '../faults.ts';
-import { createProvider } from '../loop.ts';
 import type { Provider, ProviderOptions } from '../types.ts';
 import { ClaudeCodeChannel } from './channel.ts';
 import { clientEnvironment, NEEDED_FLAGS, PROGRAM } from './command.ts';

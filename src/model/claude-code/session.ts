@@ -1,24 +1,25 @@
-import { diagnose, LONGEST_WAIT_MS, type Setback } from '../errors.ts';
+import { unlessAborted } from '../../core/async.ts';
+import { tokensUsed } from '../anthropic/blocks.ts';
+import { diagnose, LONGEST_WAIT_MS, type RetryableError } from '../anthropic/errors.ts';
+import type { Stop } from '../anthropic/stops.ts';
+import type { Call } from '../conversation.ts';
 import { quoted } from '../faults.ts';
-import type { Call } from '../loop.ts';
-import { NO_TOKENS, type Tokens, tokensUsed } from '../prices.ts';
-import type { Stop } from '../stops.ts';
+import { NO_TOKENS, type Tokens } from '../prices.ts';
 import type { Conversation, Fault } from '../types.ts';
-import { unlessAborted } from '../waiting.ts';
 import { type ClientEvent, readEvent } from './events.ts';
 import type { ClientProcess } from './process.ts';
 import type { ToolServer } from './tool-server.ts';
 
 /** How one request of the client's ended. `stop` is null if its stream broke. */
-export type Outcome =
+export type ClientOutcome =
   | { stop: Stop | null; calls: Call[] /** The client has ended its turn and waits for words. */; idle: boolean }
-  | { retry: Setback; seconds: number }
+  | { retry: RetryableError; seconds: number }
   | Fault;
 
 const LOGIN_REMEDY = 'Run `claude` and sign in, then run sreview again.';
 
 /** Follows a running client, one request to the service at a time. */
-export class Session {
+export class ClientSession {
   /** What the request being followed has used so far. Null if none was made. */
   used: Tokens | null = null;
   private readonly lines: AsyncIterator<string>;
@@ -33,7 +34,7 @@ export class Session {
     this.lines = client.lines[Symbol.asyncIterator]();
   }
 
-  async follow(onBegin?: () => void): Promise<Outcome> {
+  async follow(onBegin?: () => void): Promise<ClientOutcome> {
     this.used = null;
     const calls: Call[] = [];
     let counts = {};
@@ -89,7 +90,7 @@ export class Session {
     }
   }
 
-  private diagnose(status: number | null, text: string, name: string): Setback {
+  private diagnose(status: number | null, text: string, name: string): RetryableError {
     const error = { status, text, name, errorCode: null, requestID: null };
     return diagnose(error, this.conversation.model, LOGIN_REMEDY);
   }

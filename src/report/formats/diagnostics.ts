@@ -7,9 +7,9 @@ import { manyLines, oneLine } from '../inert.ts';
 import { code, line, paragraphs, prose } from '../markdown/escape.ts';
 import { findingArgument } from '../markdown/finding.ts';
 import {
-  bestRound,
+  chosenRound,
   claimsProof,
-  describeCheck,
+  describeCheckStatus,
   excerpt,
   filesByReason,
   firstFew,
@@ -53,7 +53,7 @@ export interface Diagnostic {
 
 /** Problems with the whole run come first, because hosts keep only the first few entries. */
 export function diagnosticsOf(result: Report | LoopReport): Diagnostic[] {
-  const report = isLoop(result) ? bestRound(result)?.report : result;
+  const report = isLoop(result) ? chosenRound(result)?.report : result;
   const files = report?.files ?? [];
   const anchor =
     files.find(({ coverage }) => coverage === 'failed') ?? files.find(({ status }) => status !== 'deleted') ?? files[0];
@@ -113,7 +113,7 @@ function reviewProblems(report: Report): Problem[] {
     problems.push({
       rule: 'check-failed',
       level: report.verdict === 'pass' ? 'warning' : 'error',
-      title: `Check ${check.name} ${describeCheck(check)}`,
+      title: `Check ${check.name} ${describeCheckStatus(check)}`,
       facts: [`$ ${check.command}`, ...excerpt(manyLines(check.output), CHECK_OUTPUT_LINES)],
     });
   }

@@ -5,7 +5,7 @@ import { count } from '../../core/text.ts';
 import { findingCard } from './finding.ts';
 import { type Content, html, type Markup } from './markup.ts';
 import { badge } from './parts.ts';
-import type { RoundMaterial } from './view.ts';
+import type { RoundView } from './view.ts';
 
 // These keep the page quick to open. Lines near a finding are shown whatever the limits.
 const LINES_PER_FILE = 1500;
@@ -96,7 +96,7 @@ function fileRemarks(change: FileChange | undefined): Content {
 }
 
 /** Every file of the change, and every other file with a finding. Those with findings come first. */
-export function diffView(report: Report, { round, files }: RoundMaterial): Content {
+export function diffView(report: Report, { round, files }: RoundView): Content {
   const changes = new Map(files.map((change) => [change.path, change]));
   const reports = new Map(report.files.map((file) => [file.path, file]));
   const paths = new Set([...report.findings.map(({ path }) => path), ...reports.keys(), ...changes.keys()]);

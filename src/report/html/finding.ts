@@ -1,7 +1,7 @@
 import { type BrowserStep, type CommandOutcome, type Finding, type Repro, stands } from '../../core/finding.ts';
 import { claimsProof, locationOf } from '../wording.ts';
 import { type Content, html, type Markup } from './markup.ts';
-import { badge, block, output, prose, type Tone, terms } from './parts.ts';
+import { badge, block, output, proseMarkup, type Tone, terms } from './parts.ts';
 import { findingAnchor } from './view.ts';
 
 const PROOFS: Record<Finding['proof'], { label: string; tone: Tone; meaning: string }> = {
@@ -39,7 +39,7 @@ function side(title: string, repro: Repro, outcome: CommandOutcome | null): Mark
 }
 
 function reproView(finding: Finding, repro: Repro): Markup {
-  return html`<div class="repro"><h5>Repro</h5><p>${PROOFS[finding.proof].meaning} ${prose(repro.note ?? '')}</p>
+  return html`<div class="repro"><h5>Repro</h5><p>${PROOFS[finding.proof].meaning} ${proseMarkup(repro.note ?? '')}</p>
 ${terms('terms', {
   File: repro.content !== null && html`<code>${repro.path}</code>${block(repro.content)}`,
   Command: repro.command && html`<code>${repro.command}</code>`,
@@ -54,13 +54,13 @@ ${terms('terms', {
 export function findingCard(finding: Finding, round: number, quoted: boolean): Markup {
   const { suggestion, dismissed, repro } = finding;
   return html`<article class="finding ${toneOf(finding)}" id="${findingAnchor(round, finding.id)}" tabindex="-1">
-<h4>${prose(finding.title)}</h4>
+<h4>${proseMarkup(finding.title)}</h4>
 <p class="byline">${badges(finding)} <span class="quiet">${locationOf(finding)} · ${finding.rule} · ${finding.id}</span></p>
 ${quoted && finding.quote !== '' && block(finding.quote)}
-<p class="text">${prose(finding.detail)}</p>
+<p class="text">${proseMarkup(finding.detail)}</p>
 ${terms('terms', {
-  Scenario: finding.scenario && prose(finding.scenario),
-  Breaks: finding.criterion && prose(finding.criterion),
+  Scenario: finding.scenario && proseMarkup(finding.scenario),
+  Breaks: finding.criterion && proseMarkup(finding.criterion),
   Suggestion: suggestion !== null && (suggestion === '' ? 'Delete these lines.' : block(suggestion)),
   Dismissed: dismissed,
 })}
@@ -74,7 +74,7 @@ export function findingIndex(findings: Finding[], round: number): Content {
   const rows = findings
     .toSorted((a, b) => rank(b) - rank(a))
     .map(
-      (finding) => html`<li><span><a href="#${findingAnchor(round, finding.id)}">${prose(finding.title)}</a>
+      (finding) => html`<li><span><a href="#${findingAnchor(round, finding.id)}">${proseMarkup(finding.title)}</a>
 <small>${locationOf(finding)}</small></span>${badges(finding)}</li>`,
     );
   return rows.length > 0 && html`<ul class="rows">${rows}</ul>`;

@@ -2,10 +2,10 @@ import { createHash } from 'node:crypto';
 import { VERSION } from '../../core/package.ts';
 import type { Attempt, LoopReport, LoopRound, Report } from '../../core/report.ts';
 import { count } from '../../core/text.ts';
-import { bestRound, describeCost, describeDuration, isLoop } from '../wording.ts';
+import { chosenRound, describeCost, describeDuration, isLoop } from '../wording.ts';
 import { type Content, html, Markup } from './markup.ts';
-import { badge, block, list, prose, section, terms } from './parts.ts';
-import { grounds, reviewBody, VERDICT_TONES, verdictBadge } from './review.ts';
+import { badge, block, list, proseMarkup, section, terms } from './parts.ts';
+import { grounds, reviewMarkup, VERDICT_TONES, verdictBadge } from './review.ts';
 import { STYLE } from './style.ts';
 import { timeline } from './timeline.ts';
 import { type PageView, roundAnchor } from './view.ts';
@@ -45,7 +45,7 @@ function banner(view: PageView, verdict: keyof typeof HEADLINES, body: Content):
 }
 
 function taskView(task: string | null): Content {
-  return task && html`<h2>Task</h2><div class="task text" tabindex="0">${prose(task)}</div>`;
+  return task && html`<h2>Task</h2><div class="task text" tabindex="0">${proseMarkup(task)}</div>`;
 }
 
 function reviewPage(report: Report, view: PageView): Content {
@@ -54,7 +54,7 @@ function reviewPage(report: Report, view: PageView): Content {
     banner(view, report.verdict, [grounds(report), reviewFacts(report)]),
     taskView(view.task),
     html`<h2 class="unseen">Review</h2>`,
-    reviewBody(report, material, view.screenshots),
+    reviewMarkup(report, material, view.screenshots),
   ];
 }
 
@@ -62,22 +62,26 @@ function attemptView({ summary, disputes }: Attempt, loop: LoopReport): Content 
   const findings = loop.rounds.flatMap(({ report }) => report.findings);
   const titleOf = (id: string): string => findings.find((finding) => finding.id === id)?.title ?? id;
   return [
-    html`<p class="text">${prose(summary)}</p>`,
-    list(disputes.map(({ finding, reason }) => html`<b>Disputes “${prose(titleOf(finding))}”:</b> ${prose(reason)}`)),
+    html`<p class="text">${proseMarkup(summary)}</p>`,
+    list(
+      disputes.map(
+        ({ finding, reason }) => html`<b>Disputes “${proseMarkup(titleOf(finding))}”:</b> ${proseMarkup(reason)}`,
+      ),
+    ),
     html`<p class="quiet">No reviewer saw this.</p>`,
   ];
 }
 
 function roundView({ round, report, attempt }: LoopRound, loop: LoopReport, view: PageView): Markup {
   const material = view.rounds.find((entry) => entry.round === round) ?? { round, files: [], packets: [] };
-  const open = round === bestRound(loop)?.round;
+  const open = round === chosenRound(loop)?.round;
   // The anchor is inside the fold, so that following a link to it unfolds the round.
   return html`<details class="round"${open && html` open`}>
 <summary><h2>Round ${round} <span class="quiet">${round === 0 && 'the change as it was'}</span></h2>
 <span class="badges">${round === loop.bestRound && badge('plain', 'best round')}${verdictBadge(report.verdict)}</span></summary>
 <div class="inside" id="${roundAnchor(round)}">${grounds(report)}${reviewFacts(report)}
 ${section('What the generator said', attempt && attemptView(attempt, loop))}
-${reviewBody(report, material, view.screenshots)}</div></details>`;
+${reviewMarkup(report, material, view.screenshots)}</div></details>`;
 }
 
 function loopPage(loop: LoopReport, view: PageView): Content {
@@ -88,7 +92,7 @@ function loopPage(loop: LoopReport, view: PageView): Content {
   });
   const next = loop.next.map(({ purpose, command }) => html`<div><dt>${purpose}</dt><dd>${block(command)}</dd></div>`);
   return [
-    banner(view, loop.outcome, [list(loop.reasons.map(prose)), facts]),
+    banner(view, loop.outcome, [list(loop.reasons.map(proseMarkup)), facts]),
     taskView(view.task),
     loop.rounds.length > 0 && html`<h2>Timeline</h2>${timeline(loop.rounds)}`,
     next.length > 0 && html`<h2>What you can do now</h2><dl class="next">${next}</dl>`,

@@ -7,7 +7,7 @@ export function badge(tone: Tone, label: string): Markup {
 }
 
 /** A sentence in which backticks mark code, as models write it. */
-export function prose(text: string): Content {
+export function proseMarkup(text: string): Content {
   return text.split(/`([^`\n]+)`/).map((piece, index) => (index % 2 === 0 ? piece : html`<code>${piece}</code>`));
 }
 

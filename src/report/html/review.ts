@@ -1,11 +1,11 @@
-import type { Packet } from '../../core/packet.ts';
 import type { CheckResult, LoggedCommand, Report, Requirement } from '../../core/report.ts';
-import { describeCheck, NO_MODEL, reasonsBesidesGaps } from '../wording.ts';
+import type { Packet } from '../../core/run.ts';
+import { describeCheckStatus, NO_MODEL, reasonsBesidesGaps } from '../wording.ts';
 import { diffView } from './diff.ts';
 import { findingIndex } from './finding.ts';
 import { type Content, html, type Markup } from './markup.ts';
-import { badge, block, fold, list, output, prose, section, type Tone } from './parts.ts';
-import type { PageView, RoundMaterial } from './view.ts';
+import { badge, block, fold, list, output, proseMarkup, section, type Tone } from './parts.ts';
+import type { PageView, RoundView } from './view.ts';
 
 export const VERDICT_TONES = { pass: 'good', blocked: 'bad', escalated: 'bad', incomplete: 'warn' } as const;
 
@@ -18,8 +18,8 @@ export function grounds(report: Report): Content {
   const { gaps } = report;
   return [
     report.model === null && html`<p><b>${NO_MODEL}</b></p>`,
-    list(reasonsBesidesGaps(report).map(prose)),
-    gaps.length > 0 && html`<div class="gaps"><b>Not finished</b>${list(gaps.map(prose))}</div>`,
+    list(reasonsBesidesGaps(report).map(proseMarkup)),
+    gaps.length > 0 && html`<div class="gaps"><b>Not finished</b>${list(gaps.map(proseMarkup))}</div>`,
   ];
 }
 
@@ -40,7 +40,7 @@ const CHECK_TONES: Record<CheckResult['status'], Tone> = {
 function checkView(check: CheckResult): Markup {
   return fold(
     html`<span><b>${check.name}</b> <code>${check.command}</code></span>${badge(CHECK_TONES[check.status], check.status.replace('-', ' '))}`,
-    [html`<p>It ${describeCheck(check)}. ${check.note}</p>`, output(check.output)],
+    [html`<p>It ${describeCheckStatus(check)}. ${check.note}</p>`, output(check.output)],
     check.status === 'failed' || check.status === 'not-run',
   );
 }
@@ -76,7 +76,7 @@ const REQUIREMENT_TONES: Record<Requirement['status'], Tone> = { met: 'good', un
 function requirementsView(requirements: Requirement[]): Content {
   const rows = requirements.map(
     ({ text, evidence, status }) =>
-      html`<li><span>${prose(text)}<small>${prose(evidence)}</small></span>${badge(REQUIREMENT_TONES[status], status)}</li>`,
+      html`<li><span>${proseMarkup(text)}<small>${proseMarkup(evidence)}</small></span>${badge(REQUIREMENT_TONES[status], status)}</li>`,
   );
   return rows.length > 0 && html`<ul class="rows">${rows}</ul>`;
 }
@@ -110,10 +110,10 @@ function packetsView(packets: Packet[]): Content {
 }
 
 /** Everything in one review but its verdict. */
-export function reviewBody(report: Report, material: RoundMaterial, screenshots: PageView['screenshots']): Content {
+export function reviewMarkup(report: Report, material: RoundView, screenshots: PageView['screenshots']): Content {
   return [
     section('Not reviewed', unreviewedFiles(report, 'failed')),
-    section('Summary', report.summary && html`<p class="text">${prose(report.summary)}</p>`),
+    section('Summary', report.summary && html`<p class="text">${proseMarkup(report.summary)}</p>`),
     section('Findings', findingIndex(report.findings, material.round) || noFindings(report)),
     section('Checks', report.checks.map(checkView)),
     section('The change', diffView(report, material)),
@@ -121,7 +121,7 @@ export function reviewBody(report: Report, material: RoundMaterial, screenshots:
     section('Requirements', requirementsView(report.requirements)),
     section('Scores', scoresView(report.scores)),
     section('Skipped files', unreviewedFiles(report, 'skipped')),
-    section('Notes', list(report.notes.map(prose))),
+    section('Notes', list(report.notes.map(proseMarkup))),
     section('What the reviewer ran', report.commands.map(commandView)),
     section('What the reviewer was given', packetsView(material.packets)),
   ];

@@ -1,13 +1,13 @@
 export const STYLE = `
 :root {
   color-scheme: light dark;
-  --page: #f6f7f9; --card: #fff; --sunk: #f1f3f6; --edge: #d9dde4; --ink: #1a1f28; --quiet: #59626f; --link: #1556c4;
+  --page: #f6f7f9; --card: #fff; --sunk: #f1f3f6; --edge: #d9dde4; --chalk: #1a1f28; --quiet: #59626f; --link: #1556c4;
   --good: #14692f; --good-wash: #e3f6e8; --bad: #b3202c; --bad-wash: #fdebec; --warn: #7d5200; --warn-wash: #fdf2d0;
   --mono: ui-monospace, SFMono-Regular, Menlo, Consolas, "Liberation Mono", monospace;
 }
 @media (prefers-color-scheme: dark) {
   :root {
-    --page: #0e1116; --card: #161a21; --sunk: #1e232c; --edge: #313845; --ink: #e4e8ee; --quiet: #9ba5b4; --link: #7fb0ff;
+    --page: #0e1116; --card: #161a21; --sunk: #1e232c; --edge: #313845; --chalk: #e4e8ee; --quiet: #9ba5b4; --link: #7fb0ff;
     --good: #6bd68b; --good-wash: #14291c; --bad: #ff9197; --bad-wash: #341a1e; --warn: #ecc15a; --warn-wash: #30270f;
   }
 }
@@ -18,7 +18,7 @@ export const STYLE = `
 
 * { box-sizing: border-box; }
 body {
-  max-width: 68rem; margin: 0 auto; padding: 1.5rem; background: var(--page); color: var(--ink); overflow-wrap: anywhere;
+  max-width: 68rem; margin: 0 auto; padding: 1.5rem; background: var(--page); color: var(--chalk); overflow-wrap: anywhere;
   font: .9375rem/1.5 system-ui, -apple-system, "Segoe UI", "Liberation Sans", sans-serif; -webkit-text-size-adjust: 100%;
 }
 h1 { margin: 0 0 .5rem; font-size: 1.75rem; line-height: 1.2; color: var(--tone); }

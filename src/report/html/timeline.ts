@@ -2,7 +2,7 @@ import { type Finding, isProven } from '../../core/finding.ts';
 import type { CheckResult, LoopRound, Report } from '../../core/report.ts';
 import { locationOf } from '../wording.ts';
 import { type Content, html } from './markup.ts';
-import { badge, prose, type Tone } from './parts.ts';
+import { badge, proseMarkup, type Tone } from './parts.ts';
 import { verdictBadge } from './review.ts';
 import { findingAnchor, roundAnchor } from './view.ts';
 
@@ -63,7 +63,7 @@ function findingRow(finding: Finding, rounds: LoopRound[]): Content {
     const mark = badge(TONES[state] === 'bad' && !raised?.blocking ? 'warn' : TONES[state], state);
     return html`<td>${raised ? html`<a href="#${findingAnchor(round, finding.id)}">${mark}</a>` : mark}</td>`;
   });
-  return html`<tr><th scope="row">${prose(finding.title)}
+  return html`<tr><th scope="row">${proseMarkup(finding.title)}
 <small>${finding.severity} · ${locationOf(finding)}</small></th>${cells}</tr>`;
 }
 

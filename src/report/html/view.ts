@@ -1,9 +1,9 @@
 import type { FileChange } from '../../core/diff.ts';
-import type { Packet } from '../../core/packet.ts';
 import type { LoopReport, Report } from '../../core/report.ts';
+import type { Packet } from '../../core/run.ts';
 
 /** What was reviewed in one round, and what the reviewer was told. */
-export interface RoundMaterial {
+export interface RoundView {
   round: number;
   files: FileChange[];
   packets: Packet[];
@@ -13,7 +13,7 @@ export interface PageView {
   result: Report | LoopReport;
   task: string | null;
   /** A plain review has one entry. */
-  rounds: RoundMaterial[];
+  rounds: RoundView[];
   /** The bytes for each name in a report's `browser.screenshots`. */
   screenshots: Map<string, Buffer>;
 }

@@ -3,9 +3,9 @@ import type { CheckResult, LoopReport, Report } from '../../core/report.ts';
 import { count } from '../../core/text.ts';
 import { verbatim } from '../inert.ts';
 import {
-  bestRound,
+  chosenRound,
   describeAttempt,
-  describeCheck,
+  describeCheckStatus,
   describeCost,
   describeDuration,
   describeExit,
@@ -24,7 +24,7 @@ import {
 } from '../wording.ts';
 import { bullets, code, codeBlock, folded, line, paragraphs, prose } from './escape.ts';
 import { findingArgument, findingFacts, findingHeading, quotedCode, suggestedDiff, transcript } from './finding.ts';
-import { type Section, withinLimit } from './within-limit.ts';
+import { type MarkdownSection, withinLimit } from './within-limit.ts';
 
 /** GitHub drops a job summary of more than 1 MiB, and others may write to the same one. */
 const SUMMARY_BYTES = 900_000;
@@ -38,7 +38,11 @@ export function markdown(result: Report | LoopReport): string {
 }
 
 /** The findings in `inline` have a comment of their own beside the code, so here they are folded. */
-export function reviewSections(report: Report, inline: ReadonlySet<Finding>, ifWrong: string = IF_WRONG): Section[] {
+export function reviewSections(
+  report: Report,
+  inline: ReadonlySet<Finding>,
+  ifWrong: string = IF_WRONG,
+): MarkdownSection[] {
   return [
     { full: noModelNotice(report) },
     { full: verdictHeading(report.verdict, tally(report), report) },
@@ -47,8 +51,8 @@ export function reviewSections(report: Report, inline: ReadonlySet<Finding>, ifW
   ];
 }
 
-function loopSections(loop: LoopReport): Section[] {
-  const best = bestRound(loop);
+function loopSections(loop: LoopReport): MarkdownSection[] {
+  const best = chosenRound(loop);
   const rounds = list(loop.rounds, (round) => {
     const facts = [round.report.verdict, ...tally(round.report)].join(', ');
     return `**Round ${round.round}${round === best ? ' (best)' : ''}:** ${facts}. ${line(describeAttempt(round))}`;
@@ -76,7 +80,7 @@ function verdictHeading(verdict: keyof typeof MARKS, facts: string[], result: Re
   return paragraphs([`## ${MARKS[verdict]} sreview: ${verdict}`, `${summary} · run ${code(result.id)}`]);
 }
 
-function reviewBody(report: Report, inline: ReadonlySet<Finding>, ifWrong: string): Section[] {
+function reviewBody(report: Report, inline: ReadonlySet<Finding>, ifWrong: string): MarkdownSection[] {
   const standing = standingFindings(report);
   const failed = report.checks.filter(({ status }) => status === 'failed');
   const open = report.requirements.filter(({ status }) => status !== 'met');
@@ -103,15 +107,15 @@ function reviewBody(report: Report, inline: ReadonlySet<Finding>, ifWrong: strin
   ];
 }
 
-function standingFinding(finding: Finding, isInline: boolean): Section {
+function standingFinding(finding: Finding, isInline: boolean): MarkdownSection {
   const brief = paragraphs([`### ${findingHeading(finding)}`, findingFacts(finding)]);
   const body = paragraphs([quotedCode(finding), findingArgument(finding), suggestedDiff(finding)]);
   const full = paragraphs([brief, isInline ? folded('Commented on in the diff', body) : body]);
   return { brief, full, repeated: isInline };
 }
 
-function failedCheck(check: CheckResult): Section {
-  const brief = `### Check ${code(check.name)} ${describeCheck(check)}`;
+function failedCheck(check: CheckResult): MarkdownSection {
+  const brief = `### Check ${code(check.name)} ${describeCheckStatus(check)}`;
   return {
     brief,
     full: paragraphs([brief, codeBlock(transcript(check.command, check.output)), prose(check.note ?? '')]),
@@ -154,7 +158,9 @@ function particulars({ change, model, checks, requirements, scores }: Report): s
       model === null ? '' : `Reviewer: ${code(model)}`,
       scored && `Scores: ${scored}`,
       requirements.length > 0 ? `${met} of ${count(requirements.length, 'requirement')} met` : '',
-      ...checks.map((check) => `Check ${code(check.name)} ${describeCheck(check)}. ${line(check.note ?? '')}`.trim()),
+      ...checks.map((check) =>
+        `Check ${code(check.name)} ${describeCheckStatus(check)}. ${line(check.note ?? '')}`.trim(),
+      ),
     ].filter(Boolean),
     (item) => item,
   );
@@ -164,10 +170,10 @@ function list<Item>(items: Item[], describe: (item: Item) => string): string {
   return bullets(firstFew(items, LISTED_ITEMS, describe));
 }
 
-function titled(title: string, body: string): Section {
+function titled(title: string, body: string): MarkdownSection {
   return { full: body && `### ${title}\n\n${body}`, brief: `### ${title}` };
 }
 
-function aside(label: string, body: string): Section {
+function aside(label: string, body: string): MarkdownSection {
   return { full: body && folded(label, body), brief: '' };
 }

@@ -1,7 +1,7 @@
 import { count } from '../../core/text.ts';
 import { paragraphs } from './escape.ts';
 
-export interface Section {
+export interface MarkdownSection {
   full: string;
   /** What to show where there is no room for all of it. */
   brief?: string;
@@ -15,7 +15,7 @@ const NOTICE_BYTES = 200;
  * Joins sections within a size limit. Every section is given its brief form before any is given its full one,
  * and earlier sections go first. Only whole sections are cut, so no code block is ever left open.
  */
-export function withinLimit(sections: Section[], limitBytes: number): string {
+export function withinLimit(sections: MarkdownSection[], limitBytes: number): string {
   const size = (text: string): number => Buffer.byteLength(text) + 2;
   const wanted = sections.filter(({ full }) => full);
   let room = limitBytes - NOTICE_BYTES;

@@ -1,47 +1,47 @@
 import { type CommandOutcome, type Finding, isProven, type Repro } from '../../core/finding.ts';
 import { oneLine, verbatim } from '../inert.ts';
 import { claimsProof, describeExit, describeStep, HELD, linesOf, locationOf, PROOF_WORDS, tagsOf } from '../wording.ts';
-import { indent, type Lines, type Pen, spaced } from './pen.ts';
+import { indent, spaced, type TextLayout, type TextLines } from './layout.ts';
 
 const FAILING_OUTPUT_LINES = 12;
 const PASSING_OUTPUT_LINES = 4;
 const REPRO_FILE_LINES = 15;
 const SEVERITY_COLOURS = { critical: 'redBright', major: 'red', minor: 'yellow' } as const;
 
-export function standingFinding(finding: Finding, pen: Pen): Lines {
-  const { bold, cyan, dim } = pen.ink;
+export function standingFinding(finding: Finding, layout: TextLayout): TextLines {
+  const { bold, cyan, dim } = layout.chalk;
   const paint = bold[SEVERITY_COLOURS[finding.severity]];
   return spaced([
     [
       `${paint(finding.severity)}${bold(`: ${oneLine(finding.title)}`)}`,
       `  ${dim('-->')} ${cyan(verbatim(locationOf(finding)))}  ${dim(`(${oneLine(tagsOf(finding).join(', '))})`)}`,
-      ...indent(codeFrame(finding, pen)),
+      ...indent(codeFrame(finding, layout)),
     ],
-    indent(pen.prose(finding.detail, 2)),
+    indent(layout.prose(finding.detail, 2)),
     indent([
-      ...pen.field('scenario', pen.beside(finding.scenario)),
-      ...pen.field('criterion', pen.beside(finding.criterion)),
-      ...pen.field('proof', claimsProof(finding) ? proof(finding, pen) : []),
-      ...pen.field('suggestion', suggestion(finding, pen)),
-      ...pen.field('id', [oneLine(finding.id)]),
+      ...layout.field('scenario', layout.beside(finding.scenario)),
+      ...layout.field('criterion', layout.beside(finding.criterion)),
+      ...layout.field('proof', claimsProof(finding) ? proof(finding, layout) : []),
+      ...layout.field('suggestion', suggestion(finding, layout)),
+      ...layout.field('id', [oneLine(finding.id)]),
     ]),
   ]);
 }
 
 /** A refuted or dismissed finding has no severity and no code frame, so that it never reads as a standing one. */
-export function fallenFinding(finding: Finding, pen: Pen): Lines {
-  const { dim } = pen.ink;
+export function fallenFinding(finding: Finding, layout: TextLayout): TextLines {
+  const { dim } = layout.chalk;
   const heading = dim(`${oneLine(finding.title)} (${verbatim(locationOf(finding))}, ${oneLine(finding.id)})`);
   if (finding.dismissed !== null) {
-    return pen.field('dismissed', [heading, ...pen.beside(finding.dismissed)], dim);
+    return layout.field('dismissed', [heading, ...layout.beside(finding.dismissed)], dim);
   }
   const { repro } = finding;
-  const evidence = !repro ? [] : pen.verbose ? reproRun(repro, pen) : invocation(repro, pen);
-  return pen.field('refuted', [heading, `${PROOF_WORDS.refuted}${repro ? ':' : ''}`, ...evidence], dim);
+  const evidence = !repro ? [] : layout.verbose ? reproRun(repro, layout) : invocation(repro, layout);
+  return layout.field('refuted', [heading, `${PROOF_WORDS.refuted}${repro ? ':' : ''}`, ...evidence], dim);
 }
 
-function codeFrame(finding: Finding, pen: Pen): Lines {
-  const { bold, dim } = pen.ink;
+function codeFrame(finding: Finding, layout: TextLayout): TextLines {
+  const { bold, dim } = layout.chalk;
   const marker = bold[SEVERITY_COLOURS[finding.severity]]('>');
   const quoted = linesOf(finding.quote);
   const frame =
@@ -49,57 +49,57 @@ function codeFrame(finding: Finding, pen: Pen): Lines {
   const width = String(frame.at(-1)?.line).length;
   return frame.map(({ line, text }) => {
     const gutter = `${String(line).padStart(width)} │`;
-    const code = text && ` ${codeLine(text, pen)}`;
+    const code = text && ` ${codeLine(text, layout)}`;
     return line >= finding.line && line <= finding.endLine
       ? `${marker} ${dim(gutter)}${code}`
       : `  ${dim(gutter + code)}`;
   });
 }
 
-function codeLine(text: string, pen: Pen): string {
-  return pen.shorten(verbatim(text).replaceAll('\t', '    '));
+function codeLine(text: string, layout: TextLayout): string {
+  return layout.shorten(verbatim(text).replaceAll('\t', '    '));
 }
 
-function proof(finding: Finding, pen: Pen): Lines {
+function proof(finding: Finding, layout: TextLayout): TextLines {
   const { repro } = finding;
-  const name = isProven(finding) ? pen.ink.bold.magenta(finding.proof) : finding.proof;
+  const name = isProven(finding) ? layout.chalk.bold.magenta(finding.proof) : finding.proof;
   return [
     `${name}: ${PROOF_WORDS[finding.proof]}`,
-    ...(finding.held ? pen.beside(HELD) : []),
-    ...pen.beside(repro?.note ?? ''),
-    ...(repro ? reproRun(repro, pen) : []),
+    ...(finding.held ? layout.beside(HELD) : []),
+    ...layout.beside(repro?.note ?? ''),
+    ...(repro ? reproRun(repro, layout) : []),
   ];
 }
 
-function reproRun(repro: Repro, pen: Pen): Lines {
-  const run = (label: string, outcome: CommandOutcome | null): Lines => {
+function reproRun(repro: Repro, layout: TextLayout): TextLines {
+  const run = (label: string, outcome: CommandOutcome | null): TextLines => {
     if (!outcome) return [];
     const passed = outcome.exitCode === 0;
     return [
-      `${label} the change: ${(passed ? pen.ink.green : pen.ink.red)(describeExit(outcome))}`,
-      ...pen.output(outcome.output, passed ? PASSING_OUTPUT_LINES : FAILING_OUTPUT_LINES, repro.expect),
+      `${label} the change: ${(passed ? layout.chalk.green : layout.chalk.red)(describeExit(outcome))}`,
+      ...layout.output(outcome.output, passed ? PASSING_OUTPUT_LINES : FAILING_OUTPUT_LINES, repro.expect),
     ];
   };
   const file =
     repro.path !== null && repro.content !== null
-      ? [`with ${verbatim(repro.path)}:`, ...pen.output(repro.content, REPRO_FILE_LINES)]
+      ? [`with ${verbatim(repro.path)}:`, ...layout.output(repro.content, REPRO_FILE_LINES)]
       : [];
-  return [...invocation(repro, pen), ...file, ...run('before', repro.before), ...run('after', repro.after)];
+  return [...invocation(repro, layout), ...file, ...run('before', repro.before), ...run('after', repro.after)];
 }
 
-function invocation(repro: Repro, pen: Pen): Lines {
+function invocation(repro: Repro, layout: TextLayout): TextLines {
   return [
-    ...(repro.command === null ? [] : pen.command(repro.command)),
+    ...(repro.command === null ? [] : layout.command(repro.command)),
     ...(repro.steps ?? []).map((step, index) => `${index + 1}. ${oneLine(describeStep(step))}`),
   ];
 }
 
-function suggestion({ quote, suggestion }: Finding, pen: Pen): Lines {
+function suggestion({ quote, suggestion }: Finding, layout: TextLayout): TextLines {
   if (suggestion === null) return [];
-  const signed = (sign: string, text: string): Lines =>
-    linesOf(text).map((line) => `${sign} ${codeLine(line, pen)}`.trimEnd());
+  const signed = (sign: string, text: string): TextLines =>
+    linesOf(text).map((line) => `${sign} ${codeLine(line, layout)}`.trimEnd());
   return [
-    ...signed('-', quote).map((line) => pen.ink.red(line)),
-    ...signed('+', suggestion).map((line) => pen.ink.green(line)),
+    ...signed('-', quote).map((line) => layout.chalk.red(line)),
+    ...signed('+', suggestion).map((line) => layout.chalk.green(line)),
   ];
 }

@@ -1,7 +1,7 @@
 import type { LoopReport, LoopRound } from '../../core/report.ts';
 import { oneLine, verbatim } from '../inert.ts';
 import {
-  bestRound,
+  chosenRound,
   describeAttempt,
   disputesOf,
   firstFew,
@@ -10,46 +10,49 @@ import {
   standingFindings,
   tally,
 } from '../wording.ts';
-import { indent, type Lines, type Pen, spaced } from './pen.ts';
+import { indent, spaced, type TextLayout, type TextLines } from './layout.ts';
 import { noModelNotice, paintVerdict, reviewBody, verdictLine } from './review.ts';
 
 const LISTED_FINDINGS = 5;
 
-export function loopText(loop: LoopReport, pen: Pen): Lines {
-  const { bold, dim } = pen.ink;
-  const best = bestRound(loop);
+export function loopText(loop: LoopReport, layout: TextLayout): TextLines {
+  const { bold, dim } = layout.chalk;
+  const best = chosenRound(loop);
   const passed = loop.outcome === 'pass';
   const next = loop.next.flatMap(({ purpose, command }) => [dim(oneLine(purpose)), `  ${verbatim(command)}`]);
   return spaced([
-    best ? noModelNotice(best.report, pen) : [],
-    loop.rounds.flatMap((round) => roundText(round, !passed && round === best, pen)),
+    best ? noModelNotice(best.report, layout) : [],
+    loop.rounds.flatMap((round) => roundText(round, !passed && round === best, layout)),
     best && best.report.verdict !== 'pass' ? [bold.underline(`What still stands in round ${best.round}`)] : [],
-    best ? reviewBody(best.report, pen) : [],
-    passed ? [] : disputes(loop, pen),
+    best ? reviewBody(best.report, layout) : [],
+    passed ? [] : disputes(loop, layout),
     next.length > 0 ? [bold.underline('Next'), ...indent(next)] : [],
-    [...loop.reasons.flatMap((reason) => pen.prose(reason)), verdictLine(loop.outcome, loopTally(loop), loop, pen)],
+    [
+      ...loop.reasons.flatMap((reason) => layout.prose(reason)),
+      verdictLine(loop.outcome, loopTally(loop), loop, layout),
+    ],
   ]);
 }
 
-function roundText(round: LoopRound, best: boolean, pen: Pen): Lines {
+function roundText(round: LoopRound, best: boolean, layout: TextLayout): TextLines {
   const { report } = round;
   const blocking = standingFindings(report).filter((finding) => finding.blocking);
-  const found = firstFew(blocking, pen.limit(LISTED_FINDINGS), (finding) => {
+  const found = firstFew(blocking, layout.limit(LISTED_FINDINGS), (finding) => {
     const facts = `${verbatim(locationOf(finding))}, ${finding.held ? 'held from an earlier round' : finding.proof}`;
-    return `${pen.ink.red('✗')} ${oneLine(finding.title)} ${pen.ink.dim(`(${facts})`)}`;
+    return `${layout.chalk.red('✗')} ${oneLine(finding.title)} ${layout.chalk.dim(`(${facts})`)}`;
   });
-  const verdict = paintVerdict(report.verdict, report.verdict, pen) + (best ? pen.ink.bold(' (best)') : '');
-  return pen.field(`round ${round.round}`, [
-    `${verdict}  ${pen.ink.dim(tally(report).join(', '))}`,
-    ...pen.beside(describeAttempt(round)),
+  const verdict = paintVerdict(report.verdict, report.verdict, layout) + (best ? layout.chalk.bold(' (best)') : '');
+  return layout.field(`round ${round.round}`, [
+    `${verdict}  ${layout.chalk.dim(tally(report).join(', '))}`,
+    ...layout.beside(describeAttempt(round)),
     ...found,
   ]);
 }
 
-function disputes(loop: LoopReport, pen: Pen): Lines {
+function disputes(loop: LoopReport, layout: TextLayout): TextLines {
   const lines = disputesOf(loop).flatMap(({ id, title, reason }) => [
-    pen.ink.bold(oneLine(title ? `${title} (${id})` : id)),
-    ...indent(pen.prose(reason, 4)),
+    layout.chalk.bold(oneLine(title ? `${title} (${id})` : id)),
+    ...indent(layout.prose(reason, 4)),
   ]);
-  return lines.length > 0 ? [pen.ink.bold.underline('The generator disputes'), ...indent(lines)] : [];
+  return lines.length > 0 ? [layout.chalk.bold.underline('The generator disputes'), ...indent(lines)] : [];
 }

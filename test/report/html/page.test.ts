@@ -1,7 +1,7 @@
 import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { locateBrowser } from '../../../src/browser/install.ts';
 import { renderPage } from '../../../src/report/html/page.ts';
-import { locateBrowser } from '../../../src/workspace/browser/install.ts';
 import { hasChromium } from '../../support/programs.ts';
 import { aFinding, aReport } from '../../support/reports.ts';
 import { anAddedFile, anEscalation, viewOf } from './views.ts';

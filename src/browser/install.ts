@@ -1,0 +1,104 @@
+import { accessSync, constants, existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { homedir } from 'node:os';
+import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
+import { peerDependencies } from '../../package.json';
+import { UsageError } from '../core/errors.ts';
+import { locateOptional } from '../core/optional.ts';
+
+export interface BrowserInstall {
+  /** Chromium or Chrome. */
+  executable: string;
+  /** The script that starts Playwright's MCP server. */
+  server: string;
+  /** What the sandbox must show for the two to run. */
+  paths: string[];
+}
+
+const PACKAGE = '@playwright/mcp';
+export const INSTALL_PACKAGE = `Install it beside sreview: npm install -g ${PACKAGE}@${peerDependencies[PACKAGE]} (without -g where sreview is a project's dependency).`;
+const INSTALL_BROWSER = `Install one with \`npx ${PACKAGE}@${peerDependencies[PACKAGE]} install-browser chromium\` or your system's packages (on Debian, \`sudo apt-get install chromium\`), or name it with --browser PATH.`;
+
+const NAMES = ['google-chrome', 'google-chrome-stable', 'chromium', 'chromium-browser', 'chrome'];
+const MAC_APPS = ['Google Chrome.app/Contents/MacOS/Google Chrome', 'Chromium.app/Contents/MacOS/Chromium'];
+const IN_PLAYWRIGHT_BUILD = [
+  'chrome',
+  'Google Chrome for Testing.app/Contents/MacOS/Google Chrome for Testing',
+  ...MAC_APPS,
+];
+
+function isProgram(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}
+
+/** A relative entry would be a folder of the project under review. */
+function onPath(name: string): string[] {
+  const folders = (process.env.PATH ?? '').split(delimiter).filter((folder) => isAbsolute(folder));
+  return folders.map((folder) => join(folder, name));
+}
+
+/** The folder's entries whose names start so, newest version first. */
+function entriesOf(folder: string, prefix: string): string[] {
+  try {
+    return readdirSync(folder)
+      .filter((name) => name.startsWith(prefix))
+      .sort((a, b) => b.localeCompare(a, 'en', { numeric: true }))
+      .map((name) => join(folder, name));
+  } catch {
+    return [];
+  }
+}
+
+function inPlaywrightCache(): string[] {
+  const { PLAYWRIGHT_BROWSERS_PATH = '', XDG_CACHE_HOME } = process.env;
+  const caches = [
+    PLAYWRIGHT_BROWSERS_PATH,
+    join(XDG_CACHE_HOME || join(homedir(), '.cache'), 'ms-playwright'),
+    join(homedir(), 'Library/Caches/ms-playwright'),
+  ];
+  return caches
+    .filter((cache) => isAbsolute(cache))
+    .flatMap((cache) => entriesOf(cache, 'chromium-'))
+    .flatMap((version) => entriesOf(version, 'chrome-'))
+    .flatMap((build) => IN_PLAYWRIGHT_BUILD.map((program) => join(build, program)));
+}
+
+function findBrowser(setting: string | null): string {
+  if (setting !== null) {
+    const path = resolve(setting.replace(/^~(?=\/)/, homedir()));
+    const named = (setting.includes('/') ? [path] : [...onPath(setting), path]).find(isProgram);
+    if (named) return named;
+    throw new UsageError(`The browser ${JSON.stringify(setting)} is not a program that can be run.`, INSTALL_BROWSER);
+  }
+  // Playwright's own build comes before the system's, which on Ubuntu is a snap that cannot run in the sandbox.
+  const found = [
+    ...inPlaywrightCache(),
+    ...NAMES.flatMap(onPath),
+    '/opt/google/chrome/chrome',
+    ...['/Applications', join(homedir(), 'Applications')].flatMap((folder) => MAC_APPS.map((app) => join(folder, app))),
+  ].find(isProgram);
+  if (found) return found;
+  throw new UsageError('Using the app needs Chromium or Chrome, and neither was found.', INSTALL_BROWSER);
+}
+
+/** The browser's own folder. A launcher that sits among other files brings none of them into the sandbox. */
+function browserFiles(executable: string): string {
+  const folder = dirname(executable);
+  return /^.*?\.app(?=\/)/.exec(executable)?.[0] ?? (existsSync(join(folder, 'icudtl.dat')) ? folder : executable);
+}
+
+/** `setting` is the user's choice of browser: a path, or a name on PATH. */
+export async function locateBrowser(setting: string | null): Promise<BrowserInstall> {
+  const folder = realpathSync(locateOptional(PACKAGE, INSTALL_PACKAGE));
+  const server = join(folder, 'cli.js');
+  const shelves = createRequire(server).resolve.paths('playwright-core') ?? [];
+  const core = shelves.map((shelf) => join(shelf, 'playwright-core')).find((path) => existsSync(path));
+  if (!core) throw new UsageError(`${PACKAGE} is installed without playwright-core.`, INSTALL_PACKAGE);
+  const executable = realpathSync(findBrowser(setting));
+  return { executable, server, paths: [...new Set([folder, core, realpathSync(core), browserFiles(executable)])] };
+}

@@ -1,0 +1,189 @@
+import type { ChildProcessWithoutNullStreams } from 'node:child_process';
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import * as z from 'zod';
+import { messageOf, UsageError } from '../core/errors.ts';
+import { packagePath } from '../core/package.ts';
+import { clip, plainText } from '../core/text.ts';
+import type { TreeId } from '../git/types.ts';
+import type { Copy, Sandbox } from '../sandbox/types.ts';
+import type { Address } from './address.ts';
+import { Observations } from './events.ts';
+import type { BrowserInstall } from './install.ts';
+
+export interface AppOptions {
+  runner: Sandbox;
+  tree: TreeId;
+  app: { start: string; url: string; timeoutMs: number };
+  install: BrowserInstall;
+  signal: AbortSignal;
+}
+
+export interface BrowserReply {
+  text: string;
+  /** In base64. */
+  png: string | null;
+  isError: boolean;
+}
+
+const RawReply = z.object({
+  content: z.array(z.object({ text: z.string().optional(), data: z.string().optional() })),
+  isError: z.boolean().default(false),
+});
+
+const POLL_MS = 50;
+/** Longer than Playwright's own limits, so that only a page that hangs reaches it. */
+const CALL_LIMIT_MS = 90_000;
+const SETTLE_LIMIT_MS = 10_000;
+const EXIT_GRACE_MS = 3000;
+
+const FLAGS = [
+  '--headless',
+  '--isolated',
+  // Chromium's own sandbox fails for root and in containers, and the app's code already runs beside it.
+  '--no-sandbox',
+  // A page may not offer tools of its own.
+  '--no-webmcp',
+  // Dev servers sign their own certificates.
+  '--ignore-https-errors',
+  '--snapshot-mode=none',
+  '--codegen=none',
+  '--timeout-action=10000',
+  '--timeout-settle=200',
+];
+
+/** One run of the app, in a copy of its own, with its browser. */
+export class AppInstance {
+  readonly seen: Observations;
+  private copy: Promise<Copy> | undefined;
+  private host: ChildProcessWithoutNullStreams | undefined;
+  private client: Client | undefined;
+  private stopping: Promise<void> | undefined;
+
+  constructor(
+    private readonly options: AppOptions,
+    readonly address: Address,
+  ) {
+    this.seen = new Observations(address.url.origin);
+  }
+
+  get isRunning(): boolean {
+    return this.client?.transport !== undefined && this.seen.ending === null && !this.stopping;
+  }
+
+  /** Starts the app and loads its page. Where it does not get that far, stops it and gives the reason. */
+  async start(): Promise<string | null> {
+    try {
+      const failure = await this.load();
+      if (failure !== null) await this.stop();
+      return failure;
+    } catch (error) {
+      await this.stop();
+      throw error;
+    }
+  }
+
+  /** Calls any of Playwright's tools. Throws only when the run is interrupted. */
+  async call(name: string, input: Record<string, unknown> = {}): Promise<BrowserReply> {
+    try {
+      const raw = await this.client?.callTool({ name, arguments: input }, undefined, { timeout: CALL_LIMIT_MS });
+      const { content, isError } = RawReply.parse(raw);
+      const text = plainText(content.map((part) => part.text ?? '').join('\n')).trim();
+      // An open file chooser blocks every other tool, and there is no file to give it.
+      if (/^- \[File chooser\]/m.test(text) && name !== 'browser_file_upload') {
+        return await this.call('browser_file_upload');
+      }
+      return { text, png: content.find((part) => part.data)?.data ?? null, isError };
+    } catch (error) {
+      await this.stop();
+      this.options.signal.throwIfAborted();
+      return { text: `The browser stopped answering: ${messageOf(error)}`, png: null, isError: true };
+    }
+  }
+
+  /** Waits until the page has made no request for a while. One that never stops is given up on. */
+  async settle(quietMs: number, limitMs = SETTLE_LIMIT_MS): Promise<void> {
+    await this.until(() => this.seen.isQuietFor(quietMs), limitMs);
+  }
+
+  withLog(reason: string): string {
+    const log = this.seen.log();
+    return `${reason}\n${log === '' ? 'The app printed nothing.' : `The app's log:\n${log}`}`;
+  }
+
+  stop(): Promise<void> {
+    this.stopping ??= this.shutDown();
+    return this.stopping;
+  }
+
+  private async until(isDone: () => boolean, limitMs: number): Promise<void> {
+    const deadline = Date.now() + limitMs;
+    while (!isDone() && this.isRunning && Date.now() < deadline) await sleep(POLL_MS);
+    this.options.signal.throwIfAborted();
+  }
+
+  private async load(): Promise<string | null> {
+    const { url, port } = this.address;
+    const { timeoutMs } = this.options.app;
+    await this.launch();
+    await this.until(() => this.seen.isListening || this.seen.isPortTaken, timeoutMs);
+    if (this.seen.isPortTaken) {
+      return `Another program is listening on port ${port}, so the app was not started. Stop it, or give the app another port.`;
+    }
+    const loaded = this.seen.isListening ? await this.call('browser_navigate', { url: url.href }) : null;
+    if (loaded && !loaded.isError) await this.settle(200);
+    if (this.seen.ending !== null) return this.withLog(`The start command ended with ${this.seen.ending}.`);
+    if (!loaded) return this.withLog(`Nothing answered at ${url.href} within ${timeoutMs / 1000} s.`);
+    return loaded.isError ? this.withLog(`${url.href} did not load: ${errorOf(loaded)}`) : null;
+  }
+
+  private async launch(): Promise<void> {
+    const { runner, tree, app, install, signal } = this.options;
+    const { connect } = await import('./connection.ts');
+    signal.throwIfAborted();
+    this.copy = runner.openCopy(tree);
+    const copy = await this.copy;
+    signal.throwIfAborted();
+    const scripts = packagePath('src', 'browser', 'inside');
+    const { hosts, port } = this.address;
+    const flags = [...FLAGS, `--executable-path=${install.executable}`];
+    const settings = JSON.stringify({ start: app.start, hosts, port, server: install.server, flags });
+    this.host = await copy.spawn([process.execPath, `${scripts}/host.cjs`, settings], {
+      readable: [scripts, process.execPath, ...install.paths],
+      writable: [],
+    });
+    let fault: string | null;
+    try {
+      this.client = await connect(this.host, (event) => this.seen.record(event));
+      // The first call launches the browser, while the app is still starting.
+      const blank = await this.call('browser_snapshot');
+      fault = blank.isError ? blank.text : null;
+    } catch (error) {
+      fault = messageOf(error);
+    }
+    signal.throwIfAborted();
+    if (fault !== null) {
+      throw new UsageError(
+        `The browser at ${install.executable} did not start.\n${clip(fault, 1500)}`,
+        'Name a Chromium or Chrome that works with --browser PATH. One installed as a snap cannot run in the sandbox.',
+      );
+    }
+  }
+
+  private async shutDown(): Promise<void> {
+    await this.client?.close();
+    // The sandbox's temporary files go with the copy. Elsewhere the server is given a moment to delete its own.
+    if (this.options.runner.sandbox !== 'bubblewrap' && this.host?.exitCode === null && !this.host.signalCode) {
+      this.host.stdout.resume();
+      this.host.stdin.end();
+      await once(this.host, 'exit', { signal: AbortSignal.timeout(EXIT_GRACE_MS) }).catch(() => {});
+    }
+    await (await this.copy?.catch(() => undefined))?.dispose();
+  }
+}
+
+/** The first line of a failed call, without Playwright's headings. */
+export function errorOf(reply: BrowserReply): string {
+  return reply.text.replace(/^### Error\n(Error: )?/, '').split('\n')[0] ?? '';
+}

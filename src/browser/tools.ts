@@ -1,0 +1,70 @@
+import { spawn } from 'node:child_process';
+import { tmpdir } from 'node:os';
+import { messageOf, UsageError } from '../core/errors.ts';
+import type { Tool } from '../model/types.ts';
+import { type BrowserInstall, INSTALL_PACKAGE } from './install.ts';
+
+interface Allowance {
+  /** The parameters that a model may give. None names a file. */
+  parameters: string[];
+  /** The tool can change the page, so its result shows the new one. */
+  acts: boolean;
+}
+
+const ELEMENT = ['element', 'target'];
+
+/** Playwright MCP's tools that a reviewer may call. None runs code. */
+export const ALLOWED_TOOLS = new Map<string, Allowance>([
+  ['browser_navigate', { parameters: ['url'], acts: true }],
+  ['browser_navigate_back', { parameters: [], acts: true }],
+  ['browser_click', { parameters: [...ELEMENT, 'doubleClick', 'button', 'modifiers'], acts: true }],
+  ['browser_type', { parameters: [...ELEMENT, 'text', 'submit', 'slowly'], acts: true }],
+  ['browser_select_option', { parameters: [...ELEMENT, 'values'], acts: true }],
+  ['browser_press_key', { parameters: ['key'], acts: true }],
+  ['browser_handle_dialog', { parameters: ['accept', 'promptText'], acts: true }],
+  ['browser_wait_for', { parameters: ['time', 'text', 'textGone'], acts: true }],
+  ['browser_resize', { parameters: ['width', 'height'], acts: true }],
+  ['browser_snapshot', { parameters: ['target', 'depth'], acts: false }],
+  ['browser_console_messages', { parameters: ['level', 'all'], acts: false }],
+  ['browser_network_requests', { parameters: ['static', 'all'], acts: false }],
+  ['browser_take_screenshot', { parameters: [...ELEMENT, 'fullPage'], acts: false }],
+]);
+
+export type ToolDefinition = Omit<Tool, 'run'>;
+
+/** Asks a server that is given no work, and so starts no browser. */
+async function listTools(install: BrowserInstall): Promise<ToolDefinition[]> {
+  const { connect } = await import('./connection.ts');
+  const server = spawn(process.execPath, [install.server, '--headless', '--isolated'], { cwd: tmpdir(), env: {} });
+  try {
+    const { tools } = await (await connect(server)).listTools();
+    return [...ALLOWED_TOOLS].map(([name, { parameters }]) => {
+      const tool = tools.find((candidate) => candidate.name === name);
+      if (!tool) throw new Error(`It has no tool named ${name}.`);
+      const { properties = {}, required = [] } = tool.inputSchema;
+      const inputSchema = {
+        type: 'object',
+        properties: Object.fromEntries(Object.entries(properties).filter(([key]) => parameters.includes(key))),
+        required: required.filter((key) => parameters.includes(key)),
+        additionalProperties: false,
+      };
+      return { name, description: tool.description ?? name, inputSchema };
+    });
+  } catch (error) {
+    throw new UsageError(
+      `Playwright's MCP server at ${install.server} does not work: ${messageOf(error)}`,
+      INSTALL_PACKAGE,
+    );
+  } finally {
+    server.kill('SIGKILL');
+  }
+}
+
+const definitions = new Map<string, Promise<ToolDefinition[]>>();
+
+/** The allowed tools as the installed server describes them. */
+export function toolDefinitions(install: BrowserInstall): Promise<ToolDefinition[]> {
+  const listed = definitions.get(install.server) ?? listTools(install);
+  definitions.set(install.server, listed);
+  return listed;
+}

@@ -1,0 +1,162 @@
+import { isTimeout, messageOf } from '../../core/errors.ts';
+import type { Progress } from '../../core/progress.ts';
+import { fence } from '../../core/prompts.ts';
+import type { CheckResult } from '../../core/report.ts';
+import type { Revisions, TreeId, Trees } from '../../git/types.ts';
+import { type CommandResult, CopyError, type Sandbox } from '../../sandbox/types.ts';
+import type { Masker } from '../../secrets/masker.ts';
+import { presentOutput } from '../../tools/command-output.ts';
+import type { TestResults } from './junit-files.ts';
+
+export interface Check {
+  name: string;
+  command: string;
+}
+
+export interface CheckRunnerOptions {
+  trees: Trees;
+  runner(): Promise<Sandbox>;
+  masker: Masker;
+  progress: Progress;
+  timeoutSeconds: number;
+  knownFailing: string[];
+}
+
+interface CheckOutcome extends Pick<CheckResult, 'status' | 'exitCode' | 'output' | 'note'> {
+  /** By name, where the check wrote JUnit XML. Excused ones are left out. */
+  failures: string[] | null;
+}
+
+const RUNNER_MISSING =
+  /^npm (error|ERR!) (Missing script|enoent)|ERR_PNPM_NO_SCRIPT|^\S*python[\d.]*: No module named /m;
+const MOST_NAMES = 10;
+
+function couldNotStart({ exitCode, output, timedOut }: CommandResult): boolean {
+  if (timedOut || exitCode === 0) return false;
+  return exitCode === 126 || exitCode === 127 || RUNNER_MISSING.test(output.slice(0, 400));
+}
+
+function listed(names: string[]): string {
+  const more = names.length > MOST_NAMES ? `, and ${names.length - MOST_NAMES} more` : '';
+  return `${names.slice(0, MOST_NAMES).join(', ')}${more}`;
+}
+
+export function checkResult(fields: Check & Pick<CheckResult, 'status'> & Partial<CheckResult>): CheckResult {
+  return { exitCode: null, output: '', failedBefore: null, note: null, ...fields };
+}
+
+/** Runs each check in a clean copy of its own, and never the same one twice on one tree. */
+export class CheckRunner {
+  private readonly outcomes = new Map<string, Promise<CheckOutcome>>();
+
+  constructor(private readonly options: CheckRunnerOptions) {}
+
+  async run(check: Check, tree: TreeId, where = ''): Promise<CheckResult> {
+    const { failures: _, ...outcome } = await this.outcome(check, tree, where);
+    return checkResult({ name: check.name, command: await this.options.masker.mask(check.command), ...outcome });
+  }
+
+  /** Runs the checks on a change, and for each that fails, finds out whether it failed before too. */
+  async judge(checks: Check[], { base, head }: Revisions): Promise<CheckResult[]> {
+    const results: CheckResult[] = [];
+    for (const check of checks) {
+      const result = await this.run(check, head);
+      const red = result.status === 'failed' || (result.status === 'not-run' && result.exitCode !== null);
+      results.push(red ? await this.compared(check, result, { base, head }) : result);
+    }
+    return results;
+  }
+
+  private async compared(check: Check, result: CheckResult, trees: Revisions): Promise<CheckResult> {
+    const after = await this.outcome(check, trees.head, '');
+    const before = await this.outcome(check, trees.base, ' on the code before the change');
+    if (before.status === 'not-run') return result;
+    const failedBefore = before.status === 'failed';
+    if (after.status === 'not-run') {
+      return { ...result, status: 'failed', failedBefore, note: 'The command could start before the change.' };
+    }
+    if (!after.failures || (failedBefore && !before.failures)) return { ...result, failedBefore };
+    const earlier = new Set(before.failures);
+    const fresh = after.failures.filter((name) => !earlier.has(name));
+    const old = after.failures.filter((name) => earlier.has(name));
+    const sentences = [
+      fresh.length > 0 && `Newly failing: ${listed(fresh)}.`,
+      old.length > 0 &&
+        `Failing before the change too: ${listed(old)}. "knownFailing" in sreview.json excuses a test by name.`,
+    ];
+    return { ...result, failedBefore, note: sentences.filter(Boolean).join(' ') };
+  }
+
+  private outcome(check: Check, tree: TreeId, where: string): Promise<CheckOutcome> {
+    const key = `${tree} ${check.command}`;
+    const outcome = this.outcomes.get(key) ?? this.execute(check, tree, where).catch(notRun);
+    this.outcomes.set(key, outcome);
+    return outcome;
+  }
+
+  private async execute(check: Check, tree: TreeId, where: string): Promise<CheckOutcome> {
+    const { masker, progress, timeoutSeconds, trees } = this.options;
+    progress.step(`Running ${check.name}${where}: ${await masker.mask(check.command)}`);
+    const copy = await (await this.options.runner()).openCopy(tree);
+    try {
+      const timeoutMs = timeoutSeconds * 1000;
+      const result = await copy.run(check.command, { timeoutMs });
+      const ran = { exitCode: result.exitCode, output: await presentOutput(result, timeoutMs, masker), failures: null };
+      if (result.exitCode === 0) return { ...ran, status: 'passed', note: null };
+      if (couldNotStart(result))
+        return { ...ran, status: 'not-run', note: 'Its command was not found or cannot be run.' };
+      if (result.timedOut) {
+        return {
+          ...ran,
+          status: 'failed',
+          note: `It was stopped after ${timeoutSeconds} s, the limit set by --check-timeout.`,
+        };
+      }
+      const { collectTestResults } = await import('./junit-files.ts');
+      const tests = await collectTestResults(copy.folder, trees.files(tree), result.output);
+      const judged = await this.excuse(tests);
+      const { mayHaveStoppedEarly } = await import('./chain.ts');
+      if (judged.status !== 'excused' || !(await mayHaveStoppedEarly(check.command, trees.files(tree))))
+        return { ...ran, ...judged };
+      const note =
+        '"knownFailing" cannot apply, since the failure kept a later step from running. Make each step a check of its own.';
+      return { ...ran, status: 'failed', note };
+    } finally {
+      await copy.dispose();
+    }
+  }
+
+  private async excuse(tests: TestResults | null): Promise<Pick<CheckOutcome, 'status' | 'note' | 'failures'>> {
+    const { knownFailing, masker } = this.options;
+    const failed = tests?.filter((test) => test.status === 'failed') ?? [];
+    if (failed.length === 0) {
+      const unusable = knownFailing.length > 0 && tests === null;
+      const note = unusable ? '"knownFailing" cannot apply, since this check wrote no JUnit XML.' : null;
+      return { status: 'failed', note, failures: null };
+    }
+    const { isNamedBy } = await import('./junit.ts');
+    const namesOf = (some: TestResults): Promise<string[]> => Promise.all(some.map((test) => masker.mask(test.name)));
+    const failures = await namesOf(failed.filter((test) => !knownFailing.some((name) => isNamedBy(test, name))));
+    if (failures.length > 0) return { status: 'failed', note: null, failures };
+    return { status: 'excused', note: listed(await namesOf(failed)), failures };
+  }
+}
+
+function notRun(error: unknown): CheckOutcome {
+  if (!(error instanceof CopyError || isTimeout(error))) throw error;
+  return { status: 'not-run', exitCode: null, output: '', note: messageOf(error), failures: null };
+}
+
+/** A check's result as either model is shown it. */
+export function describeCheck(check: CheckResult): string {
+  const before = check.failedBefore ? 'It failed before the change too.' : 'It passed before the change.';
+  const lines = [
+    `check: ${check.name}`,
+    check.command && `command: ${check.command}`,
+    `result: ${check.status}${check.exitCode === null ? '' : `, exit code ${check.exitCode}`}`,
+    check.failedBefore !== null && before,
+    check.note,
+    check.output && `\n${check.output}`,
+  ];
+  return fence(lines.filter(Boolean).join('\n'));
+}

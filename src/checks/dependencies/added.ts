@@ -1,0 +1,152 @@
+import { posix } from 'node:path';
+import type { Files } from '../../git/types.ts';
+import { type Declared, inCargoToml, inGoMod, inPackageJson, inPyproject, inRequirements } from './declared.ts';
+import { foldersUp, packageManagerOf, parsePackageJson, readText } from './manifests.ts';
+
+export interface NewDependency {
+  manifest: string;
+  name: string;
+  /** A shell command, to run from the repository's root, that installs it. It works without the change applied. */
+  install: string;
+}
+
+/** The tree that holds a manifest, and the manifest's place in it. */
+interface ManifestLocation {
+  files: Files;
+  paths: Set<string>;
+  folder: string;
+}
+
+interface Ecosystem {
+  manifest: RegExp;
+  declared(text: string): Declared[];
+  /** Null for a dependency that turns out to be the project's own. */
+  installer(place: ManifestLocation): Promise<(dependency: Declared) => string[] | null>;
+}
+
+const ECOSYSTEMS: Ecosystem[] = [
+  { manifest: /(^|\/)package\.json$/, declared: inPackageJson, installer: nodeInstaller },
+  {
+    manifest: /(^|\/)(requirements[^/]*|[^/]*[-_]requirements|requirements\/[^/]+)\.txt$/,
+    declared: inRequirements,
+    installer: async (place) => pipInstaller(place),
+  },
+  { manifest: /(^|\/)pyproject\.toml$/, declared: inPyproject, installer: async (place) => pythonInstaller(place) },
+  {
+    manifest: /(^|\/)Cargo\.toml$/,
+    declared: inCargoToml,
+    installer: async () => cargoAdd,
+  },
+  {
+    manifest: /(^|\/)go\.mod$/,
+    declared: inGoMod,
+    installer: async () => goGet,
+  },
+];
+const LOCK_FILE =
+  /(^|\/)(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|bun\.lockb|(yarn|bun|uv|poetry|pdm|Cargo)\.lock|go(\.work)?\.sum)$/;
+/** Manifests here describe sample projects or other people's, and nobody installs from them. */
+const NOT_INSTALLED = /(^|\/)(node_modules|vendor|fixtures?|__fixtures__|testdata)\//;
+
+export function isDependencyFile(path: string): boolean {
+  return LOCK_FILE.test(path) || ECOSYSTEMS.some(({ manifest }) => manifest.test(path));
+}
+
+/** The third-party dependencies that a change adds, or whose version it changes. */
+export async function newDependencies(base: Files, head: Files, changedPaths: string[]): Promise<NewDependency[]> {
+  const found: NewDependency[] = [];
+  let paths: Set<string> | undefined;
+  for (const ecosystem of ECOSYSTEMS) {
+    const manifests = await Promise.all(
+      changedPaths
+        .filter((path) => ecosystem.manifest.test(path) && !NOT_INSTALLED.test(path))
+        .map(async (path) => ({ path, before: await readText(base, path), after: await readText(head, path) })),
+    );
+    // A manifest that is gone may have moved, and its dependencies with it.
+    const moved = manifests.flatMap(({ before, after }) => (after === null ? ecosystem.declared(before ?? '') : []));
+    for (const { path, before, after } of manifests) {
+      const known = new Set((before === null ? moved : ecosystem.declared(before)).map(keyOf));
+      const added = ecosystem.declared(after ?? '').filter((dependency) => !known.has(keyOf(dependency)));
+      if (added.length === 0) continue;
+      paths ??= new Set(await head.list());
+      const folder = posix.dirname(path);
+      const commandFor = await ecosystem.installer({ files: head, paths, folder });
+      for (const dependency of new Map(added.map((each) => [each.name, each])).values()) {
+        const words = commandFor(dependency);
+        if (words) found.push({ manifest: path, name: dependency.name, install: shellCommand(words, folder) });
+      }
+    }
+  }
+  return found;
+}
+
+function keyOf({ name, wanted }: Declared): string {
+  return `${name}\n${wanted}`;
+}
+
+async function nodeInstaller({
+  files,
+  paths,
+  folder,
+}: ManifestLocation): Promise<(dependency: Declared) => string[] | null> {
+  const manager = await packageManagerOf(files, paths, folder);
+  const manifestAt = async (path: string) => parsePackageJson(await readText(files, path));
+  const roots = await Promise.all(foldersUp(folder).map((each) => manifestAt(posix.join(each, 'package.json'))));
+  const inWorkspace = paths.has('pnpm-workspace.yaml') || roots.some((root) => root?.workspaces !== undefined);
+  const members = new Set<string | undefined>();
+  for (const path of inWorkspace ? paths : []) {
+    if (posix.basename(path) === 'package.json' && !NOT_INSTALLED.test(path))
+      members.add((await manifestAt(path))?.name);
+  }
+  const atPnpmRoot = manager === 'pnpm' && paths.has(posix.join(folder, 'pnpm-workspace.yaml'));
+  return ({ name, wanted }) => {
+    if (members.has(name)) return null;
+    const flags = [...(roots[0]?.devDependencies[name] === undefined ? [] : ['-D']), ...(atPnpmRoot ? ['-w'] : [])];
+    return [manager, manager === 'npm' ? 'install' : 'add', ...flags, ...operand(wanted ? `${name}@${wanted}` : name)];
+  };
+}
+
+function hasAbove({ paths, folder }: ManifestLocation, name: string): boolean {
+  return foldersUp(folder).some((each) => paths.has(posix.join(each, name)));
+}
+
+function pipInstaller(place: ManifestLocation): (dependency: Declared) => string[] {
+  const pip = hasAbove(place, 'uv.lock') ? ['uv', 'pip'] : ['python3', '-m', 'pip'];
+  // A bare URL has no name but itself.
+  return ({ name, wanted }) => [...pip, 'install', ...operand(name.includes(':') ? name : `${name}${wanted}`)];
+}
+
+function pythonInstaller(place: ManifestLocation): (dependency: Declared) => string[] {
+  const manager = ['uv', 'poetry', 'pdm'].find((name) => hasAbove(place, `${name}.lock`));
+  const pip = pipInstaller(place);
+  return (dependency) => {
+    const { name, wanted } = dependency;
+    const isPoetryNotation = /^([\d^*]|~\d)/.test(wanted);
+    if (isPoetryNotation) return ['poetry', 'add', ...operand(`${name}@${wanted}`)];
+    return manager ? [manager, 'add', ...operand(`${name}${wanted}`)] : pip(dependency);
+  };
+}
+
+function cargoAdd({ name, wanted }: Declared): string[] {
+  const git = wanted.split(' ').find((word) => word.includes('://'));
+  if (git) return ['cargo', 'add', `--git=${git}`, ...operand(name)];
+  return ['cargo', 'add', ...operand(wanted ? `${name}@${wanted}` : name)];
+}
+
+function goGet({ name, wanted }: Declared): string[] {
+  return ['go', 'get', ...operand(`${name}@${wanted}`)];
+}
+
+/** A model wrote the name, so it must not be taken for a flag. */
+function operand(word: string): string[] {
+  return word.startsWith('-') ? ['--', word] : [word];
+}
+
+function shellCommand(words: string[], folder: string): string {
+  const command = words.map(shellWord).join(' ');
+  return folder === '.' ? command : `(cd ${shellWord(`./${folder}`)} && ${command})`;
+}
+
+function shellWord(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}

@@ -1,0 +1,140 @@
+import { randomUUID } from 'node:crypto';
+import * as fs from 'node:fs';
+import { dirname, join } from 'node:path';
+import { codeOf, messageOf, UsageError } from '../core/errors.ts';
+import { foldersAbove } from './object-store.ts';
+
+type FileContent = { kind: 'file'; bytes: Buffer; mode: number } | { kind: 'link'; bytes: Buffer };
+
+export interface Write {
+  path: string;
+  /** What is on the disk, and what is to be. Null for no file. */
+  from: FileContent | null;
+  to: FileContent | null;
+}
+
+/** Changes whenever the file at `path` does. */
+export function stampOf(root: string, path: string): string | null {
+  const stats = statsOf(join(root, path));
+  return stats === null || stats.isDirectory() ? null : `${stats.ino} ${stats.size} ${stats.ctimeMs}`;
+}
+
+/** `before` and `after` hold the file as git would check it out. The user's own endings and permissions are kept. */
+export function planWrite(path: string, folders: { root: string; before: string; after: string }): Write {
+  const [from, before, to] = [
+    contentOf(folders.root, path),
+    contentOf(folders.before, path),
+    contentOf(folders.after, path),
+  ];
+  if (from?.kind !== 'file' || before?.kind !== 'file' || to?.kind !== 'file') return { path, from, to };
+  const ending = from.bytes.equals(before.bytes)
+    ? undefined
+    : ['\n', '\r\n'].find((each) => withEnding(before.bytes, each).equals(from.bytes));
+  const bytes = ending ? withEnding(to.bytes, ending) : to.bytes;
+  const executeBits = to.mode & 0o100 ? (from.mode & 0o444) >> 2 : 0;
+  const mode = to.mode === before.mode ? from.mode : (from.mode & ~0o111) | executeBits;
+  return { path, from, to: { kind: 'file', bytes, mode } };
+}
+
+/** The paths that cannot be written without harm to something that git does not track. */
+export function findObstacles(root: string, writes: Write[]): string[] {
+  const removed = new Set(writes.filter(({ from, to }) => from && !to).map(({ path }) => path));
+  const willBeEmpty = (folder: string): boolean =>
+    fs.readdirSync(join(root, folder), { withFileTypes: true }).every((entry) => {
+      const path = `${folder}/${entry.name}`;
+      return entry.isDirectory() ? willBeEmpty(path) : removed.has(path);
+    });
+  const isObstructed = ({ path, from, to }: Write): boolean => {
+    // A submodule, or a name that is not UTF-8: neither can be written from here.
+    if (to === null) return from === null;
+    const notFolder = foldersAbove(path).find((folder) => statsOf(join(root, folder))?.isDirectory() !== true);
+    if (notFolder !== undefined) return statsOf(join(root, notFolder)) !== null && !removed.has(notFolder);
+    if (foldersAbove(path).some((folder) => statsOf(join(root, folder, '.git')) && from === null)) return true;
+    return statsOf(join(root, path))?.isDirectory() === true && !willBeEmpty(path);
+  };
+  return writes.filter(isObstructed).map(({ path }) => path);
+}
+
+/** Makes every write, or puts back those that were made. */
+export function writeAll(root: string, writes: Write[]): void {
+  const done: Write[] = [];
+  try {
+    // Removals come first, to make room for a folder where a file was, and the other way about.
+    for (const write of [...writes.filter(({ to }) => !to), ...writes.filter(({ to }) => to)]) {
+      put(root, write.path, write.to);
+      done.push(write);
+    }
+  } catch (error) {
+    for (const { path, from } of done.reverse()) put(root, path, from);
+    throw new UsageError(
+      `The change could not be written, and the working tree is as it was: ${messageOf(error)}`,
+      'Check the permissions and the free space there, then apply it again.',
+    );
+  }
+}
+
+function put(root: string, path: string, content: FileContent | null): void {
+  const file = join(root, path);
+  if (content === null) {
+    fs.unlinkSync(file);
+    removeEmptyFoldersAbove(root, path);
+    return;
+  }
+  // A rename never leaves half a file, and replaces a link instead of writing through it.
+  const temporary = join(dirname(file), `.sreview-${randomUUID()}`);
+  fs.mkdirSync(dirname(file), { recursive: true });
+  try {
+    if (content.kind === 'link') {
+      fs.symlinkSync(content.bytes, temporary);
+    } else {
+      fs.writeFileSync(temporary, content.bytes, { mode: content.mode });
+      fs.chmodSync(temporary, content.mode);
+    }
+    if (statsOf(file)?.isDirectory()) removeEmptyFolders(file);
+    fs.renameSync(temporary, file);
+  } catch (error) {
+    fs.rmSync(temporary, { force: true });
+    removeEmptyFoldersAbove(root, path);
+    throw error;
+  }
+}
+
+function removeEmptyFolders(folder: string): void {
+  for (const entry of fs.readdirSync(folder, { withFileTypes: true })) {
+    if (entry.isDirectory()) removeEmptyFolders(join(folder, entry.name));
+  }
+  fs.rmdirSync(folder);
+}
+
+/** As git does, sparing the folder that the user's shell is in. */
+function removeEmptyFoldersAbove(root: string, path: string): void {
+  try {
+    for (const folder of foldersAbove(path).reverse()) {
+      if (join(root, folder) === process.cwd()) return;
+      fs.rmdirSync(join(root, folder));
+    }
+  } catch {
+    // The first folder that holds something ends it.
+  }
+}
+
+function contentOf(root: string, path: string): FileContent | null {
+  if (!foldersAbove(path).every((folder) => statsOf(join(root, folder))?.isDirectory())) return null;
+  const file = join(root, path);
+  const stats = statsOf(file);
+  if (stats?.isSymbolicLink()) return { kind: 'link', bytes: fs.readlinkSync(file, 'buffer') };
+  return stats?.isFile() ? { kind: 'file', bytes: fs.readFileSync(file), mode: stats.mode & 0o7777 } : null;
+}
+
+function statsOf(file: string): fs.Stats | null {
+  try {
+    return fs.lstatSync(file);
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') return null;
+    throw error;
+  }
+}
+
+function withEnding(bytes: Buffer, ending: string): Buffer {
+  return Buffer.from(bytes.toString('latin1').replace(/\r?\n/g, ending), 'latin1');
+}

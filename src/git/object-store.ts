@@ -1,0 +1,183 @@
+import { createHash } from 'node:crypto';
+import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { devNull } from 'node:os';
+import { join } from 'node:path';
+import { asRecords, fromRaw, Git, GitError, type Raw } from './git.ts';
+import { userGit } from './repository.ts';
+import type { Repository, TreeId } from './types.ts';
+
+export interface TreeEntry {
+  mode: string;
+  id: string;
+}
+
+export interface Edit {
+  path: Raw;
+  /** Null for no file. */
+  after: TreeEntry | null;
+}
+
+export interface Difference extends Edit {
+  before: TreeEntry | null;
+}
+
+export const SUBMODULE_MODE = '160000';
+
+export function isRegularFile(entry: TreeEntry | null | undefined): entry is TreeEntry {
+  return entry?.mode.startsWith('100') ?? false;
+}
+
+/** Nothing may run a hook, or keep a part of our indexes in the user's git directory. */
+const PRIVATE_INDEX = {
+  'core.hooksPath': devNull,
+  'core.splitIndex': 'false',
+  'core.untrackedCache': 'false',
+  'core.ignoreStat': 'false',
+  'core.safecrlf': 'false',
+  'index.sparse': 'false',
+};
+
+/** A bare repository of our own that borrows the user's objects. */
+export class ObjectStore {
+  /** Sees no settings and no attributes, so neither the user nor the change can shape its answers. */
+  readonly git: Git;
+  /** Sees the user's ignore rules, filters and line endings, and writes its objects here. Needs an index of ours. */
+  readonly worktreeGit: Git;
+  readonly emptyTree: TreeId;
+  private names = 0;
+
+  private constructor(
+    readonly repository: Repository,
+    private readonly folder: string,
+  ) {
+    this.git = new Git({
+      cwd: folder,
+      env: {
+        GIT_DIR: folder,
+        GIT_CONFIG_GLOBAL: devNull,
+        GIT_CONFIG_NOSYSTEM: '1',
+        GIT_CONFIG_COUNT: undefined,
+        GIT_CONFIG_PARAMETERS: undefined,
+        GIT_ATTR_NOSYSTEM: '1',
+        GIT_LITERAL_PATHSPECS: '1',
+      },
+      config: { 'core.attributesFile': devNull },
+    });
+    this.worktreeGit = userGit(repository).with({
+      // Filters get the user's own locale, which may decide how they read a file.
+      env: { GIT_OBJECT_DIRECTORY: join(folder, 'objects'), LC_ALL: process.env.LC_ALL, LANGUAGE: 'en' },
+      config: PRIVATE_INDEX,
+    });
+    this.emptyTree = createHash(repository.objectFormat).update('tree 0\0').digest('hex');
+  }
+
+  /** Lays the repository out by hand, which saves the process that `git init` would cost. */
+  static async open(repository: Repository, parent: string): Promise<ObjectStore> {
+    await mkdir(parent, { recursive: true });
+    const folder = await mkdtemp(join(parent, 'git-'));
+    const config = `[core]\nrepositoryformatversion = 1\nbare = true\n[extensions]\nobjectformat = ${repository.objectFormat}\n`;
+    await Promise.all(['objects/info', 'refs'].map((name) => mkdir(join(folder, name), { recursive: true })));
+    await Promise.all([
+      writeFile(join(folder, 'HEAD'), 'ref: refs/heads/none\n'),
+      writeFile(join(folder, 'config'), config),
+      writeFile(join(folder, 'objects/info/alternates'), `${join(repository.commonDir, 'objects')}\n`),
+    ]);
+    return new ObjectStore(repository, folder);
+  }
+
+  newPath(): string {
+    return join(this.folder, `temporary-${this.names++}`);
+  }
+
+  /** Lends a path that no other call uses, for a file or a folder. */
+  async withPath<T>(use: (path: string) => Promise<T>): Promise<T> {
+    const path = this.newPath();
+    try {
+      return await use(path);
+    } finally {
+      await rm(path, { recursive: true, force: true });
+    }
+  }
+
+  /** Lends git with an index that holds `tree`. */
+  withIndex<T>(tree: TreeId, use: (git: Git) => Promise<T>): Promise<T> {
+    return this.withPath(async (index) => {
+      const git = this.git.with({ env: { GIT_INDEX_FILE: index } });
+      if (tree !== this.emptyTree) await git.bytes(['read-tree', tree]);
+      return use(git);
+    });
+  }
+
+  async edit(tree: TreeId, edits: Edit[]): Promise<TreeId> {
+    if (edits.length === 0) return tree;
+    return this.withIndex(tree, async (git) => {
+      await this.editIndex(git, edits);
+      return writeTree(git);
+    });
+  }
+
+  /** A file that is written replaces any file or folder in its way. */
+  async editIndex(git: Git, edits: Edit[]): Promise<void> {
+    if (edits.length === 0) return;
+    const none = { mode: '0', id: '0'.repeat(this.emptyTree.length) };
+    const lines = edits.map(({ path, after }) => `${(after ?? none).mode} ${(after ?? none).id}\t${path}`);
+    const args = ['update-index', '-z', '--index-info'];
+    const result = await git.attempt(args, asRecords(lines));
+    // Git skips a path such as `../x` or `.git/x`, and still exits 0.
+    if (result.exit !== 0 || result.stderr.includes('Ignoring path')) throw new GitError(args, result);
+  }
+
+  async differences(base: TreeId, head: TreeId): Promise<Difference[]> {
+    if (base === head) return [];
+    return readDifferences(await this.git.records(['diff-tree', '-r', '-z', '--ignore-submodules=none', base, head]));
+  }
+
+  /** The files and submodules at or under `paths`, or all of them. */
+  async entries(tree: TreeId, paths: string[] = []): Promise<Map<string, TreeEntry>> {
+    const entries = new Map<string, TreeEntry>();
+    for (const record of await this.git.records(['ls-tree', '-r', '-z', tree, '--', ...paths])) {
+      const tab = record.indexOf('\t');
+      const [mode = '', , id = ''] = record.slice(0, tab).split(' ');
+      entries.set(fromRaw(record.slice(tab + 1)), { mode, id });
+    }
+    return entries;
+  }
+
+  async readBlobs(ids: string[]): Promise<Buffer[]> {
+    const output = await this.git.bytes(['cat-file', '--batch'], `${ids.join('\n')}\n`);
+    let offset = 0;
+    return ids.map((id) => {
+      const start = output.indexOf('\n', offset) + 1;
+      const size = / blob (\d+)\n$/.exec(output.toString('latin1', offset, start))?.[1];
+      if (size === undefined) throw new Error(`The repository lacks the object ${id}.`);
+      offset = start + Number(size) + 1;
+      return output.subarray(start, offset - 1);
+    });
+  }
+
+  writeBlob(content: Buffer): Promise<string> {
+    return this.git.text(['hash-object', '-w', '--no-filters', '--stdin'], content);
+  }
+}
+
+export function writeTree(git: Git): Promise<TreeId> {
+  // A partial clone lacks the files outside its sparse checkout.
+  return git.text(['write-tree', '--missing-ok']);
+}
+
+/** Reads git's `--raw -z` format, without renames. */
+export function readDifferences(records: Raw[]): Difference[] {
+  const entry = (mode = '', id = ''): TreeEntry | null => (Number(mode) === 0 ? null : { mode, id });
+  const differences: Difference[] = [];
+  for (let index = 0; index < records.length; index += 2) {
+    const [header = '', path = ''] = records.slice(index, index + 2);
+    const [oldMode, newMode, oldId, newId] = header.slice(1).split(' ');
+    differences.push({ path, before: entry(oldMode, oldId), after: entry(newMode, newId) });
+  }
+  return differences;
+}
+
+/** `a/b/c` lies in `a` and `a/b`. */
+export function foldersAbove(path: string): string[] {
+  return [...path.matchAll(/\//g)].map((slash) => path.slice(0, slash.index));
+}

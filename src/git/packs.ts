@@ -1,0 +1,54 @@
+import { UsageError } from '../core/errors.ts';
+import { findDefaultBranch } from './default-branch.ts';
+import type { ObjectStore } from './object-store.ts';
+import type { Repository, TreeId } from './types.ts';
+
+/** How far back an interactive rebase is taken to reach, where no other branch shows what is settled. */
+const REWRITABLE_COMMITS = 50;
+
+/** A line that names the trees, then a git pack of all that they hold beyond the history that is here to stay. */
+export async function packTrees(store: ObjectStore, trees: TreeId[], { shortLived = false } = {}): Promise<Buffer> {
+  const { repository } = store;
+  const settled = await (shortLived
+    ? repository.probe(['rev-parse', '--verify', '--quiet', 'HEAD'])
+    : findSettledCommit(repository));
+  const revisions = [...trees, ...(settled ? [`^${settled}^{tree}`] : [])];
+  // A shallow clone has no settled commit, and searching its whole tree for deltas can take half a minute.
+  const pack = await store.git.bytes(
+    ['pack-objects', '--revs', '--stdout', '--quiet', '--no-sparse', '--window=0', '--delta-base-offset'],
+    revisions.map((revision) => `${revision}\n`).join(''),
+  );
+  return Buffer.concat([Buffer.from(`${trees.join(' ')}\n`), pack]);
+}
+
+export async function loadPack(store: ObjectStore, packed: Buffer): Promise<void> {
+  const { trees, pack } = openPack(packed);
+  const indexed = await store.git.attempt(['index-pack', '--stdin'], pack);
+  if (indexed.exit !== 0) {
+    throw new UsageError(`The stored code cannot be read: ${indexed.stderr.trim()}`, 'Start a new run.');
+  }
+  const walked = await store.git.attempt(['rev-list', '--objects', '--quiet', '--stdin'], `${trees.join('\n')}\n`);
+  if (walked.exit !== 0) {
+    throw new UsageError('The stored code rests on commits that this repository no longer has.', 'Start a new run.');
+  }
+}
+
+export function openPack(packed: Buffer): { trees: TreeId[]; pack: Buffer } {
+  const start = packed.indexOf('\n') + 1;
+  return { trees: packed.toString('latin1', 0, start).match(/[0-9a-f]{40,}/g) ?? [], pack: packed.subarray(start) };
+}
+
+/** An ancestor of HEAD that a rebase or an amend will leave alone. */
+async function findSettledCommit(repository: Repository): Promise<string | null> {
+  const [defaultBranch, current] = await Promise.all([
+    findDefaultBranch(repository),
+    repository.probe(['symbolic-ref', '--quiet', 'HEAD']),
+  ]);
+  if (defaultBranch !== null && defaultBranch !== current) {
+    const fork = await repository.probe(['merge-base', defaultBranch, 'HEAD']);
+    if (fork !== null) return fork;
+  }
+  const limit = `--max-count=${REWRITABLE_COMMITS}`;
+  const earlier = await repository.probe(['rev-list', '--first-parent', '--skip=1', limit, 'HEAD', '--']);
+  return earlier?.split('\n').at(-1) || null;
+}

@@ -1,0 +1,92 @@
+/** A git tree's id. Every state of the code is one: a commit, the index, the working tree, a round's result. */
+export type TreeId = string;
+
+/** The code before a change, and with it. */
+export interface Revisions {
+  base: TreeId;
+  head: TreeId;
+}
+
+/** Read-only questions about the user's repository. */
+export interface Repository {
+  root: string;
+  gitDir: string;
+  commonDir: string;
+  /** In a commit hook, git's temporary index. */
+  indexFile: string;
+  objectFormat: 'sha1' | 'sha256';
+  /** The folder that the command was run in, from the root: empty, or ending in a slash. */
+  prefix: string;
+  /** Runs a git query and gives its output less the last line end. Throws when git fails. */
+  query(args: string[]): Promise<string>;
+  /** The same, for queries where failure is an answer: null when git exits non-zero. */
+  probe(args: string[]): Promise<string | null>;
+}
+
+export interface SearchHit {
+  path: string;
+  line: number;
+  text: string;
+}
+
+/** The files of one tree. Ignored files and `.git` are never among them, and links are not followed. */
+export interface Files {
+  /** Null where there is no such file. A link reads as its target's name. */
+  read(path: string): Promise<Buffer | null>;
+  /** Every file at or under `path`, sorted. */
+  list(path?: string): Promise<string[]>;
+  /** Lines that match a regular expression. Throws, in words fit for a model, on a bad pattern. */
+  search(pattern: string, path?: string): Promise<SearchHit[]>;
+}
+
+export interface Merge {
+  /** Where both sides changed the same lines, the file is as `ours` has it. */
+  tree: TreeId;
+  conflicts: string[];
+}
+
+/** A private object store that can read the user's. Nothing here writes to their repository. */
+export interface Trees {
+  empty(): Promise<TreeId>;
+  ofCommit(revision: string): Promise<TreeId>;
+  /** An unmerged path is as our side of the merge has it. */
+  ofIndex(): Promise<TreeId>;
+  /** Staged, unstaged and untracked work together. Paths in `force` are read even if git is told to overlook them. */
+  ofWorkingTree(options?: { force: string[] }): Promise<TreeId>;
+  files(tree: TreeId): Files;
+  /** A patch that `git apply` takes, with renames found and binary content included. */
+  diff(base: TreeId, head: TreeId): Promise<Buffer>;
+  /** The same without binary content, for reading. Null when it is longer than `maxBytes`. */
+  textDiff(base: TreeId, head: TreeId, maxBytes: number): Promise<Buffer | null>;
+  /** Both names of a renamed file are listed. */
+  changedPaths(base: TreeId, head: TreeId): Promise<string[]>;
+  /** The object id at each of these paths that is a file or a submodule. */
+  idsAt(tree: TreeId, paths: string[]): Promise<Map<string, string>>;
+  /** The full id of the file content that a shortened id names, if it is here. */
+  findBlob(shortId: string): Promise<string | null>;
+  /** Null where the patch does not fit. Its paths start from `folder`, or else from the root. */
+  apply(tree: TreeId, patch: Buffer, options?: { reverse?: boolean; folder?: string }): Promise<TreeId | null>;
+  /** `tree` with these files written, over whatever is in the way. */
+  withFiles(tree: TreeId, files: { path: string; content: Buffer }[]): Promise<TreeId>;
+  /** `tree` with these paths as `source` has them, or without them where it has none. */
+  withPathsFrom(tree: TreeId, source: TreeId, paths: string[]): Promise<TreeId>;
+  merge(base: TreeId, ours: TreeId, theirs: TreeId): Promise<Merge>;
+  /** Writes the tree's files into an empty folder. */
+  checkout(tree: TreeId, folder: string): Promise<void>;
+  /** The tree that a folder checked out from `tree` holds now, less ignored files. Trusts no `.git` inside it. */
+  capture(folder: string, tree: TreeId): Promise<TreeId>;
+  /** What a later process needs to `load` these trees again. */
+  pack(
+    trees: TreeId[],
+    options?: {
+      /** For use at once, so that all of HEAD can be counted on. */
+      shortLived?: boolean;
+    },
+  ): Promise<Buffer>;
+  load(pack: Buffer): Promise<void>;
+}
+
+export interface Project {
+  repository: Repository;
+  trees: Trees;
+}

@@ -1,0 +1,109 @@
+import { readFileSync } from 'node:fs';
+import * as z from 'zod';
+import { messageOf, UsageError } from '../../core/errors.ts';
+import { readDocument } from '../../core/text.ts';
+
+export interface PullRequestTarget {
+  apiUrl: string;
+  token: string;
+  owner: string;
+  repo: string;
+  /** Its number, or its head as `owner:branch`: a workflow_run event does not name a fork's pull request. */
+  pull: number | { head: string };
+  /** The commit that the job was started for, where the event says. */
+  headSha: string | null;
+}
+
+const PullNumber = z.int().positive();
+
+const Event = z.object({
+  repository: z.object({ id: z.number().optional() }).nullish(),
+  pull_request: z.object({ number: PullNumber, head: z.object({ sha: z.string() }).nullish() }).nullish(),
+  issue: z.object({ number: PullNumber, pull_request: z.object({}).nullish() }).nullish(),
+  workflow_run: z
+    .object({
+      head_sha: z.string(),
+      head_branch: z.string().nullish(),
+      head_repository: z.object({ owner: z.object({ login: z.string() }) }).nullish(),
+      pull_requests: z
+        .array(z.object({ number: PullNumber, base: z.object({ repo: z.object({ id: z.number() }) }).nullish() }))
+        .nullish(),
+    })
+    .nullish(),
+});
+type Event = z.infer<typeof Event>;
+type PullReference = Pick<PullRequestTarget, 'pull' | 'headSha'>;
+
+const NAME_IT = 'Name the pull request with --pr NUMBER.';
+
+/** Where a review is to be posted. It asks GitHub nothing, so it can run before any money is spent. */
+export function findPullRequest(env: NodeJS.ProcessEnv, number: number | null): PullRequestTarget {
+  return { token: tokenOf(env), ...repositoryOf(env), apiUrl: apiUrlOf(env), ...pullOf(env, number) };
+}
+
+function tokenOf(env: NodeJS.ProcessEnv): string {
+  const token = env.GITHUB_TOKEN?.trim() || env.GH_TOKEN?.trim();
+  if (!token) {
+    throw new UsageError(
+      'Posting to GitHub needs a token, and neither GITHUB_TOKEN nor GH_TOKEN is set.',
+      'Set one to a token that may write to pull requests. In a workflow, pass github.token and grant `pull-requests: write`.',
+    );
+  }
+  // fetch would refuse such a header with an error that quotes it.
+  if (!/^[!-~]+$/.test(token)) {
+    throw new UsageError('The GitHub token has a character that no token has.', 'Set it again, on one line.');
+  }
+  return token;
+}
+
+function repositoryOf(env: NodeJS.ProcessEnv): { owner: string; repo: string } {
+  const name = env.GITHUB_REPOSITORY?.trim();
+  const [, owner, repo] = /^([\w-][\w.-]*)\/([\w.-]+)$/.exec(name ?? '') ?? [];
+  if (owner && repo) return { owner, repo };
+  throw new UsageError(
+    name ? `GITHUB_REPOSITORY is "${name}", which is no repository's name.` : 'GITHUB_REPOSITORY is not set.',
+    'Set it to the repository of the pull request, as OWNER/NAME.',
+  );
+}
+
+function apiUrlOf(env: NodeJS.ProcessEnv): string {
+  const url = env.GITHUB_API_URL?.trim() || 'https://api.github.com';
+  if (/^https?:\/\/[^@]+$/i.test(url) && URL.canParse(url)) return url.replace(/\/+$/, '');
+  throw new UsageError(
+    'GITHUB_API_URL is not an http or https address without a login.',
+    'Unset it for github.com, or set it to https://HOST/api/v3 for GitHub Enterprise Server.',
+  );
+}
+
+function pullOf(env: NodeJS.ProcessEnv, number: number | null): PullReference {
+  if (number !== null) {
+    if (PullNumber.safeParse(number).success) return { pull: number, headSha: null };
+    throw new UsageError(`${number} is not a pull request's number.`, NAME_IT);
+  }
+  if (!env.GITHUB_EVENT_PATH) {
+    throw new UsageError('There is no pull request to post to: GITHUB_EVENT_PATH is not set.', NAME_IT);
+  }
+  const pull = pullOfEvent(readEvent(env.GITHUB_EVENT_PATH));
+  if (pull) return pull;
+  throw new UsageError(`This job's ${env.GITHUB_EVENT_NAME || 'workflow'} event names no pull request.`, NAME_IT);
+}
+
+function readEvent(path: string): Event {
+  try {
+    return Event.parse(JSON.parse(readDocument(readFileSync(path))));
+  } catch (error) {
+    const why = error instanceof z.ZodError ? 'it is not a GitHub event' : messageOf(error);
+    throw new UsageError(`Cannot read the event in GITHUB_EVENT_PATH (${path}): ${why}.`, NAME_IT);
+  }
+}
+
+function pullOfEvent({ repository, pull_request, issue, workflow_run: run }: Event): PullReference | null {
+  if (pull_request) return { pull: pull_request.number, headSha: pull_request.head?.sha ?? null };
+  if (issue?.pull_request) return { pull: issue.number, headSha: null };
+  if (!run) return null;
+  // The list also holds pull requests from this branch into other repositories, whose numbers mean nothing here.
+  const own = run.pull_requests?.find(({ base }) => base?.repo.id === repository?.id);
+  if (own) return { pull: own.number, headSha: run.head_sha };
+  if (!run.head_repository || !run.head_branch) return null;
+  return { pull: { head: `${run.head_repository.owner.login}:${run.head_branch}` }, headSha: run.head_sha };
+}

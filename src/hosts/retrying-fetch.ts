@@ -1,0 +1,60 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Progress } from '../core/progress.ts';
+
+const RETRIES = 3;
+const REQUEST_SECONDS = 30;
+const TOTAL_WAIT_SECONDS = 120;
+/** GitHub asks for a minute's pause where a limit gives no time of its own. */
+const UNSTATED_WAIT_SECONDS = 60;
+const FIRST_FAULT_WAIT_SECONDS = 0.25;
+
+type FetchAttempt = { response: Response; body: string } | { error: unknown };
+
+/** A fetch that sits out rate limits and passing faults, within one bound for all its calls, until `signal` stops it. */
+export function retryingFetch(progress: Progress, signal: AbortSignal): typeof fetch {
+  let secondsLeft = TOTAL_WAIT_SECONDS;
+  return async (url, init) => {
+    for (let retry = 0; ; retry++) {
+      const attempt = await fetchWhole(url, init, signal);
+      const limited = 'response' in attempt ? rateLimitSeconds(attempt.response, attempt.body) : null;
+      // A POST that failed may still have taken effect, and a second one would then post twice.
+      const faulty = init?.method !== 'POST' && ('error' in attempt || attempt.response.status >= 500);
+      const wait = limited ?? (faulty ? FIRST_FAULT_WAIT_SECONDS * 2 ** retry : null);
+
+      if (wait === null || retry === RETRIES || wait > secondsLeft) {
+        if (limited !== null) throw new Error(`the rate limit was reached, and GitHub asks for a wait of ${limited} s`);
+        if ('error' in attempt) throw attempt.error;
+        return new Response(attempt.body || null, attempt.response);
+      }
+      if (limited !== null) progress.note(`GitHub's rate limit was reached. Waiting ${limited} s.`);
+      secondsLeft -= wait;
+      await sleep(wait * 1000, undefined, { signal });
+    }
+  };
+}
+
+/** Reads the body here, because Octokit takes a reply that breaks off for an empty one, such as "no comments yet". */
+async function fetchWhole(
+  url: string | URL | Request,
+  init: RequestInit | undefined,
+  signal: AbortSignal,
+): Promise<FetchAttempt> {
+  const timeout = AbortSignal.timeout(REQUEST_SECONDS * 1000);
+  try {
+    const response = await fetch(url, { ...init, signal: AbortSignal.any([signal, timeout]) });
+    return { response, body: await response.text() };
+  } catch (error) {
+    return { error: timeout.aborted ? new Error(`no answer came within ${REQUEST_SECONDS} s`) : error };
+  }
+}
+
+function rateLimitSeconds({ status, headers }: Response, body: string): number | null {
+  if (status !== 403 && status !== 429) return null;
+  const stated = Number.parseInt(headers.get('retry-after') ?? '', 10);
+  if (stated >= 0) return stated;
+  const reset = Number.parseInt(headers.get('x-ratelimit-reset') ?? '', 10);
+  if (headers.get('x-ratelimit-remaining') === '0' && reset > 0) {
+    return Math.max(1, Math.ceil(reset - Date.now() / 1000));
+  }
+  return status === 429 || /rate limit/i.test(body) ? UNSTATED_WAIT_SECONDS : null;
+}

@@ -1,0 +1,139 @@
+import * as z from 'zod';
+import type { AppSession } from '../browser/app.ts';
+import type { Screenshot } from '../browser/session.ts';
+import { type App, maskedProblems } from '../checks/probes/app.ts';
+import { prompt } from '../core/prompts.ts';
+import type { LoggedCommand, PageProblem } from '../core/report.ts';
+import { digest } from '../core/text.ts';
+import type { Files, Revisions } from '../git/types.ts';
+import { defineTool, refusal } from '../model/tool.ts';
+import type { Tool, ToolResult } from '../model/types.ts';
+import { type Copy, CopyError } from '../sandbox/types.ts';
+import type { Masker } from '../secrets/masker.ts';
+import { commandToolResult, presentOutput } from '../tools/command-output.ts';
+import { readingTools } from '../tools/reading.ts';
+import type { ReproRunner } from './repro-runner.ts';
+
+const RunInput = z.object({ command: z.string(), revision: z.enum(['head', 'base']).default('head') });
+
+export const Lookup = z.object({ tool: z.string(), input: z.unknown(), result: z.string() });
+export type Lookup = z.infer<typeof Lookup>;
+
+/** Our own record of what a reviewer did. */
+export interface Activity {
+  lookups: Lookup[];
+  commands: LoggedCommand[];
+  usedBrowser: boolean;
+  problems: PageProblem[];
+  screenshots: Screenshot[];
+}
+
+export const noActivity = (): Activity => ({
+  lookups: [],
+  commands: [],
+  usedBrowser: false,
+  problems: [],
+  screenshots: [],
+});
+
+/** What a reviewer can reach. */
+export interface ReviewerAccess {
+  head: Files;
+  revisions: Revisions;
+  repros: ReproRunner | null;
+  /** Null where there is none, or it does not start. */
+  app: App | null;
+  masker: Masker;
+}
+
+class AppFailure extends Error {}
+
+/** One conversation's tools. Its copies and its browser are its own, so nothing that it does reaches anyone else. */
+export class ReviewerTools {
+  private readonly copies = new Map<keyof Revisions, Promise<Copy>>();
+  private session: AppSession | null = null;
+
+  constructor(
+    private readonly access: ReviewerAccess | null,
+    private readonly activity: Activity,
+  ) {}
+
+  async tools(): Promise<Tool[]> {
+    if (!this.access) return [];
+    const { head, repros, app, masker, revisions } = this.access;
+    const reading = readingTools(async () => head, masker).map((tool) => this.logged(tool));
+    if (!repros) return reading;
+    const browsing = app ? await app.tools(() => this.browser(app, revisions)) : [];
+    return [...reading, this.runTool(repros, revisions), ...browsing.map((tool) => masked(tool, masker))];
+  }
+
+  async close(): Promise<void> {
+    const { session, access } = this;
+    if (session && access) {
+      this.activity.screenshots.push(...session.screenshots());
+      // The browser is already gone when the run has timed out.
+      this.activity.problems.push(...(await maskedProblems(session, access.masker).catch(() => [])));
+      await session.close();
+    }
+    await Promise.allSettled([...this.copies.values()].map(async (copy) => (await copy).dispose()));
+  }
+
+  private logged(tool: Tool): Tool {
+    const run = async (input: unknown): Promise<ToolResult> => {
+      const result = await tool.run(input);
+      this.activity.lookups.push({ tool: tool.name, input, result: digest(result.text) });
+      return result;
+    };
+    return { ...tool, run };
+  }
+
+  private runTool(repros: ReproRunner, revisions: Revisions): Tool {
+    const { runner, masker, progress } = repros.parts;
+    const run = async ({ command, revision }: z.infer<typeof RunInput>): Promise<ToolResult> => {
+      const shown = await masker.mask(command);
+      progress.detail(`The reviewer runs, on ${revision}: ${shown}`);
+      const copy = this.copies.get(revision) ?? runner.openCopy(revisions[revision]);
+      this.copies.set(revision, copy);
+      try {
+        const result = await (await copy).run(command, { timeoutMs: repros.timeoutMs });
+        const output = await presentOutput(result, repros.timeoutMs, masker);
+        this.activity.commands.push({ command: shown, revision, exitCode: result.exitCode, output });
+        return commandToolResult(result.exitCode, output);
+      } catch (error) {
+        if (error instanceof CopyError) return refusal(error.message);
+        throw error;
+      }
+    };
+    return defineTool('run', RunInput, run, prompt('review/run-tool'));
+  }
+
+  private async browser(app: App, revisions: Revisions): Promise<AppSession> {
+    this.activity.usedBrowser = true;
+    if (this.session) return this.session;
+    const started = await app.start(revisions.head);
+    if ('failure' in started) throw new AppFailure(started.failure);
+    this.session = started.session;
+    return this.session;
+  }
+}
+
+function masked(tool: Tool, masker: Masker): Tool {
+  const run = async (input: unknown): Promise<ToolResult> => {
+    const result = await tool.run(input).catch((error: unknown) => {
+      if (error instanceof AppFailure) return refusal(error.message);
+      throw error;
+    });
+    return { ...result, text: await masker.mask(result.text) };
+  };
+  return { ...tool, run };
+}
+
+/** Whether the same look-ups would give the same answers now. */
+export async function lookupsHold(lookups: Lookup[], access: ReviewerAccess | null): Promise<boolean> {
+  const tools = access ? readingTools(async () => access.head, access.masker) : [];
+  for (const { tool, input, result } of lookups) {
+    const now = await tools.find(({ name }) => name === tool)?.run(input);
+    if (!now || digest(now.text) !== result) return false;
+  }
+  return true;
+}

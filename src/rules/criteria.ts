@@ -1,0 +1,84 @@
+import { basename, posix } from 'node:path';
+import { UsageError } from '../core/errors.ts';
+import { looksBinary, readDocument } from '../core/text.ts';
+import type { RuleFiles } from './rule-files.ts';
+
+export const CRITERIA_NAMES = ['CLAUDE.md', 'AGENTS.md', 'REVIEW.md'];
+const MAX_CHARACTERS = 200_000;
+
+/** Something that a person wrote for the models to go by. */
+export interface Document {
+  name: string;
+  text: string;
+}
+
+export function toDocument(name: string, bytes: Buffer): Document {
+  const text = readDocument(bytes).trim();
+  if (looksBinary(Buffer.from(text.slice(0, 8000)))) {
+    throw new UsageError(`${name} is not a text file.`, 'Save it as plain text or Markdown.');
+  }
+  if (text.length > MAX_CHARACTERS) {
+    throw new UsageError(
+      `${name} has ${text.length} characters, over the limit of ${MAX_CHARACTERS}.`,
+      'Shorten it: it is sent whole with every request.',
+    );
+  }
+  return { name, text };
+}
+
+/** The root and every folder above these paths, outermost first. */
+function foldersAbove(paths: string[]): string[] {
+  const folders = new Set(['.']);
+  for (const path of paths) {
+    for (let folder = posix.dirname(path); !folders.has(folder) && folder !== '/'; folder = posix.dirname(folder)) {
+      folders.add(folder);
+    }
+  }
+  return [...folders].sort((a, b) => Number(b === '.') - Number(a === '.') || (a < b ? -1 : 1));
+}
+
+/** The criteria files that govern these paths. */
+export async function discoverCriteria(rules: RuleFiles, paths: string[]): Promise<Document[]> {
+  const documents: Document[] = [];
+  for (const folder of foldersAbove(paths)) {
+    const seen = new Set(['']);
+    for (const name of CRITERIA_NAMES) {
+      const path = posix.join(folder, name);
+      const bytes = await rules.read(path);
+      const document = bytes && toDocument(path, bytes);
+      // One name is often a link to another, or a copy of it.
+      if (!document || seen.has(document.text)) continue;
+      seen.add(document.text);
+      documents.push(document);
+    }
+  }
+  return documents;
+}
+
+export async function readNamedDocuments(rules: RuleFiles, files: string[], purpose: string): Promise<Document[]> {
+  const documents: Document[] = [];
+  for (const file of files) {
+    const document = toDocument(rules.pathInRepository(file) ?? basename(file), await rules.readNamed(file, purpose));
+    if (document.text === '')
+      throw new UsageError(`${file}, given for ${purpose}, is empty.`, 'Fill it in, or leave it out.');
+    documents.push(document);
+  }
+  return documents;
+}
+
+/** Files that the repository's config lists. It can name no file outside the repository, and no `.env`. */
+export async function readListedDocuments(rules: RuleFiles, paths: string[], config: string): Promise<Document[]> {
+  const documents: Document[] = [];
+  for (const listed of paths) {
+    const path = posix.normalize(listed);
+    const bytes = /\.(md|mdc|txt|rst|adoc)$/i.test(path) && !/^(\/|\.\.\/)/.test(path) ? await rules.read(path) : null;
+    if (!bytes) {
+      throw new UsageError(
+        `"criteria" in ${config} names ${listed}, which is not a document in the repository.`,
+        "Give the path of a Markdown or text file from the repository's root.",
+      );
+    }
+    documents.push(toDocument(path, bytes));
+  }
+  return documents;
+}

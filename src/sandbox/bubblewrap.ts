@@ -1,0 +1,93 @@
+import { mkdirSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { cargoSources } from './dependencies/cargo.ts';
+import { importFolders } from './dependencies/editable.ts';
+import { activeEnvironmentAt, type Installation } from './dependencies/installation.ts';
+import { mountDependencies } from './dependencies/mount.ts';
+import { usePrivatePnpmStore } from './dependencies/pnpm.ts';
+import { pythonEnvironments } from './dependencies/python.ts';
+import { activate, confinedEnvironment } from './environment.ts';
+import { hide, type Mount, mountArguments, show, writeStandIns } from './mounts.ts';
+import { findProgram, isWithin } from './paths.ts';
+import { openPortBridge } from './ports.ts';
+import { ISOLATION } from './probe.ts';
+import { listeningSockets, privateFolders, systemMounts, systemSecrets } from './system.ts';
+import { findToolchains, networkFiles } from './toolchains.ts';
+import type { Confinement, SandboxHost } from './types.ts';
+
+/** Commands see the system, the user's toolchains, and the copy in the repository's place. */
+export async function openBubblewrap(host: SandboxHost, installed: Installation): Promise<Confinement> {
+  const { settings } = host;
+  const { root } = host.repository;
+  // Found now, because a command's PATH starts with a folder of the project.
+  const program = findProgram('bwrap') ?? 'bwrap';
+  // A container's user may have no home, which reads as the root folder.
+  const home = homedir() === '/' ? '/home/sandbox' : homedir();
+  const system = systemMounts();
+  const toolchains = findToolchains(root, pythonEnvironments(installed));
+  const secrets = [...systemSecrets(), ...privateFolders(host)];
+  const bridge =
+    settings.ports.length > 0 && !settings.network ? await openPortBridge(settings.ports, host.folder) : null;
+  const lend = mountDependencies(program, host, toolchains.caches);
+  writeStandIns(host.folder);
+
+  return {
+    async prepare(copyPaths) {
+      const { folder, privateDir, installing } = copyPaths;
+      const online = installing || settings.network;
+      const mounted = await lend(copyPaths);
+      const own = (name: string, target: string): Mount => {
+        mkdirSync(join(privateDir, name));
+        return { kind: 'write', source: join(privateDir, name), target };
+      };
+      const scratch = [own('tmp', '/tmp'), own('var-tmp', '/var/tmp'), own('home', home)];
+      const registries = installing ? [] : cargoSources(toolchains.logins, privateDir);
+      const granted = [...settings.paths, ...(online ? networkFiles() : []), ...(installing ? toolchains.logins : [])];
+      const imports = importFolders(host, copyPaths, { rootIsCopy: true }).map((path) => join(root, path));
+      const env = {
+        ...activate(confinedEnvironment(host, copyPaths), activeEnvironmentAt(root, copyPaths.installation), imports),
+        ...usePrivatePnpmStore(copyPaths, home),
+        HOME: home,
+        ...settings.env,
+      };
+
+      return {
+        placed: mounted.placed,
+        async wrap(argv, { readable, writable }) {
+          const isInSystem = ({ target }: Mount): boolean => system.some((part) => isWithin(target, part.target));
+          const isPrivate = ({ target }: Mount): boolean => secrets.some((secret) => isWithin(target, secret));
+          const shown = show([...toolchains.programs, ...granted, ...readable].filter((path) => !isWithin(path, root)))
+            .filter((mount) => !isWithin(mount.target, root))
+            .filter((mount) => !isInSystem(mount) || isPrivate(mount));
+          const sockets = listeningSockets().filter((socket) => !settings.paths.some((path) => isWithin(socket, path)));
+          const hidden = [...secrets, ...sockets, ...(installing ? [] : toolchains.logins)].filter(
+            (secret) => !granted.includes(secret),
+          );
+          const mounts: Mount[] = [
+            ...system,
+            ...hide(hidden, [...system, ...shown], host.folder),
+            ...hide(sockets, mounted.mounts, host.folder),
+            ...scratch,
+            ...shown,
+            ...registries,
+            { kind: 'write', source: folder, target: root },
+            ...mounted.mounts,
+            ...show(readable.filter((path) => mounted.lacks(path))),
+            ...writable.map((path): Mount => ({ kind: 'write', source: path, target: path })),
+            ...(bridge ? [bridge.mount] : []),
+          ];
+          return {
+            argv: [
+              ...[program, ...ISOLATION, ...(online ? ['--share-net'] : []), ...mountArguments(mounts)],
+              ...['--remount-ro', '/', '--chdir', root, '--', ...(bridge && !online ? bridge.prefix : []), ...argv],
+            ],
+            cwd: '/',
+            env,
+          };
+        },
+      };
+    },
+    close: async () => bridge?.close(),
+  };
+}

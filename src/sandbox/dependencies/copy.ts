@@ -1,0 +1,138 @@
+import { mkdirSync, mkdtempSync, readlinkSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { runToEnd } from '../../core/subprocess.ts';
+import { activate } from '../environment.ts';
+import { cloneAs, cloneInto } from '../folders.ts';
+import { crossesLink, entriesOf, isFolder, type Move, relocate, relocateFile } from '../paths.ts';
+import type { CopyPaths, Environment, SandboxHost } from '../types.ts';
+import { importFolders } from './editable.ts';
+import {
+  activeEnvironmentAt,
+  type Dependency,
+  dependenciesFor,
+  isToolCache,
+  isVirtualEnvironment,
+  outerEnvironmentIn,
+} from './installation.ts';
+import { copyEnvironment } from './python.ts';
+
+/** Dependencies as a copy gets them where nothing can be mounted: as its own files, which name it and not the original. */
+export interface CopiedDependencies {
+  placed: string[];
+  /** `env` with its search paths leading to the copy where they led to the repository. */
+  redirect(env: Environment): Environment;
+  /** Keeps the packages that no command changed, to spare the next copy the copying. */
+  release(): Promise<void>;
+}
+
+export function copyDependencies(host: SandboxHost): (copyPaths: CopyPaths) => Promise<CopiedDependencies> {
+  /** Unchanged copies of packages that no copy is using, by their original. */
+  const spares = new Map<string, string[]>();
+
+  const fillModules = async (modules: string, source: string): Promise<void> => {
+    mkdirSync(modules);
+    const missing: string[] = [];
+    for (const { name } of entriesOf(source).filter((entry) => !isToolCache(entry.name))) {
+      const spare = spares.get(join(source, name))?.pop();
+      if (spare) renameSync(spare, join(modules, name));
+      else missing.push(join(source, name));
+    }
+    await cloneInto(modules, missing);
+  };
+
+  const keepSpares = async (modules: string, source: string, stamp: string, repointed: Set<string>): Promise<void> => {
+    const scan = await runToEnd('find', ['.', '-cnewer', stamp, '-print0'], { cwd: modules });
+    if (scan.exit !== 0) return;
+    const changed = new Set(
+      scan.stdout
+        .toString()
+        .split('\0')
+        .map((path) => path.split('/')[1]),
+    );
+    const spareDir = mkdtempSync(join(host.folder, 'spare-'));
+    for (const entry of entriesOf(modules)) {
+      if (!entry.isDirectory() || changed.has(entry.name) || repointed.has(entry.name)) continue;
+      const original = join(source, entry.name);
+      renameSync(join(modules, entry.name), join(spareDir, entry.name));
+      spares.set(original, [...(spares.get(original) ?? []), join(spareDir, entry.name)]);
+    }
+  };
+
+  return async (copyPaths) => {
+    const { folder, privateDir, installation, installing } = copyPaths;
+    const imports = importFolders(host, copyPaths, { rootIsCopy: false }).map((path) => join(folder, path));
+    const dependencies = dependenciesFor(copyPaths);
+    const outer = installation.outerEnvironment;
+    const moves = [
+      ...installation.roots.map((from) => ({ from, to: folder })),
+      ...dependencies.map(({ path, source }) => ({ from: source, to: join(folder, path) })),
+      ...(outer ? [outer.path, outer.source].map((from) => ({ from, to: outerEnvironmentIn(privateDir, outer) })) : []),
+    ];
+    const options = { moves, shareLibraries: !installing };
+    const filled: (Dependency & { repointed: Set<string> })[] = [];
+    for (const { path, source } of dependencies) {
+      const destination = join(folder, path);
+      if (isVirtualEnvironment(source)) await copyEnvironment(destination, source, options);
+      else if (basename(path) === 'node_modules' && isFolder(source)) {
+        await fillModules(destination, source);
+        filled.push({ path, source, repointed: repoint(destination, source, moves) });
+      } else await cloneAs(destination, source);
+    }
+    if (outer) await copyEnvironment(outerEnvironmentIn(privateDir, outer), outer.source, options);
+    const stamp = await stampAfterNow(privateDir);
+
+    return {
+      placed: dependencies.map(({ path }) => path),
+      redirect(env) {
+        const moved = Object.entries(env).map(([name, value]) => [
+          name,
+          /PATH$/.test(name) ? relocate(value, moves) : value,
+        ]);
+        const active = outer ? outerEnvironmentIn(privateDir, outer) : activeEnvironmentAt(folder, installation);
+        return activate(Object.fromEntries(moved), active, imports);
+      },
+      async release() {
+        for (const { path, source, repointed } of filled) {
+          if (!crossesLink(folder, path)) await keepSpares(join(folder, path), source, stamp, repointed);
+        }
+      },
+    };
+  };
+}
+
+/** A file older than anything that a command will write. */
+async function stampAfterNow(privateDir: string): Promise<string> {
+  const stamp = join(privateDir, 'stamp');
+  writeFileSync(stamp, '');
+  // File times advance in ticks of up to 10 ms.
+  await new Promise((done) => setTimeout(done, 15));
+  return stamp;
+}
+
+/**
+ * Points the links and scripts of a copied node_modules at the copy where they named the original, and at the same
+ * place as before where they lead out of the project. Gives the entries that this changed.
+ */
+function repoint(modules: string, source: string, moves: Move[]): Set<string> {
+  const changed = new Set<string>();
+  const visit = (path: string): void => {
+    for (const entry of entriesOf(join(modules, path))) {
+      const child = join(path, entry.name);
+      const file = join(modules, child);
+      if (entry.isDirectory() && /^(@[^/]+|\.bin)$/.test(child)) visit(child);
+      else if (entry.isFile() && path === '.bin') {
+        relocateFile(file, moves);
+        changed.add('.bin');
+      } else if (entry.isSymbolicLink()) {
+        const link = readlinkSync(file);
+        const wanted = relocate(resolve(source, path, link), moves);
+        if (resolve(dirname(file), link) === wanted) continue;
+        rmSync(file);
+        symlinkSync(wanted, file);
+        changed.add(path || child);
+      }
+    }
+  };
+  visit('');
+  return changed;
+}

@@ -1,0 +1,117 @@
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { basename, dirname, join, relative } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import * as z from 'zod';
+import { entriesOf, isWithin, jsonOf, realPath, searchPath, textOf } from '../paths.ts';
+import { CopyError, type CopyPaths, type SandboxHost } from '../types.ts';
+import { POINTER, packageFolders } from './python.ts';
+
+/** What an installer records of a package that it took from a folder. */
+const DirectUrl = z.object({
+  url: z.string().startsWith('file:///'),
+  dir_info: z.object({ editable: z.boolean().optional() }),
+});
+
+const SOURCE_LAYOUTS = ['src', '.', 'lib', 'python'];
+
+/**
+ * The folders, from the project's root, that must come first on Python's path for the copy's code to be imported.
+ * None are needed for an editable install in a virtual environment, which is either seen with the copy in the
+ * repository's place (`rootIsCopy`) or rewritten. They are for the rest: an install that is not editable, that is in a
+ * shared interpreter, or that names another working tree.
+ */
+export function importFolders(
+  host: SandboxHost,
+  copyPaths: CopyPaths,
+  { rootIsCopy }: { rootIsCopy: boolean },
+): string[] {
+  if (copyPaths.installing) return [];
+  const { activeEnvironment, dependencies, outerEnvironment, roots } = copyPaths.installation;
+  const environment = outerEnvironment?.source ?? dependencies.find(({ path }) => path === activeEnvironment)?.source;
+  const checkouts = [...new Set([...roots, ...host.worktrees])].sort((a, b) => b.length - a.length);
+  const inProject = (path: string): string | null => {
+    const real = realPath(path) ?? path;
+    const checkout = checkouts.find((root) => isWithin(real, root));
+    return checkout === undefined ? null : relative(checkout, real);
+  };
+  const followsCopy = (path: string): boolean =>
+    (rootIsCopy || environment !== undefined) &&
+    roots.some((root) => join(root, inProject(path) ?? '') === join(path, '.'));
+
+  const fromPointer = (file: string): string[] =>
+    pathsNamedIn(file).flatMap(({ path, module }) => {
+      const inner = inProject(path);
+      if (inner === null || followsCopy(path)) return [];
+      if (module === null) return [inner];
+      if (basename(inner, '.py') === module) return [dirname(inner)];
+      throw cannotRedirect(basename(file));
+    });
+
+  const fromRecord = (info: string): string[] => {
+    const origin = DirectUrl.safeParse(jsonOf(join(info, 'direct_url.json'))).data;
+    const project = origin ? inProject(fileURLToPath(origin.url)) : null;
+    if (!origin || project === null) return [];
+    const files = textOf(join(info, 'RECORD')).match(/^[^,\n]+/gm) ?? [];
+    // Setuptools' strict mode points at a tree of links in the ignored build folder, which no copy has.
+    const isStrict = files.some(
+      (file) => file.endsWith('.pth') && textOf(join(info, '..', file)).includes('/build/__editable__'),
+    );
+    if (origin.dir_info.editable && !isStrict) return [];
+    if (files.some((file) => file.endsWith('.so'))) throw cannotRedirect(basename(info));
+    const modules = isStrict
+      ? textOf(join(info, 'top_level.txt')).split('\n').filter(Boolean)
+      : files
+          .filter((file) => file.endsWith('.py') && !file.startsWith('..'))
+          .map((file) => file.replace(/\/.*|\.py$/, ''));
+    return [...new Set(modules)].map((module) => {
+      const holds = (folder: string): boolean =>
+        ['', '.py'].some((end) => existsSync(join(copyPaths.folder, folder, module + end)));
+      const found = SOURCE_LAYOUTS.map((layout) => join(project, layout)).find(holds);
+      if (found === undefined) throw cannotRedirect(basename(info));
+      return found;
+    });
+  };
+
+  const installed = (environment ? [environment] : sharedInterpreters())
+    .flatMap(packageFolders)
+    .flatMap((folder) => entriesOf(folder).map(({ name }) => join(folder, name)));
+  return [
+    ...new Set([
+      ...installed.filter((path) => POINTER.test(basename(path))).flatMap(fromPointer),
+      ...installed.filter((path) => path.endsWith('.dist-info')).flatMap(fromRecord),
+    ]),
+  ];
+}
+
+/** A .pth file lists folders of modules. A finder maps each module to its place, or works in a way of its own (''). */
+function pathsNamedIn(file: string): { path: string; module: string | null }[] {
+  const text = textOf(file);
+  if (!file.endsWith('.py')) return (text.match(/^\/.*\S/gm) ?? []).map((path) => ({ path, module: null }));
+  const mapping = /^MAPPING\b.*/m.exec(text)?.[0] ?? text;
+  return [...mapping.matchAll(/(?:['"]([\w.]+)['"][:,] *)?['"](\/[^'"\n]+)['"]/g)].map(
+    ([, module = '', path = '']) => ({
+      path,
+      module,
+    }),
+  );
+}
+
+/** The prefixes in which packages may be installed when no virtual environment is in use. */
+function sharedInterpreters(): string[] {
+  const prefixes = searchPath()
+    .filter((folder) => ['python', 'python3'].some((name) => existsSync(join(folder, name))))
+    .map(dirname);
+  // A version manager's shims stand for any of its versions.
+  const managed = prefixes
+    .flatMap((prefix) => [join(prefix, 'versions'), join(prefix, 'installs/python')])
+    .flatMap((folder) => entriesOf(folder).map(({ name }) => join(folder, name)));
+  return [...new Set([...prefixes, ...managed, '/usr/local', join(homedir(), '.local')])];
+}
+
+function cannotRedirect(name: string): CopyError {
+  return new CopyError(
+    `Python would import the installed ${name} and not the code under review. ` +
+      'Install the project with `pip install -e .` in a virtual environment of this working tree.',
+  );
+}

@@ -1,0 +1,162 @@
+import { existsSync } from 'node:fs';
+import { copyFile } from 'node:fs/promises';
+import { basename, dirname, join, relative, resolve } from 'node:path';
+import { fromRaw, Git } from '../../git/git.ts';
+import { userGit } from '../../git/repository.ts';
+import { crossesLink, entriesOf, isFolder, isTaken, isWithin, realPath, searchPath } from '../paths.ts';
+import type { CopyPaths, SandboxHost } from '../types.ts';
+
+/** An installed file or folder that git does not hold. */
+export interface Dependency {
+  /** Where it belongs, from the project's root. */
+  path: string;
+  /** Where it is now. */
+  source: string;
+}
+
+/** The dependencies that copies are given. */
+export interface Installation {
+  dependencies: Dependency[];
+  /** The virtual environment in use, if it is outside the project. Its `path` is absolute. */
+  outerEnvironment: Dependency | null;
+  /** The virtual environment to activate, from the project's root or absolute. */
+  activeEnvironment: string | null;
+  /** The paths by which installed files may name the project's root. */
+  roots: string[];
+  /** Toolchain caches that a set-up command filled, by the path of the user's own. */
+  caches: Map<string, string>;
+}
+
+/** What package managers and build back ends put in a project. Other ignored files, such as .env, stay out. */
+const INSTALLED =
+  /(^|\/)(node_modules|vendor|[^/]+\.egg-info|_version\.py|\.yarn(\/(cache|unplugged|install-state\.gz))?|\.pnp\.[^/]+)$/;
+const USUAL_ENVIRONMENTS = ['.venv', 'venv', 'env'];
+
+export const isVirtualEnvironment = (folder: string): boolean => existsSync(join(folder, 'pyvenv.cfg'));
+const isInstalled = (root: string, path: string): boolean =>
+  INSTALLED.test(path) || isVirtualEnvironment(join(root, path)) || existsSync(join(root, path, 'conda-meta'));
+
+/** What the user has installed, and the paths inside the project that they let through. */
+export async function findInstallation({ repository, settings }: SandboxHost): Promise<Installation> {
+  const { root } = repository;
+  const active = activatedEnvironment();
+  const inner = active && isWithin(active, root) ? relative(root, active) : null;
+  const found = [
+    ...(await ignoredPaths(userGit(repository), root)),
+    'node_modules',
+    ...USUAL_ENVIRONMENTS,
+    ...(inner ? [inner] : []),
+  ];
+  const granted = settings.paths.filter((path) => isWithin(path, root)).map((path) => relative(root, path));
+  const dependencies = outermost([...found.filter((path) => isInstalled(root, path)), ...granted]).flatMap((path) => {
+    const source = realPath(join(root, path));
+    return source ? [{ path, source }] : [];
+  });
+  const linked = dependencies.find(({ source }) => source === active);
+  const outerEnvironment = active && !inner && !linked ? { path: active, source: active } : null;
+  return {
+    dependencies,
+    outerEnvironment,
+    activeEnvironment: inner ?? linked?.path ?? active ?? usualEnvironment(dependencies),
+    roots: [root],
+    caches: new Map(),
+  };
+}
+
+/** The installation that a set-up command left in its copy. Links are not followed, since the command made them. */
+export function installationAfter(
+  { folder, privateDir, installation }: CopyPaths,
+  isTracked: (path: string) => boolean,
+): Installation {
+  const walk = (path: string): string[] =>
+    entriesOf(join(folder, path)).flatMap((entry) => {
+      const child = join(path, entry.name);
+      if (entry.name === '.git' || entry.isSymbolicLink()) return [];
+      if (isInstalled(folder, child) && !isTracked(child)) return [child];
+      return entry.isDirectory() ? walk(child) : [];
+    });
+  const fresh = walk('').map((path) => ({ path, source: join(folder, path) }));
+  const kept = installation.dependencies.filter((old) => !fresh.some(({ path }) => isWithin(old.path, path)));
+  const dependencies = [...fresh, ...kept];
+  const outer = installation.outerEnvironment;
+  const filled = entriesOf(join(privateDir, 'caches'))
+    .map(({ name }): [string, string] => [decodeURIComponent(name), join(privateDir, 'caches', name)])
+    .filter(([, cache]) => isFolder(cache) && entriesOf(cache).length > 0);
+  return {
+    dependencies,
+    outerEnvironment:
+      outer && isFolder(outerEnvironmentIn(privateDir, outer))
+        ? { ...outer, source: outerEnvironmentIn(privateDir, outer) }
+        : outer,
+    activeEnvironment: installation.activeEnvironment ?? usualEnvironment(dependencies),
+    roots: [...installation.roots, folder],
+    caches: new Map([...installation.caches, ...filled]),
+  };
+}
+
+/** Gives a set-up command the project's own registry settings, which git ignores when they hold a token. */
+export async function copyRegistrySettings(root: string, folder: string): Promise<string[]> {
+  const names = ['.npmrc', '.yarnrc.yml'].filter(
+    (name) => existsSync(join(root, name)) && !isTaken(join(folder, name)),
+  );
+  for (const name of names) await copyFile(join(root, name), join(folder, name));
+  return names;
+}
+
+/** Where a copy keeps its own version of the outer virtual environment. */
+export const outerEnvironmentIn = (privateDir: string, { path }: Dependency): string =>
+  join(privateDir, 'outer', basename(path));
+
+/** Where a set-up command fills its own version of a toolchain's cache. */
+export const cacheIn = (privateDir: string, path: string): string =>
+  join(privateDir, 'caches', encodeURIComponent(path));
+
+/** The dependencies for which this copy has room: their parent is a real folder, and the tree holds nothing there. */
+export function dependenciesFor({ folder, installation }: CopyPaths): Dependency[] {
+  return installation.dependencies.filter(
+    ({ path }) => isFolder(dirname(join(folder, path))) && !crossesLink(folder, path) && !isTaken(join(folder, path)),
+  );
+}
+
+/** The virtual environment to activate, for a project seen at `root`. */
+export function activeEnvironmentAt(root: string, { activeEnvironment }: Installation): string | null {
+  return activeEnvironment && resolve(root, activeEnvironment);
+}
+
+function activatedEnvironment(): string | null {
+  const python = searchPath().find((folder) => ['python', 'python3'].some((name) => existsSync(join(folder, name))));
+  const folder = [process.env.VIRTUAL_ENV, python && dirname(python)].find(
+    (path) => path && isVirtualEnvironment(path),
+  );
+  return folder ? realPath(folder) : null;
+}
+
+function usualEnvironment(dependencies: Dependency[]): string | null {
+  const exists = (name: string): boolean =>
+    dependencies.some(({ path, source }) => path === name && isVirtualEnvironment(source));
+  return USUAL_ENVIRONMENTS.find(exists) ?? null;
+}
+
+/** Ignored files and folders, in checked-out submodules too. */
+async function ignoredPaths(git: Git, root: string): Promise<string[]> {
+  const list = async (...args: string[]): Promise<string[]> =>
+    (await git.records(['ls-files', '-z', ...args])).map(fromRaw);
+  const ignored = await list('--others', '--ignored', '--exclude-standard', '--directory');
+  const paths = ignored.map((path) => join(path, '.'));
+  const staged = existsSync(join(root, '.gitmodules')) ? await list('--stage') : [];
+  for (const line of staged.filter((entry) => entry.startsWith('160000'))) {
+    const submodule = line.slice(line.indexOf('\t') + 1);
+    const cwd = join(root, submodule);
+    if (!existsSync(join(cwd, '.git'))) continue;
+    paths.push(...(await ignoredPaths(new Git({ cwd }), cwd)).map((path) => join(submodule, path)));
+  }
+  return paths;
+}
+
+function outermost(paths: string[]): string[] {
+  const distinct = [...new Set(paths)].filter(Boolean);
+  return distinct.filter((path) => !distinct.some((other) => other !== path && isWithin(path, other)));
+}
+
+/** Whether an entry of node_modules is a tool's cache, which a copy is better off making anew. */
+export const isToolCache = (name: string): boolean => /^\.(cache|tmp|astro|vite.*)$/.test(name);

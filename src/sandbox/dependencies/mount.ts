@@ -1,0 +1,102 @@
+import { mkdirSync } from 'node:fs';
+import { basename, join, relative } from 'node:path';
+import { cloneAs, cloneInto } from '../folders.ts';
+import { type Mount, mountArguments } from '../mounts.ts';
+import { entriesOf, isFolder, isTaken, isWithin } from '../paths.ts';
+import { tryBubblewrap } from '../probe.ts';
+import type { CopyPaths, SandboxHost } from '../types.ts';
+import { cacheIn, type Dependency, dependenciesFor, isToolCache, outerEnvironmentIn } from './installation.ts';
+
+/** Bubblewrap's start-up time grows with the square of its mounts. Past this many, copying is the better way. */
+const MOST_PACKAGE_MOUNTS = 1500;
+
+/** The user's dependencies and caches, as one sandboxed copy gets them. */
+export interface DependencyMounts {
+  placed: string[];
+  mounts: Mount[];
+  /** Whether a path is inside the repository, and in neither the copy nor its dependencies. */
+  lacks(path: string): boolean;
+}
+
+interface SharedFolder {
+  source: string;
+  target: string;
+}
+
+/** Lends dependencies so that a copy can write among them, and the originals stay as they are. */
+export function mountDependencies(
+  program: string,
+  host: SandboxHost,
+  caches: string[],
+): (copyPaths: CopyPaths) => Promise<DependencyMounts> {
+  const { root } = host.repository;
+  // Overlays depend on bubblewrap's version, the kernel and the file system, so only a trial can tell.
+  const trials = new Map<string, Promise<string | null>>();
+  const canOverlay = async (shares: SharedFolder[]): Promise<boolean> => {
+    if (shares.length === 0) return true;
+    const args = mountArguments(shares.map(({ source }, index) => ({ kind: 'overlay', source, target: `/${index}` })));
+    const key = args.join('\0');
+    if (!trials.has(key)) trials.set(key, tryBubblewrap(program, args));
+    return (await trials.get(key)) === null;
+  };
+
+  return async (copyPaths) => {
+    const { folder, installation } = copyPaths;
+    const dependencies = dependenciesFor(copyPaths);
+    const placed = dependencies.map(({ path }) => path);
+    const lacks = (path: string): boolean =>
+      isWithin(path, root) &&
+      !isTaken(join(folder, relative(root, path))) &&
+      !placed.some((lent) => isWithin(path, join(root, lent)));
+    if (copyPaths.installing) return { placed, lacks, mounts: await copyForSetup(copyPaths, dependencies, caches) };
+
+    const outer = installation.outerEnvironment;
+    const shares = [
+      ...dependencies.map(({ path, source }) => ({ source, target: join(root, path) })),
+      ...(outer ? [{ source: outer.source, target: outer.path }] : []),
+      ...caches.map((path) => ({ source: installation.caches.get(path) ?? path, target: path })),
+    ].filter(({ source }) => isTaken(source));
+    const folders = shares.filter(({ source }) => isFolder(source));
+    const readOnly = (share: SharedFolder): Mount => ({ kind: 'read', ...share });
+
+    if (await canOverlay(folders)) {
+      const files = shares.filter((share) => !folders.includes(share)).map(readOnly);
+      return { placed, lacks, mounts: [...folders.map((share): Mount => ({ kind: 'overlay', ...share })), ...files] };
+    }
+    const modules = folders.filter(({ target }) => basename(target) === 'node_modules');
+    const mounts = [
+      ...shares.filter((share) => !modules.includes(share)).map(readOnly),
+      ...(await mountByPackage(modules, (target) => join(folder, relative(root, target)))),
+    ];
+    return { placed, lacks, mounts };
+  };
+}
+
+/** With no overlay, node_modules is the copy's own folder, so that tools can cache there, and each package is read-only. */
+async function mountByPackage(modules: SharedFolder[], inCopy: (target: string) => string): Promise<Mount[]> {
+  const mounts: Mount[] = [];
+  for (const { source, target } of modules) {
+    const entries = entriesOf(source).filter(({ name }) => !isToolCache(name));
+    const packages = entries.filter((entry) => entry.isDirectory());
+    const mounted = new Set(packages.slice(0, MOST_PACKAGE_MOUNTS - mounts.length));
+    const copied = entries.filter((entry) => !mounted.has(entry)).map(({ name }) => join(source, name));
+    await cloneInto(inCopy(target), copied);
+    for (const { name } of mounted)
+      mounts.push({ kind: 'read', source: join(source, name), target: join(target, name) });
+  }
+  return mounts;
+}
+
+/** A set-up command gets real copies, since what it leaves must outlast its sandbox. Its caches start empty. */
+async function copyForSetup(copyPaths: CopyPaths, dependencies: Dependency[], caches: string[]): Promise<Mount[]> {
+  const { folder, privateDir, installation } = copyPaths;
+  for (const { path, source } of dependencies) await cloneAs(join(folder, path), source);
+  const mounts = caches.map((target): Mount => {
+    mkdirSync(cacheIn(privateDir, target), { recursive: true });
+    return { kind: 'write', source: cacheIn(privateDir, target), target };
+  });
+  const outer = installation.outerEnvironment;
+  if (!outer) return mounts;
+  await cloneAs(outerEnvironmentIn(privateDir, outer), outer.source);
+  return [...mounts, { kind: 'write', source: outerEnvironmentIn(privateDir, outer), target: outer.path }];
+}

@@ -1,0 +1,142 @@
+import { setMaxListeners } from 'node:events';
+import { mkdir, mkdtemp, realpath, rename } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import type { Repository, TreeId, Trees } from '../git/types.ts';
+import { openBubblewrap } from './bubblewrap.ts';
+import { manageCopy } from './copy.ts';
+import { makeGitDirectory } from './copy-git.ts';
+import {
+  copyRegistrySettings,
+  findInstallation,
+  type Installation,
+  installationAfter,
+} from './dependencies/installation.ts';
+import { refuseStalePackages } from './dependencies/local-packages.ts';
+import { discard } from './folders.ts';
+import { isWithin } from './paths.ts';
+import { probeSandbox, type SandboxSupport } from './probe.ts';
+import { openRuntime } from './runtime.ts';
+import { checkoutWithSubmodules } from './submodules.ts';
+import type { Confinement, Copy, CopyPaths, Sandbox, SandboxHost, SandboxSettings } from './types.ts';
+import { openUnconfined } from './unconfined.ts';
+
+export interface SandboxOptions {
+  repository: Repository;
+  trees: Trees;
+  /** A private scratch folder. */
+  folder: string;
+  settings: SandboxSettings;
+  /** On abort, everything running is ended, and `run` rejects with the signal's reason. */
+  signal: AbortSignal;
+}
+
+/** A runner with the best sandbox that works here, unless the user chose none. */
+export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
+  const probe: SandboxSupport =
+    options.settings.mode === 'none' ? { sandbox: 'none', advice: null } : await probeSandbox();
+  return openSandboxWith(probe, options);
+}
+
+export async function openSandboxWith(probe: SandboxSupport, options: SandboxOptions): Promise<Sandbox> {
+  const { repository, trees, settings, signal } = options;
+  setMaxListeners(0, signal);
+
+  // Many runs never open a copy, and those should not pay for a folder or the look around the machine.
+  let folder: string | undefined;
+  let ready: Promise<{ confinement: Confinement; installation: Installation; host: SandboxHost }> | undefined;
+  const getReady = async (): NonNullable<typeof ready> => {
+    await mkdir(options.folder, { recursive: true });
+    folder = await realpath(await mkdtemp(join(options.folder, 'copies-')));
+    const host: SandboxHost = {
+      repository,
+      worktrees: await worktreesOf(repository),
+      folder,
+      settings: { ...settings, paths: settings.paths.map((path) => resolve(path)) },
+    };
+    const installation = await findInstallation(host);
+    return { host, installation, confinement: await confine(probe.sandbox, host, installation) };
+  };
+
+  const open = async (tree: TreeId, installing: boolean): Promise<{ copy: Copy; copyPaths: CopyPaths }> => {
+    signal.throwIfAborted();
+    ready ??= getReady();
+    const { confinement, installation, host } = await ready;
+    const privateDir = await mkdtemp(join(host.folder, 'copy-'));
+    const copyPaths = { folder: join(privateDir, 'project'), privateDir, installation, installing };
+    try {
+      await fill(copyPaths, tree, { repository, trees });
+      if (!installing) await refuseStalePackages(installation, trees.files(tree), copyPaths.folder);
+      return {
+        copyPaths,
+        copy: manageCopy({ copyPaths, tree, trees, signal, launcher: await confinement.prepare(copyPaths) }),
+      };
+    } catch (error) {
+      await discard(privateDir);
+      signal.throwIfAborted();
+      throw error;
+    }
+  };
+
+  const copies: ReturnType<typeof open>[] = [];
+  const openTracked: typeof open = (tree, installing) => {
+    const opening = open(tree, installing);
+    copies.push(opening);
+    return opening;
+  };
+
+  return {
+    ...probe,
+    openCopy: async (tree) => (await openTracked(tree, false)).copy,
+
+    async install(tree, command, limits) {
+      const { copy, copyPaths } = await openTracked(tree, true);
+      const lent = await copyRegistrySettings(repository.root, copyPaths.folder);
+      const result = await copy.run(command, limits);
+      if (result.exitCode !== 0) {
+        await copy.dispose();
+        return { ...result, tree };
+      }
+      // This copy stays, as the place where the new dependencies live.
+      const tracked = await trees.files(tree).list();
+      const installation = installationAfter(copyPaths, (path) => tracked.some((file) => isWithin(file, path)));
+      ready = ready?.then((before) => ({ ...before, installation }));
+      const untracked = [...lent, ...installation.dependencies.map(({ path }) => path)];
+      return { ...result, tree: await trees.withPathsFrom(await copy.capture(), tree, untracked) };
+    },
+
+    async dispose() {
+      const opened = await Promise.allSettled(copies.splice(0));
+      await Promise.all(opened.map((each) => each.status === 'fulfilled' && each.value.copy.dispose()));
+      await (await ready?.catch(() => undefined))?.confinement.close?.();
+      ready = undefined;
+      if (folder) await discard(folder);
+    },
+  };
+}
+
+async function fill(
+  { folder, privateDir }: CopyPaths,
+  tree: TreeId,
+  source: Pick<SandboxOptions, 'repository' | 'trees'>,
+): Promise<void> {
+  const gitDir = join(privateDir, 'git');
+  const work = [checkoutWithSubmodules(source, tree, folder, privateDir), makeGitDirectory(source, tree, gitDir)];
+  // Both must have stopped writing before a failure has the folder deleted.
+  await Promise.allSettled(work);
+  await Promise.all(work);
+  await rename(gitDir, join(folder, '.git'));
+}
+
+async function confine(
+  sandbox: Sandbox['sandbox'],
+  host: SandboxHost,
+  installation: Installation,
+): Promise<Confinement> {
+  if (sandbox === 'bubblewrap') return openBubblewrap(host, installation);
+  return sandbox === 'sandbox-runtime' ? openRuntime(host, installation) : openUnconfined(host);
+}
+
+async function worktreesOf(repository: Repository): Promise<string[]> {
+  const listing = await repository.query(['worktree', 'list', '--porcelain']);
+  return [...new Set([repository.root, ...(listing.match(/(?<=^worktree ).*/gm) ?? [])])];
+}

@@ -1,0 +1,72 @@
+import { existsSync } from 'node:fs';
+import { complaintOf, runToEnd } from '../core/subprocess.ts';
+import { mountArguments } from './mounts.ts';
+import { findProgram, textOf } from './paths.ts';
+import { tryRuntime } from './runtime.ts';
+import { systemMounts } from './system.ts';
+import type { Sandbox } from './types.ts';
+
+export interface SandboxSupport {
+  sandbox: Sandbox['sandbox'];
+  advice: string | null;
+}
+
+/** Namespaces of its own, no privileges, no hold on the terminal, and no life after sreview's. */
+export const ISOLATION = [
+  ...['--unshare-all', '--cap-drop', 'ALL', '--die-with-parent', '--new-session'],
+  ...['--proc', '/proc', '--dev', '/dev'],
+];
+
+/** Which sandbox works here, found by starting one. */
+export async function probeSandbox(): Promise<SandboxSupport> {
+  if (process.platform === 'darwin') return probeMac();
+  if (process.platform !== 'linux') return unavailable('There is no sandbox for this system. On Windows, use WSL 2.');
+  const program = findProgram('bwrap');
+  if (!program) {
+    return unavailable('bubblewrap is not installed. Install it, for example with `sudo apt install bubblewrap`.');
+  }
+  const failure = await tryBubblewrap(program, []);
+  if (failure === null) return { sandbox: 'bubblewrap', advice: null };
+  return unavailable(`bubblewrap cannot start (${failure}). ${remedyFor(machineFacts())}`);
+}
+
+async function probeMac(): Promise<SandboxSupport> {
+  const failure = await tryRuntime();
+  if (failure === null) return { sandbox: 'sandbox-runtime', advice: null };
+  return unavailable(
+    `@anthropic-ai/sandbox-runtime cannot start (${failure}). Install sreview with its optional dependencies, and ` +
+      'run it outside any other sandbox.',
+  );
+}
+
+/** Starts an empty sandbox with these further arguments. Gives what went wrong, or null. */
+export async function tryBubblewrap(program: string, args: string[]): Promise<string | null> {
+  const all = [...ISOLATION, ...mountArguments(systemMounts()), ...args, '/bin/sh', '-c', ':'];
+  return complaintOf(await runToEnd(program, all, { env: {}, timeoutMs: 30_000 }));
+}
+
+export function remedyFor({ container, appArmor }: { container: boolean; appArmor: boolean }): string {
+  if (container) {
+    return (
+      'This container may not create namespaces. Start it with `--security-opt seccomp=unconfined --security-opt ' +
+      'apparmor=unconfined --security-opt systempaths=unconfined`, or pass `--sandbox none` if the container is ' +
+      'confinement enough.'
+    );
+  }
+  if (appArmor) {
+    return (
+      'AppArmor restricts user namespaces here, as on Ubuntu 24.04. Give bwrap a profile (see docs/sandbox.md), or ' +
+      'run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`.'
+    );
+  }
+  return 'It needs user namespaces: check the sysctls user.max_user_namespaces and kernel.unprivileged_userns_clone.';
+}
+
+function machineFacts(): { container: boolean; appArmor: boolean } {
+  return {
+    container: ['/.dockerenv', '/run/.containerenv'].some(existsSync) || 'KUBERNETES_SERVICE_HOST' in process.env,
+    appArmor: textOf('/proc/sys/kernel/apparmor_restrict_unprivileged_userns').trim() === '1',
+  };
+}
+
+const unavailable = (advice: string): SandboxSupport => ({ sandbox: 'unavailable', advice });

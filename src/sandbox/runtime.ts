@@ -1,0 +1,136 @@
+import { mkdirSync, symlinkSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { homedir } from 'node:os';
+import { dirname, join, relative } from 'node:path';
+import type { SandboxRuntimeConfig } from '@anthropic-ai/sandbox-runtime';
+import pLimit from 'p-limit';
+import { messageOf } from '../core/errors.ts';
+import { complaintOf, runToEnd } from '../core/subprocess.ts';
+import { cargoSources } from './dependencies/cargo.ts';
+import { copyDependencies } from './dependencies/copy.ts';
+import { cacheIn, type Installation } from './dependencies/installation.ts';
+import { usePrivatePnpmStore } from './dependencies/pnpm.ts';
+import { pythonEnvironments } from './dependencies/python.ts';
+import { confinedEnvironment } from './environment.ts';
+import { show } from './mounts.ts';
+import { crossesLink, isTaken, isWithin } from './paths.ts';
+import { privateFolders } from './system.ts';
+import { findToolchains, networkFiles } from './toolchains.ts';
+import type { Confinement, SandboxHost } from './types.ts';
+
+interface RuntimePolicy {
+  filesystem: SandboxRuntimeConfig['filesystem'];
+  network: 'none' | 'loopback' | 'all';
+  /** The folder in which Unix sockets may be made and used. */
+  sockets: string;
+}
+
+/** The library allows every read that is not denied. These are where people and programs keep their own files. */
+const PERSONAL = ['/Users', '/Volumes', '/private/tmp', '/private/var/tmp', '/home', '/root', '/tmp', '/var/tmp'];
+/** The library would let every command write here, and so pass files from one copy to another. */
+const SHARED_SCRATCH = ['/tmp/claude', '/private/tmp/claude'];
+
+/** The library holds one policy for the whole process. */
+const oneAtATime = pLimit(1);
+
+/** Confines commands with @anthropic-ai/sandbox-runtime, which on macOS can allow and deny paths but not move them. */
+export function openRuntime(host: SandboxHost, installed: Installation): Confinement {
+  const { settings } = host;
+  const transplant = copyDependencies(host);
+  const toolchains = findToolchains(host.repository.root, pythonEnvironments(installed));
+
+  return {
+    async prepare(copyPaths) {
+      const { folder, privateDir, installation, installing } = copyPaths;
+      const { placed, redirect, release } = await transplant(copyPaths);
+      const online = installing || settings.network;
+      const [home, tmp] = [join(privateDir, 'home'), join(privateDir, 'tmp')];
+      const caches = toolchains.caches.map((target) => ({
+        source: installing ? cacheIn(privateDir, target) : (installation.caches.get(target) ?? target),
+        target,
+      }));
+      for (const path of [home, tmp, ...(installing ? caches.map(({ source }) => source) : [])]) {
+        mkdirSync(path, { recursive: true });
+      }
+      const granted = [...settings.paths, ...(online ? networkFiles() : []), ...(installing ? toolchains.logins : [])];
+      const shown = [
+        ...show([...toolchains.programs, ...granted]),
+        ...(installing ? [] : cargoSources(toolchains.logins, privateDir)),
+        ...caches.filter(({ source }) => isTaken(source)),
+      ];
+      linkIntoHome(home, shown);
+      const allowRead = [...shown.map(({ source }) => source), ...pythonEnvironments(installation)];
+      const denyRead = [...PERSONAL, ...privateFolders(host), ...toolchains.logins].filter(
+        (path) => isTaken(path) && !granted.includes(path),
+      );
+      const network = online ? 'all' : settings.ports.length > 0 ? 'loopback' : 'none';
+      const env = {
+        ...redirect(confinedEnvironment(host, copyPaths)),
+        ...usePrivatePnpmStore(copyPaths, home),
+        HOME: home,
+        ...settings.env,
+      };
+      const allowWrite = [folder, home, tmp, join(privateDir, 'outer'), join(privateDir, 'caches')];
+
+      return {
+        placed,
+        release,
+        async wrap(argv, { readable, writable }) {
+          const filesystem = {
+            denyRead,
+            allowRead: [...allowRead, ...readable, ...writable],
+            allowWrite: [...allowWrite, ...writable],
+            denyWrite: SHARED_SCRATCH.filter(isTaken),
+          };
+          const confined = await confine(['env', `TMPDIR=${tmp}`, ...argv], { filesystem, network, sockets: tmp });
+          return { argv: confined, cwd: folder, env };
+        },
+      };
+    },
+  };
+}
+
+/** Starts an empty sandbox. Gives what went wrong, or null. */
+export async function tryRuntime(): Promise<string | null> {
+  try {
+    const filesystem = { denyRead: [], allowWrite: [], denyWrite: [] };
+    const [shell = '', ...args] = await confine(['true'], { filesystem, network: 'none', sockets: '/var/empty' });
+    return complaintOf(await runToEnd(shell, args, { timeoutMs: 30_000 }));
+  } catch (error) {
+    return messageOf(error).replace(/\n.*/s, '');
+  }
+}
+
+/** Links into a private HOME whatever may be seen of the real one, so that toolchains find themselves. */
+function linkIntoHome(home: string, shown: { source: string; target: string }[]): void {
+  for (const { source, target } of shown) {
+    const path = relative(homedir(), target);
+    if (!isWithin(target, homedir()) || crossesLink(home, path) || isTaken(join(home, path))) continue;
+    mkdirSync(dirname(join(home, path)), { recursive: true });
+    symlinkSync(source, join(home, path));
+  }
+}
+
+/**
+ * The library is configured and never initialised. That would start its proxies, which exist to let chosen domains
+ * through, and would take over the process's signals.
+ */
+function confine(argv: string[], { filesystem, network, sockets }: RuntimePolicy): Promise<string[]> {
+  return oneAtATime(async () => {
+    const { SandboxManager } = await import('@anthropic-ai/sandbox-runtime');
+    // On Linux it runs a helper of its own inside the sandbox.
+    const library = join(createRequire(import.meta.url).resolve('@anthropic-ai/sandbox-runtime'), '../..');
+    SandboxManager.updateConfig({
+      filesystem: { ...filesystem, allowRead: [...(filesystem.allowRead ?? []), library] },
+      // With no list of allowed domains at all, the network is left open.
+      network: {
+        ...(network !== 'all' && { allowedDomains: [] }),
+        deniedDomains: [],
+        allowLocalBinding: network !== 'none',
+        allowUnixSockets: [sockets],
+      } as SandboxRuntimeConfig['network'],
+    });
+    const command = argv.map((word) => `'${word.replaceAll("'", String.raw`'\''`)}'`).join(' ');
+    return ['/bin/sh', '-c', await SandboxManager.wrapWithSandbox(`exec ${command}`, 'sh')];
+  });
+}

@@ -1,0 +1,64 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { Git } from '../git/git.ts';
+import { openTrees } from '../git/trees.ts';
+import type { Repository, TreeId, Trees } from '../git/types.ts';
+import { CopyError } from './types.ts';
+
+interface TreeSource {
+  repository: Repository;
+  trees: Trees;
+}
+
+/** Checks out a tree, and in it each submodule that the user has checked out, at the commit that the tree records. */
+export async function checkoutWithSubmodules(
+  source: TreeSource,
+  tree: TreeId,
+  folder: string,
+  privateDir: string,
+): Promise<void> {
+  await source.trees.checkout(tree, folder);
+  if (!existsSync(join(folder, '.gitmodules'))) return;
+  for (const { path, commit } of await submodulesOf(source.trees, tree)) {
+    const root = join(source.repository.root, path);
+    if (!existsSync(join(root, '.git'))) continue;
+    const repository = await submoduleAt(root);
+    const content = await repository.probe(['rev-parse', '--verify', '--quiet', `${commit}^{tree}`]);
+    if (content === null) {
+      throw new CopyError(`The submodule ${path} lacks commit ${commit}. Run \`git fetch\` in it.`);
+    }
+    const trees = await openTrees(repository, privateDir);
+    await checkoutWithSubmodules({ repository, trees }, content, join(folder, path), privateDir);
+  }
+}
+
+/** A tree's files leave its submodules out, so they are the entries that only a comparison shows. */
+async function submodulesOf(trees: Trees, tree: TreeId): Promise<{ path: string; commit: string }[]> {
+  const empty = await trees.empty();
+  const files = new Set(await trees.files(tree).list());
+  const found = [];
+  for (const path of (await trees.changedPaths(empty, tree)).filter((entry) => !files.has(entry))) {
+    const patch = await trees.diff(empty, await trees.withPathsFrom(empty, tree, [path]));
+    const commit = /^\+Subproject commit ([0-9a-f]+)$/m.exec(patch.toString())?.[1];
+    if (commit) found.push({ path, commit });
+  }
+  return found;
+}
+
+/** Not `findRepository`, which in a git hook would follow GIT_DIR to the outer repository. */
+async function submoduleAt(root: string): Promise<Repository> {
+  const git = new Git({ cwd: root });
+  const [gitDir = '', format] = (await git.text(['rev-parse', '--absolute-git-dir', '--show-object-format'])).split(
+    '\n',
+  );
+  return {
+    root,
+    gitDir,
+    commonDir: gitDir,
+    indexFile: join(gitDir, 'index'),
+    objectFormat: format === 'sha256' ? format : 'sha1',
+    prefix: '',
+    query: (args) => git.text(args),
+    probe: (args) => git.probe(args),
+  };
+}

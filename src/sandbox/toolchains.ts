@@ -1,0 +1,123 @@
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
+import { isVirtualEnvironment } from './dependencies/installation.ts';
+import { entriesOf, isFolder, isWithin, realPath, searchPath, textOf } from './paths.ts';
+
+/** What of the user's machine a sandbox needs so that their usual tools run. */
+export interface Toolchains {
+  /** Only read. */
+  programs: string[];
+  /** Downloaded packages. Their tools write locks and indexes there. */
+  caches: string[];
+  /** Registry settings, which can hold logins. Only a set-up command sees them. */
+  logins: string[];
+}
+
+/** A folder with one of these is one toolchain's own, and not a place where the user keeps other things. */
+const PREFIX_MARKS = [
+  'pyvenv.cfg',
+  'conda-meta',
+  'include/node',
+  'go.env',
+  'lib/jvm.cfg',
+  'lib/modules',
+  'bin/m2.conf',
+];
+const PREFIX_LOGINS = ['etc/npmrc', 'pip.conf', '.condarc', 'conf/settings.xml'];
+
+/** Finds toolchains by the PATH, by their own variables and in their usual places. Runs none of them. */
+export function findToolchains(root: string, environments: string[]): Toolchains {
+  const home = homedir();
+  const at = (variable: string, ...usual: string[]): string => {
+    const value = process.env[variable]?.split(delimiter)[0];
+    return value && isAbsolute(value) ? value : join(...usual);
+  };
+  const under = (folder: string, names: string): string[] => names.split(' ').map((name) => join(folder, name));
+  const named = (variables: string): string[] =>
+    variables.split(' ').flatMap((variable) => searchPath(process.env[variable] ?? ''));
+  const data = at('XDG_DATA_HOME', home, '.local/share');
+  const cache = at('XDG_CACHE_HOME', home, '.cache');
+  const config = at('XDG_CONFIG_HOME', home, '.config');
+  const cargo = at('CARGO_HOME', home, '.cargo');
+  const gradle = at('GRADLE_USER_HOME', home, '.gradle');
+
+  const programFolders = [
+    ...searchPath(),
+    dirname(process.execPath),
+    ...environments.flatMap((folder) => [join(folder, 'bin'), ...interpreterFolders(folder)]),
+  ];
+  const personal = [root, ...[home, realPath(home) ?? home].flatMap((folder) => [folder, join(folder, '.local')])];
+  const isBroad = (path: string): boolean => personal.some((folder) => isWithin(folder, path));
+  const outside = (path: string): boolean => !isWithin(path, root) && !isBroad(path);
+  const prefixes = [...new Set(programFolders.flatMap(withLinkedFolders))].flatMap((bin) => toolchainOf(bin, isBroad));
+
+  const programs = [
+    ...prefixes,
+    ...named('JAVA_HOME M2_HOME MAVEN_HOME GOROOT CONDA_PREFIX DOTNET_ROOT GEM_HOME GEM_PATH ASDF_DIR'),
+    ...named('LD_LIBRARY_PATH PKG_CONFIG_PATH UV_PYTHON_INSTALL_DIR'),
+    at('RUSTUP_HOME', home, '.rustup'),
+    at('PYENV_ROOT', home, '.pyenv'),
+    at('ASDF_DATA_DIR', home, '.asdf'),
+    at('MISE_DATA_DIR', data, 'mise'),
+    at('PLAYWRIGHT_BROWSERS_PATH', cache, 'ms-playwright'),
+    ...under(at('NVM_DIR', home, '.nvm'), 'versions alias nvm.sh'),
+    ...under(at('VOLTA_HOME', home, '.volta'), 'bin tools layout.v3 layout.v4'),
+    ...under(at('FNM_DIR', data, 'fnm'), 'node-versions aliases'),
+    ...under(at('SDKMAN_DIR', home, '.sdkman'), 'candidates'),
+    ...under(home, '.tool-versions .local/lib .local/pipx/shared Library/Python'),
+    ...under(data, 'uv/python pipx/shared'),
+    ...under(cache, 'Cypress puppeteer'),
+  ];
+  const caches = [
+    ...under(cargo, 'registry git'),
+    at('GOMODCACHE', at('GOPATH', home, 'go'), 'pkg/mod'),
+    ...under(home, '.m2/repository .m2/wrapper .yarn/berry/cache .nuget/packages'),
+    ...under(gradle, 'caches/modules-2 wrapper jdks'),
+    at('COREPACK_HOME', cache, 'node/corepack'),
+    at('DENO_DIR', cache, 'deno'),
+  ];
+  const logins = [
+    ...under(home, '.npmrc .yarnrc .yarnrc.yml .bunfig.toml .pip/pip.conf .condarc .m2/settings.xml .bundle/config'),
+    ...under(home, '.gem/credentials'),
+    ...under(config, 'pip/pip.conf uv/uv.toml pnpm/rc go/env pypoetry'),
+    ...under(cargo, 'config config.toml credentials credentials.toml'),
+    ...under(gradle, 'gradle.properties init.gradle init.d'),
+    ...under('/etc', 'npmrc pip.conf uv/uv.toml maven/settings.xml'),
+    ...[...prefixes, '/usr', '/usr/local'].flatMap((prefix) => PREFIX_LOGINS.map((name) => join(prefix, name))),
+    ...named('NPM_CONFIG_USERCONFIG npm_config_userconfig PIP_CONFIG_FILE UV_CONFIG_FILE'),
+  ];
+  return { programs: programs.filter(outside), caches: caches.filter(outside), logins: logins.filter(existsSync) };
+}
+
+/** The files that a command with the network needs to find a server and trust it. */
+export function networkFiles(): string[] {
+  const variables =
+    /^(SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|.*_CA_BUNDLE|PIP_CERT|NPM_CONFIG_CAFILE|CARGO_HTTP_CAINFO)$/i;
+  const named = Object.entries(process.env).flatMap(([name, value]) => (variables.test(name) ? searchPath(value) : []));
+  const configured = textOf(join(homedir(), '.npmrc')).match(/(?<=^cafile *= *)\/.*\S/m) ?? [];
+  return ['/etc/resolv.conf', ...named, ...configured];
+}
+
+/** Where the Python behind a virtual environment lives. */
+function interpreterFolders(environment: string): string[] {
+  if (!isVirtualEnvironment(environment)) return [];
+  return [...(textOf(join(environment, 'pyvenv.cfg')).match(/(?<=^home *= *)\/.*\S/m) ?? [])];
+}
+
+/** A folder of programs, and those that its links lead to. Distributions keep their own links inside the system. */
+function withLinkedFolders(bin: string): string[] {
+  const real = realPath(bin);
+  if (!real) return [];
+  const links = /^\/(usr\/)?s?bin$/.test(real) ? [] : entriesOf(real).filter((entry) => entry.isSymbolicLink());
+  const linked = links.flatMap(({ name }) => realPath(join(real, name)) ?? []).filter((path) => !isFolder(path));
+  return [bin, real, ...linked.map((file) => (basename(dirname(file)) === 'bin' ? dirname(file) : file))];
+}
+
+/** What must be visible for the programs in `bin` to run. */
+function toolchainOf(bin: string, isBroad: (path: string) => boolean): string[] {
+  const prefix = dirname(bin);
+  if (isBroad(prefix) || !['bin', 'shims'].includes(basename(bin))) return [bin];
+  if (basename(bin) === 'shims' || PREFIX_MARKS.some((mark) => existsSync(join(prefix, mark)))) return [prefix];
+  return ['bin', 'lib', 'lib64', 'libexec', 'include'].map((name) => join(prefix, name));
+}

@@ -1,0 +1,103 @@
+import type { ChildProcessWithoutNullStreams } from 'node:child_process';
+import type { Repository, TreeId } from '../git/types.ts';
+import type { Installation } from './dependencies/installation.ts';
+
+export interface CommandResult {
+  /** Null when the command was stopped or could not start. */
+  exitCode: number | null;
+  /** Both streams in order, as plain text; head and tail when very long. Not masked. */
+  output: string;
+  timedOut: boolean;
+}
+
+/** A throwaway checkout of one tree, in which the user's installed dependencies resolve to the copy's code. */
+export interface Copy {
+  /** Where sreview finds the files. Commands may see them at the repository's own path. */
+  folder: string;
+  /** Runs a shell command from the copy's root. Its whole process tree ends with it, or at the time limit. */
+  run(command: string, options: { timeoutMs: number }): Promise<CommandResult>;
+  /** Starts a long-lived program, confined like a command, that can also see the given paths. */
+  spawn(argv: string[], options: { readable: string[]; writable: string[] }): Promise<ChildProcessWithoutNullStreams>;
+  /** The copy's files as they are now. */
+  capture(): Promise<TreeId>;
+  /** Ends whatever still runs in the copy, and deletes it. */
+  dispose(): Promise<void>;
+}
+
+/** What the user, and never the repository, lets through the sandbox. */
+export interface SandboxSettings {
+  mode: 'auto' | 'none';
+  network: boolean;
+  /** Ports on this machine's loopback that commands may reach. */
+  ports: number[];
+  /** Variables to set for commands. */
+  env: Record<string, string>;
+  /** Further paths that commands may read. */
+  paths: string[];
+}
+
+export interface Sandbox {
+  /** `none`: the user chose to run unconfined. `unavailable`: no sandbox works here, and commands run unconfined. */
+  sandbox: 'bubblewrap' | 'sandbox-runtime' | 'none' | 'unavailable';
+  /** With `unavailable`, why, and how to get a sandbox. */
+  advice: string | null;
+  /** Throws CopyError where the copy's own code cannot be made the code that runs. */
+  openCopy(tree: TreeId): Promise<Copy>;
+  /**
+   * Runs the user's set-up command, with the network, in a copy of `tree`. Later copies get the dependencies that it
+   * installed, and the user's own stay as they were. Gives the tree with whatever the command wrote, such as a lock file.
+   */
+  install(tree: TreeId, command: string, options: { timeoutMs: number }): Promise<CommandResult & { tree: TreeId }>;
+  /** Disposes of every copy that is still open. */
+  dispose(): Promise<void>;
+}
+
+export class CopyError extends Error {}
+
+export type Environment = Record<string, string>;
+
+/** What holds for every copy of one run. */
+export interface SandboxHost {
+  repository: Repository;
+  /** The root of each of the repository's working trees. */
+  worktrees: string[];
+  settings: SandboxSettings;
+  /** The run's private folder, which holds every copy. */
+  folder: string;
+}
+
+/** One copy, before anything has run in it. */
+export interface CopyPaths {
+  folder: string;
+  /** Holds the copy, and what belongs to it but is no part of the project, such as its HOME. */
+  privateDir: string;
+  installation: Installation;
+  /** The user's set-up command runs here: it gets the network, and dependencies that it may change. */
+  installing: boolean;
+}
+
+export interface Access {
+  readable: string[];
+  writable: string[];
+}
+
+export interface Launch {
+  argv: string[];
+  cwd: string;
+  env: Environment;
+}
+
+/** How programs start in one copy. */
+export interface Launcher {
+  wrap(argv: string[], access: Access): Promise<Launch>;
+  /** Paths in the copy, from its root, that sreview put there and that are no part of the change. */
+  placed: string[];
+  /** Called once, just before the copy is deleted. */
+  release?(): Promise<void>;
+}
+
+/** One way to confine commands. */
+export interface Confinement {
+  prepare(copyPaths: CopyPaths): Promise<Launcher>;
+  close?(): Promise<void>;
+}
