@@ -20,6 +20,7 @@ export function parseAddress(text: string): Address {
   const hosts = url && /^https?:$/.test(url.protocol) ? loopbackAddresses(url.hostname) : [];
   if (!url || hosts.length === 0 || url.port === '0') {
     throw new UsageError(
+      'invalid-config',
       `The app's URL must be an http or https address on this machine, and ${JSON.stringify(text)} is not.`,
       'Set app.url or --app-url to where the start command listens, such as http://127.0.0.1:3000.',
     );

@@ -1,8 +1,8 @@
 import { accessSync, constants, existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { homedir } from 'node:os';
-import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
+import { delimiter, dirname, isAbsolute, join } from 'node:path';
 import { peerDependencies } from '../../package.json';
+import { type Env, homeOf } from '../core/environment.ts';
 import { UsageError } from '../core/errors.ts';
 import { locateOptional } from '../core/optional.ts';
 
@@ -37,8 +37,8 @@ function isProgram(path: string): boolean {
 }
 
 /** A relative entry would be a folder of the project under review. */
-function onPath(name: string): string[] {
-  const folders = (process.env.PATH ?? '').split(delimiter).filter((folder) => isAbsolute(folder));
+function onPath(name: string, env: Env): string[] {
+  const folders = (env.PATH ?? '').split(delimiter).filter((folder) => isAbsolute(folder));
   return folders.map((folder) => join(folder, name));
 }
 
@@ -54,12 +54,12 @@ function entriesOf(folder: string, prefix: string): string[] {
   }
 }
 
-function inPlaywrightCache(): string[] {
-  const { PLAYWRIGHT_BROWSERS_PATH = '', XDG_CACHE_HOME } = process.env;
+function inPlaywrightCache(env: Env): string[] {
+  const { PLAYWRIGHT_BROWSERS_PATH = '', XDG_CACHE_HOME } = env;
   const caches = [
     PLAYWRIGHT_BROWSERS_PATH,
-    join(XDG_CACHE_HOME || join(homedir(), '.cache'), 'ms-playwright'),
-    join(homedir(), 'Library/Caches/ms-playwright'),
+    join(XDG_CACHE_HOME || join(homeOf(env), '.cache'), 'ms-playwright'),
+    join(homeOf(env), 'Library/Caches/ms-playwright'),
   ];
   return caches
     .filter((cache) => isAbsolute(cache))
@@ -68,22 +68,32 @@ function inPlaywrightCache(): string[] {
     .flatMap((build) => IN_PLAYWRIGHT_BUILD.map((program) => join(build, program)));
 }
 
-function findBrowser(setting: string | null): string {
+function findBrowser(setting: string | null, env: Env): string {
   if (setting !== null) {
-    const path = resolve(setting.replace(/^~(?=\/)/, homedir()));
-    const named = (setting.includes('/') ? [path] : [...onPath(setting), path]).find(isProgram);
+    const path = setting.replace(/^~(?=\/)/, homeOf(env));
+    const named = (setting.includes('/') ? [path] : onPath(setting, env)).find(isProgram);
     if (named) return named;
-    throw new UsageError(`The browser ${JSON.stringify(setting)} is not a program that can be run.`, INSTALL_BROWSER);
+    throw new UsageError(
+      'browser-unusable',
+      `The browser ${JSON.stringify(setting)} is not a program that can be run.`,
+      INSTALL_BROWSER,
+    );
   }
   // Playwright's own build comes before the system's, which on Ubuntu is a snap that cannot run in the sandbox.
   const found = [
-    ...inPlaywrightCache(),
-    ...NAMES.flatMap(onPath),
+    ...inPlaywrightCache(env),
+    ...NAMES.flatMap((name) => onPath(name, env)),
     '/opt/google/chrome/chrome',
-    ...['/Applications', join(homedir(), 'Applications')].flatMap((folder) => MAC_APPS.map((app) => join(folder, app))),
+    ...['/Applications', join(homeOf(env), 'Applications')].flatMap((folder) =>
+      MAC_APPS.map((app) => join(folder, app)),
+    ),
   ].find(isProgram);
   if (found) return found;
-  throw new UsageError('Using the app needs Chromium or Chrome, and neither was found.', INSTALL_BROWSER);
+  throw new UsageError(
+    'browser-unusable',
+    'Using the app needs Chromium or Chrome, and neither was found.',
+    INSTALL_BROWSER,
+  );
 }
 
 /** The browser's own folder. A launcher that sits among other files brings none of them into the sandbox. */
@@ -92,13 +102,14 @@ function browserFiles(executable: string): string {
   return /^.*?\.app(?=\/)/.exec(executable)?.[0] ?? (existsSync(join(folder, 'icudtl.dat')) ? folder : executable);
 }
 
-/** `setting` is the user's choice of browser: a path, or a name on PATH. */
-export async function locateBrowser(setting: string | null): Promise<BrowserInstall> {
+/** `setting` is the user's choice of browser: an absolute path, or a name on PATH. */
+export async function locateBrowser(setting: string | null, env: Env): Promise<BrowserInstall> {
   const folder = realpathSync(locateOptional(PACKAGE, INSTALL_PACKAGE));
   const server = join(folder, 'cli.js');
   const shelves = createRequire(server).resolve.paths('playwright-core') ?? [];
   const core = shelves.map((shelf) => join(shelf, 'playwright-core')).find((path) => existsSync(path));
-  if (!core) throw new UsageError(`${PACKAGE} is installed without playwright-core.`, INSTALL_PACKAGE);
-  const executable = realpathSync(findBrowser(setting));
+  if (!core)
+    throw new UsageError('missing-package', `${PACKAGE} is installed without playwright-core.`, INSTALL_PACKAGE);
+  const executable = realpathSync(findBrowser(setting, env));
   return { executable, server, paths: [...new Set([folder, core, realpathSync(core), browserFiles(executable)])] };
 }

@@ -165,6 +165,7 @@ export class AppInstance {
     signal.throwIfAborted();
     if (fault !== null) {
       throw new UsageError(
+        'browser-unusable',
         `The browser at ${install.executable} did not start.\n${clip(fault, 1500)}`,
         'Name a Chromium or Chrome that works with --browser PATH. One installed as a snap cannot run in the sandbox.',
       );

@@ -1,5 +1,4 @@
 import { spawn } from 'node:child_process';
-import { tmpdir } from 'node:os';
 import { messageOf, UsageError } from '../core/errors.ts';
 import type { Tool } from '../model/types.ts';
 import { type BrowserInstall, INSTALL_PACKAGE } from './install.ts';
@@ -35,7 +34,7 @@ export type ToolDefinition = Omit<Tool, 'run'>;
 /** Asks a server that is given no work, and so starts no browser. */
 async function listTools(install: BrowserInstall): Promise<ToolDefinition[]> {
   const { connect } = await import('./connection.ts');
-  const server = spawn(process.execPath, [install.server, '--headless', '--isolated'], { cwd: tmpdir(), env: {} });
+  const server = spawn(process.execPath, [install.server, '--headless', '--isolated'], { cwd: '/', env: {} });
   try {
     const { tools } = await (await connect(server)).listTools();
     return [...ALLOWED_TOOLS].map(([name, { parameters }]) => {
@@ -52,6 +51,7 @@ async function listTools(install: BrowserInstall): Promise<ToolDefinition[]> {
     });
   } catch (error) {
     throw new UsageError(
+      'browser-unusable',
       `Playwright's MCP server at ${install.server} does not work: ${messageOf(error)}`,
       INSTALL_PACKAGE,
     );

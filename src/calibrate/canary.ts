@@ -33,7 +33,7 @@ function canaryOf({ id, outcome, gaps, findings, usage }: CaseResult): Canary {
 
 /** Puts a known-bad change before the reviewer, as one more review. The held-out half is kept for measuring. */
 export async function sendCanary(setup: CalibrationSetup, useTools: boolean): Promise<Canary> {
-  const { cases } = await selectCases({ half: 'tuning' });
+  const { cases } = await selectCases({ half: 'tuning' }, setup.env);
   const fair = cases.filter((each) => isFair(each, useTools));
   const source = fair.length > 0 ? fair[randomInt(fair.length)] : undefined;
   if (!source) {

@@ -1,8 +1,9 @@
 import { mkdir, mkdtemp } from 'node:fs/promises';
 import { join } from 'node:path';
 import { changeBetween } from '../change/change.ts';
+import type { Env } from '../core/environment.ts';
 import { Git } from '../git/git.ts';
-import { userGit } from '../git/repository.ts';
+import { repositoryAt } from '../git/repository.ts';
 import { openTrees } from '../git/trees.ts';
 import type { Project, Repository, TreeId, Trees } from '../git/types.ts';
 import type { ReviewRequest, Services } from '../review/types.ts';
@@ -19,6 +20,7 @@ export interface CalibrationSetup {
   criteria: Document[];
   /** Private scratch space. */
   folder: string;
+  env: Env;
   /** The user's provider, effort and budget, at work in a case's project. */
   servicesIn(project: Project & { folder: string }): Promise<Services>;
 }
@@ -32,15 +34,10 @@ export interface StagedCase {
   fixedTree(): Promise<TreeId>;
 }
 
-/** Not found by asking git, which inside a hook would follow GIT_DIR to the user's repository. */
-async function newRepository(root: string): Promise<Repository> {
+async function newRepository(root: string, env: Env): Promise<Repository> {
   await mkdir(root);
-  await new Git({ cwd: root }).text(['init', '--quiet', '--template=', '--object-format=sha1']);
-  const gitDir = join(root, '.git');
-  const indexFile = join(gitDir, 'index');
-  const location = { root, gitDir, commonDir: gitDir, indexFile, objectFormat: 'sha1' as const, prefix: '' };
-  const git = userGit(location);
-  return { ...location, query: (args) => git.text(args), probe: (args) => git.probe(args) };
+  await new Git({ cwd: root, inherited: env }).text(['init', '--quiet', '--template=', '--object-format=sha1']);
+  return repositoryAt(root, env);
 }
 
 async function treeAt(stage: Stage, source: CalibrationCase, trees: Trees): Promise<TreeId> {
@@ -51,7 +48,7 @@ async function treeAt(stage: Stage, source: CalibrationCase, trees: Trees): Prom
 /** Gives a case a repository of its own, at a path that says nothing about it. */
 export async function stageCase(source: CalibrationCase, setup: CalibrationSetup): Promise<StagedCase> {
   const folder = await mkdtemp(join(setup.folder, 'work-'));
-  const repository = await newRepository(join(folder, 'project'));
+  const repository = await newRepository(join(folder, 'project'), setup.env);
   const trees = await openTrees(repository, folder);
   const base = await treeAt('before', source, trees);
   const head = await treeAt('after', source, trees);

@@ -1,8 +1,9 @@
 import type { FileChange } from '../core/diff.ts';
 import { UsageError } from '../core/errors.ts';
+import { MAX_INPUT_BYTES } from '../core/files.ts';
 import type { TreeId, Trees } from '../git/types.ts';
 import { decodedTrees } from './decode.ts';
-import { MAX_DIFF_BYTES, parseDiff } from './parse.ts';
+import { parseDiff } from './parse.ts';
 
 export interface Change {
   /** Which change was taken, for a person. It may name branches, so it is never for the reviewer. */
@@ -37,9 +38,10 @@ export async function changeBetween(trees: Trees, base: TreeId, head: TreeId, de
 }
 
 async function filesBetween(trees: Trees, base: TreeId, head: TreeId): Promise<FileChange[]> {
-  const diff = base === head ? Buffer.alloc(0) : await trees.textDiff(base, head, MAX_DIFF_BYTES);
+  const diff = base === head ? Buffer.alloc(0) : await trees.textDiff(base, head, MAX_INPUT_BYTES);
   if (diff === null) {
     throw new UsageError(
+      'input-too-large',
       'The change is over the limit of 50 MB of diff.',
       'Review a smaller range, or add generated files to .gitignore.',
     );

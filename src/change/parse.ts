@@ -1,12 +1,11 @@
 import type { FileChange } from '../core/diff.ts';
 import { UsageError } from '../core/errors.ts';
+import { MAX_INPUT_BYTES } from '../core/files.ts';
 import { readCommits } from './parse/commits.ts';
 import { fromByteString, isUtf16, Lines, toByteString } from './parse/lines.ts';
 import { insideRoot } from './parse/paths.ts';
 import { mixedEncodings, notADiff, sameFileTwice } from './parse/refusals.ts';
 import { changesType, countLines, type Section, writeSection } from './parse/section.ts';
-
-export const MAX_DIFF_BYTES = 50 * 1024 * 1024;
 
 export interface ParsedDiff {
   files: FileChange[];
@@ -16,8 +15,9 @@ export interface ParsedDiff {
 
 /** Reads a diff whole, or throws a UsageError that says why it cannot. Blank input has no files. */
 export function parseDiff(bytes: Buffer): ParsedDiff {
-  if (bytes.length > MAX_DIFF_BYTES) {
+  if (bytes.length > MAX_INPUT_BYTES) {
     throw new UsageError(
+      'input-too-large',
       'The diff is over the limit of 50 MB.',
       'Review a smaller range, or leave out generated files: `git diff -- . ":!dist"`.',
     );

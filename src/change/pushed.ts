@@ -1,6 +1,6 @@
 import { UsageError } from '../core/errors.ts';
 import { clip, count } from '../core/text.ts';
-import { DEFAULT_BRANCH_NAMES } from '../git/default-branch.ts';
+import { DEFAULT_BRANCH_NAMES } from '../git/history.ts';
 import { findCommit, isZeroId } from '../git/revisions.ts';
 import type { Repository } from '../git/types.ts';
 import type { ChangeRequest } from './sources.ts';
@@ -28,7 +28,7 @@ export async function pushedChanges(
   const updates = readUpdates(stdin);
   const published = [
     ...updates.map(({ remoteId }) => remoteId).filter((id) => !isZeroId(id)),
-    ...(await namesOf(repository, remote)).map((name) => `--remotes=${name}`),
+    ...(await repository.history.remotesNamed(remote)).map((name) => `--remotes=${name}`),
     ...SHARED_BRANCHES,
   ];
   const changes = [];
@@ -50,17 +50,11 @@ function readUpdates(stdin: string): Update[] {
     const [, localId, ref, remoteId] = UPDATE_LINE.exec(line) ?? [];
     if (localId && ref && remoteId) return { localId, ref, remoteId };
     throw new UsageError(
+      'invalid-option',
       `This is not a line that git gives a pre-push hook: ${clip(line, 200)}`,
       "Pass the hook's standard input on to sreview unchanged.",
     );
   });
-}
-
-/** The remotes that go by this name or URL. */
-async function namesOf(repository: Repository, remote: string): Promise<string[]> {
-  const plain = (url: string): string => url.replace(/(\.git)?\/*$/, '');
-  const remotes = [...(await repository.query(['remote', '--verbose'])).matchAll(/^(\S+)\t(.*) \((?:fetch|push)\)/gm)];
-  return remotes.flatMap(([, name = '', url = '']) => (name === remote || plain(url) === plain(remote) ? [name] : []));
 }
 
 /** Null for a tag of something other than a commit. */
@@ -78,22 +72,8 @@ async function newWork(
   ref: string,
 ): Promise<ChangeRequest | null> {
   // A remote commit that was never fetched is ignored, which makes the branch count as new.
-  const listing = await repository.query([
-    'rev-list',
-    '--parents',
-    '--ignore-missing',
-    head,
-    '--not',
-    ...published,
-    '--',
-  ]);
-  if (listing === '') return null;
-  const parents = new Map(
-    listing.split('\n').map((line) => {
-      const [commit = '', ...rest] = line.split(' ');
-      return [commit, rest];
-    }),
-  );
+  const parents = await repository.history.commitsBeyond(head, published);
+  if (parents.size === 0) return null;
   const [base = null, ...merged] = await startingPoints(repository, head, parents);
   const description = `${count(parents.size, 'commit')} pushed to ${ref.replace(/^refs\/(heads|tags)\//, '')}`;
   return { kind: 'commits', base, head, description, ...(merged.length > 0 && { merged }) };
@@ -105,6 +85,6 @@ async function startingPoints(repository: Repository, head: string, parents: Map
   if (edge.length < 2) return edge;
   let own: string | undefined = head;
   while (own !== undefined && parents.has(own)) own = parents.get(own)?.[0];
-  const latest = (await repository.query(['merge-base', '--independent', ...edge])).split('\n');
+  const latest = await repository.history.independent(edge);
   return latest.sort((a, b) => Number(b === own) - Number(a === own));
 }

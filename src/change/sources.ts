@@ -1,7 +1,6 @@
 import { UsageError } from '../core/errors.ts';
 import { count } from '../core/text.ts';
-import { findDefaultBranch } from '../git/default-branch.ts';
-import { forkPoint, parentsOf, resolveCommit } from '../git/revisions.ts';
+import { forkPoint, resolveCommit } from '../git/revisions.ts';
 import type { Project, TreeId } from '../git/types.ts';
 import { type Change, changeBetween } from './change.ts';
 import { findCiBase } from './ci-base.ts';
@@ -31,6 +30,7 @@ export async function takeChange(request: ChangeRequest, project: Project | null
   if (request.kind === 'diff') return placeDiff(request.bytes, request.name, project);
   if (project === null) {
     throw new UsageError(
+      'no-repository',
       'This folder is not in a git repository.',
       'Run sreview inside one, or give it a diff with `sreview review --diff FILE`.',
     );
@@ -60,7 +60,7 @@ async function takeRange(project: Project, range: string): Promise<Change> {
   const base = dots === '...' ? await forkPoint(repository, from, to) : await resolveCommit(repository, from);
   const [change, fork] = await Promise.all([
     takeCommits(project, { base, head, description: `the range ${range}` }),
-    repository.probe(['merge-base', base, head]),
+    repository.history.mergeBase(base, head),
   ]);
   if (fork === null || fork === base) return change;
   return withNote(
@@ -71,7 +71,7 @@ async function takeRange(project: Project, range: string): Promise<Change> {
 
 async function takeCommit(project: Project, ref: string): Promise<Change> {
   const head = await resolveCommit(project.repository, ref);
-  const [parent] = await parentsOf(project.repository, head);
+  const [parent] = await project.repository.history.parentsOf(head);
   const base = parent === undefined ? null : await resolveCommit(project.repository, parent);
   return takeCommits(project, { base, head, description: `the commit ${ref}` });
 }
@@ -89,7 +89,7 @@ async function takeCommits(project: Project, request: Omit<CommitsRequest, 'kind
 async function mergedTree({ repository, trees }: Project, first: string, others: string[]): Promise<TreeId> {
   let tree = await trees.ofCommit(first);
   for (const [index, commit] of others.entries()) {
-    const fork = await repository.probe(['merge-base', commit, first, ...others.slice(0, index)]);
+    const fork = await repository.history.mergeBase(commit, first, ...others.slice(0, index));
     const [ancestor, other] = await Promise.all([fork ? trees.ofCommit(fork) : trees.empty(), trees.ofCommit(commit)]);
     ({ tree } = await trees.merge(ancestor, other, tree));
   }
@@ -138,9 +138,10 @@ async function takeDefault(project: Project): Promise<Change> {
   const uncommitted = await takeUncommitted(project);
   if (uncommitted.files.length > 0) return uncommitted;
   if (inCi) return inCi;
-  const defaultBranch = await findDefaultBranch(project.repository);
+  const defaultBranch = await project.repository.history.defaultBranch();
   if (defaultBranch === null) {
     throw new UsageError(
+      'unknown-revision',
       ['There is no uncommitted work, and no default branch to compare this one with.', ...uncommitted.notes].join(' '),
       'Name a base with `--base REF`, or review the last commit with `sreview review HEAD`.',
     );

@@ -1,9 +1,10 @@
 import * as z from 'zod';
-import { EXIT, UsageError } from '../core/errors.ts';
+import { UsageError } from '../core/errors.ts';
 import { isProven, stands } from '../core/finding.ts';
 import { type PatchRun, patchOf, type Run, reportsOf } from '../core/run.ts';
 import { applyToWorkingTree, checkBranchName } from '../git/deliver.ts';
 import { nextCommands } from '../loop/next.ts';
+import { EXIT } from './exit-codes.ts';
 import { inert, print, printError } from './io/streams.ts';
 import type { Handler } from './program.ts';
 import { deliver, findPatchRun, loadPatch } from './wiring/patches.ts';
@@ -33,7 +34,11 @@ async function addRepros(run: Run, session: Session): Promise<string | null> {
     (finding) => isProven(finding) && stands(finding) && !finding.held && !fallen.has(finding.id),
   );
   if (proven.length === 0)
-    throw new UsageError(`Run ${run.id} has no proven repro.`, `See its findings with \`sreview show ${run.id}\`.`);
+    throw new UsageError(
+      'unusable-run',
+      `Run ${run.id} has no proven repro.`,
+      `See its findings with \`sreview show ${run.id}\`.`,
+    );
 
   const taken = run.kind === 'review' ? run : run.result.rounds.find(({ round }) => round === run.result.bestRound);
   const unmended = new Set(taken?.report.findings.map(({ id }) => id));

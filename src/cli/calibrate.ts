@@ -11,11 +11,12 @@ import { CAP_FOR_A_REVIEW, DEFAULT_FLOOR, HALVES, REVIEW_MODES, type ReviewMode 
 import { judge } from '../calibrate/score.ts';
 import { selectCases } from '../calibrate/select.ts';
 import { type StagedCase, stageCase } from '../calibrate/stage.ts';
-import { EXIT, UsageError } from '../core/errors.ts';
+import { UsageError } from '../core/errors.ts';
 import { inertJson } from '../report/inert.ts';
 import { reviewerModel } from '../rules/settings.ts';
 import { calibrationText, estimateText, previewText } from './calibrate/text.ts';
-import { checkWritable, unlessUndelivered, writeResult } from './io/output.ts';
+import { EXIT, unlessUndelivered } from './exit-codes.ts';
+import { checkWritable, writeResult } from './io/output.ts';
 import { inert, print } from './io/streams.ts';
 import type { Handler } from './program.ts';
 import { openBench } from './wiring/bench.ts';
@@ -41,7 +42,12 @@ const EXIT_CODES = { pass: EXIT.pass, 'under-floor': EXIT.blocked, incomplete: E
 
 function waysOf({ way: named, compare }: CalibrateFlags): ReviewMode[] {
   const unknown = named.find((name) => !REVIEW_MODES.some((way) => way === name));
-  if (unknown) throw new UsageError(`There is no way "${unknown}".`, `The ways are: ${REVIEW_MODES.join(', ')}.`);
+  if (unknown)
+    throw new UsageError(
+      'invalid-option',
+      `There is no way "${unknown}".`,
+      `The ways are: ${REVIEW_MODES.join(', ')}.`,
+    );
   if (named.length > 0) return REVIEW_MODES.filter((way) => named.includes(way));
   return compare ? [...REVIEW_MODES] : ['tools'];
 }
@@ -82,7 +88,7 @@ export const run: Handler = (_args, options) => {
   if (own.output && own.output !== '-') checkWritable(own.output);
 
   return withSession(flags, async (session) => {
-    const { cases, leftOut } = await selectCases({ ids: own.case, half: own.half, limit: own.cases });
+    const { cases, leftOut } = await selectCases({ ids: own.case, half: own.half, limit: own.cases }, process.env);
     const defaults = { maxCost: Math.max(5, CAP_FOR_A_REVIEW * cases.length * ways.length) };
     const configuration = await configure(session, flags, { change: null, caller: defaultCaller(), defaults });
     const { settings } = configuration;
@@ -120,6 +126,7 @@ export const run: Handler = (_args, options) => {
     session.terminal.note(estimateText(preview));
     if (services.budget.refuse(model, sizes)) {
       throw new UsageError(
+        'invalid-option',
         `The estimate is over the cap of $${settings.maxCost.toFixed(2)}, so nothing was sent.`,
         'Raise --max-cost, or take fewer with --cases.',
       );

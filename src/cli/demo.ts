@@ -3,12 +3,12 @@ import { once } from 'node:events';
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { EXIT } from '../core/errors.ts';
 import { packagePath } from '../core/package.ts';
 import { Git } from '../git/git.ts';
 import { probeSandbox } from '../sandbox/probe.ts';
 import { openScratch } from '../store/scratch.ts';
 import { configForReplay, serveRecording } from './demo/replay.ts';
+import { EXIT } from './exit-codes.ts';
 import { print } from './io/streams.ts';
 import type { Handler } from './program.ts';
 
@@ -19,7 +19,7 @@ const say = (text: string): void => print(`${text}\n\n`);
 
 /** A repository with the project committed, and the change staged. */
 async function layOut(folder: string): Promise<Git> {
-  const git = new Git({ cwd: folder });
+  const git = new Git({ cwd: folder, inherited: process.env });
   cpSync(packagePath('fixtures', 'demo', 'before'), folder, { recursive: true });
   await git.text(['init', '-q', '--template=']);
   await git.text(['add', '-A', '--force']);
@@ -46,7 +46,7 @@ async function sreview(args: string[], cwd: string, env: NodeJS.ProcessEnv): Pro
 
 export const run: Handler = async (_args, options) => {
   const { live } = z.object({ live: z.boolean().optional() }).parse(options);
-  const scratch = await openScratch();
+  const scratch = await openScratch(process.env);
   const recording = live ? null : await serveRecording();
   try {
     const project = join(scratch.folder, 'latency');
@@ -62,7 +62,8 @@ export const run: Handler = async (_args, options) => {
     };
     const env = { ...Object.fromEntries(own), ...replaying };
     // The recording's commands are our own, so they need no sandbox. A live model's do.
-    const unconfined = recording && (await probeSandbox()).sandbox === 'unavailable' ? ['--sandbox', 'none'] : [];
+    const unconfined =
+      recording && (await probeSandbox(process.env)).sandbox === 'unavailable' ? ['--sandbox', 'none'] : [];
 
     if (recording) {
       say(

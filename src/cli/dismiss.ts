@@ -1,12 +1,13 @@
 import { renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { EXIT, UsageError } from '../core/errors.ts';
+import { UsageError } from '../core/errors.ts';
+import { readIfThere } from '../core/files.ts';
 import { type Finding, isProven } from '../core/finding.ts';
 import { reportsOf } from '../core/run.ts';
 import { DISMISSALS_FILE, formatDismissals, parseDismissals } from '../rules/dismissals.ts';
-import { readIfThere } from '../store/files.ts';
 import type { RunStore } from '../store/runs.ts';
+import { EXIT } from './exit-codes.ts';
 import { inert, print } from './io/streams.ts';
 import type { Handler } from './program.ts';
 import { requireProject, withSession } from './wiring/session.ts';
@@ -20,6 +21,7 @@ function findFinding(id: string, runs: RunStore): Finding {
     if (finding) return finding;
   }
   throw new UsageError(
+    'unusable-run',
     `No stored run has a finding "${id}".`,
     'Take the id from `sreview show`. For a finding from CI, review the change here first, or pass --dismiss ID there.',
   );

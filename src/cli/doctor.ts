@@ -1,9 +1,9 @@
-import { EXIT } from '../core/errors.ts';
 import type { Services } from '../review/types.ts';
 import { createMasker } from '../secrets/masker.ts';
 import { type Diagnosis, failureFrom, formatDiagnosis, formatTally, skip } from './doctor/diagnosis.ts';
 import { examineConfig, examineGit, examineHook, examineProject, examineSandbox } from './doctor/examine.ts';
 import { examineModels } from './doctor/model.ts';
+import { EXIT } from './exit-codes.ts';
 import { print } from './io/streams.ts';
 import type { Handler } from './program.ts';
 import { type Configuration, configure } from './wiring/configure.ts';

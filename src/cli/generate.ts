@@ -1,12 +1,13 @@
 import * as z from 'zod';
-import { EXIT, UsageError } from '../core/errors.ts';
+import { UsageError } from '../core/errors.ts';
 import type { PatchRun } from '../core/run.ts';
 import { failuresOf, type GeneratorSetup, generate, type Handover } from '../generate/generator.ts';
 import { askForInstall, type LoopEnding } from '../loop/loop.ts';
 import { inertJson } from '../report/inert.ts';
 import { describeCost } from '../report/wording.ts';
 import { LOOP_DEFAULTS } from '../rules/settings.ts';
-import { destinationsOf, put, unlessUndelivered } from './io/output.ts';
+import { EXIT, unlessUndelivered } from './exit-codes.ts';
+import { destinationsOf, put } from './io/output.ts';
 import { emitPreview } from './io/preview.ts';
 import type { Handler } from './program.ts';
 import { configure, defaultCaller } from './wiring/configure.ts';
@@ -60,6 +61,7 @@ export const run: Handler = ([argument], options) => {
   refuseReviewOnlyFlags(flags);
   if (destinations.some(({ format }) => format !== 'text' && format !== 'json')) {
     throw new UsageError(
+      'invalid-option',
       '`generate` prints a patch, or JSON that holds one.',
       'For a report, pipe it into `sreview review`.',
     );
@@ -69,7 +71,8 @@ export const run: Handler = ([argument], options) => {
     const { terminal } = session;
     const project = requireProject(session);
     const task = await readTask(argument, flags.taskFile, session);
-    if (task === null) throw new UsageError('There is no task.', 'Give one: sreview generate "what to do"');
+    if (task === null)
+      throw new UsageError('invalid-option', 'There is no task.', 'Give one: sreview generate "what to do"');
     const configuration = await configure(session, flags, {
       change: null,
       caller: defaultCaller(),

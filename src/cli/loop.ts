@@ -10,7 +10,8 @@ import { endingOf, type LoopEnding, type LoopPosition, reviewRound, runRounds, t
 import { resumePosition } from '../loop/resume.ts';
 import { previewReview } from '../review/preview.ts';
 import { LOOP_DEFAULTS } from '../rules/settings.ts';
-import { destinationsOf, emit, exitCodeOf, unlessUndelivered } from './io/output.ts';
+import { exitCodeOf, unlessUndelivered } from './exit-codes.ts';
+import { destinationsOf, emit } from './io/output.ts';
 import { emitPreview } from './io/preview.ts';
 import { LoopFlags, type Opening, openNew, openStored } from './loop/opening.ts';
 import { loopSteps, roundRequest } from './loop/steps.ts';
@@ -63,7 +64,8 @@ export const run: Handler = ([argument], options) => {
   const given = LoopFlags.parse(raw);
   const destinations = destinationsOf(given);
   refuseReviewOnlyFlags(given);
-  if (given.resume && given.fix) throw new UsageError('--resume and --fix each say where to start.', 'Give only one.');
+  if (given.resume && given.fix)
+    throw new UsageError('invalid-option', '--resume and --fix each say where to start.', 'Give only one.');
 
   return withSession(given, async (session) => {
     const { terminal } = session;
@@ -86,6 +88,7 @@ export const run: Handler = ([argument], options) => {
     const taskPath = flags.blind && flags.taskFile ? configuration.rules.pathInRepository(flags.taskFile) : null;
     if (taskPath && (await requireProject(session).trees.files(run.start).read(taskPath))) {
       throw new UsageError(
+        'invalid-option',
         `--blind cannot withhold ${taskPath}, which the reviewer can read in the project.`,
         'Move it out of the repository, or have git ignore it.',
       );
@@ -106,6 +109,7 @@ export const run: Handler = ([argument], options) => {
       const mustAsk = red.length > 0 && terminal.canAsk && !flags.fix && !flags.resume;
       if (mustAsk && !(await terminal.confirm('Is making it pass part of the task?', false))) {
         throw new UsageError(
+          'check-unusable',
           'Stopped, with nothing spent.',
           'Mend the check first, name its tests in "knownFailing", or choose another with --test.',
         );

@@ -1,6 +1,7 @@
 import { CommanderError } from 'commander';
 import { config } from 'zod/v4/core';
-import { EXIT, messageOf, UsageError } from '../core/errors.ts';
+import { messageOf, UsageError } from '../core/errors.ts';
+import { EXIT } from './exit-codes.ts';
 import { flushOutput, outputFailure, printError } from './io/streams.ts';
 import { runProgram } from './program.ts';
 

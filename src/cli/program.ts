@@ -1,7 +1,7 @@
 import { Command, type Option } from 'commander';
-import { EXIT } from '../core/errors.ts';
 import { VERSION } from '../core/package.ts';
 import { calibrationOptions } from './calibrate/options.ts';
+import { EXIT } from './exit-codes.ts';
 import {
   addOptions,
   countOption,

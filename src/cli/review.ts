@@ -7,7 +7,8 @@ import type { ReviewRun } from '../core/run.ts';
 import { count } from '../core/text.ts';
 import { previewReview } from '../review/preview.ts';
 import { newRunId } from '../store/runs.ts';
-import { type Destination, destinationsOf, emit, exitCodeOf, unlessUndelivered } from './io/output.ts';
+import { exitCodeOf, unlessUndelivered } from './exit-codes.ts';
+import { type Destination, destinationsOf, emit } from './io/output.ts';
 import { emitPreview } from './io/preview.ts';
 import { readInput, stdinHasInput } from './io/stdin.ts';
 import type { Handler } from './program.ts';
@@ -33,7 +34,8 @@ async function requestedChange(
   session: Session,
 ): Promise<ChangeRequest> {
   const named = [range, flags.staged && '--staged', flags.base && '--base', flags.diff && '--diff'].filter(Boolean);
-  if (named.length > 1) throw new UsageError(`${named.join(' and ')} each name a change.`, 'Give only one of them.');
+  if (named.length > 1)
+    throw new UsageError('invalid-option', `${named.join(' and ')} each name a change.`, 'Give only one of them.');
   if (flags.staged) return { kind: 'staged' };
   if (flags.base) return { kind: 'base', ref: flags.base };
   if (range !== undefined && range !== '-') return { kind: 'range', range };
@@ -51,6 +53,7 @@ async function chooseChange(range: string | undefined, flags: ReviewFlags, sessi
   const change = await takeChange(request, session.project);
   if (request.kind === 'diff' && change.files.length === 0 && !flags.allowEmpty) {
     throw new UsageError(
+      'empty-change',
       `The diff from ${request.name} is empty, which is also how a failed \`git diff\` looks.`,
       'Give --allow-empty if that is expected, or name the change: a range, --staged or --base REF.',
     );
@@ -82,6 +85,7 @@ export const run: Handler = ([range], options) => {
   const destinations = destinationsOf(flags);
   if (!flags.exec && (flags.test.length > 0 || flags.appStart)) {
     throw new UsageError(
+      'invalid-option',
       '--no-exec runs nothing, but a command was given to run.',
       'Drop one of them, or use --test-output.',
     );

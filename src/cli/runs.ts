@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import { EXIT } from '../core/errors.ts';
 import type { Usage } from '../core/report.ts';
 import { patchOf, type Run, resultOf } from '../core/run.ts';
 import { inertJson, oneLine } from '../report/inert.ts';
 import { shortened } from '../report/wording.ts';
+import { EXIT } from './exit-codes.ts';
 import { inert, print } from './io/streams.ts';
 import { table } from './io/table.ts';
 import type { Handler } from './program.ts';

@@ -1,8 +1,9 @@
 import * as z from 'zod';
-import { EXIT, UsageError } from '../core/errors.ts';
+import { UsageError } from '../core/errors.ts';
 import { type Run, reportsOf } from '../core/run.ts';
 import { inertJson } from '../report/inert.ts';
-import { type Destination, destinationsOf, emit, put, unlessUndelivered } from './io/output.ts';
+import { EXIT, unlessUndelivered } from './exit-codes.ts';
+import { type Destination, destinationsOf, emit, put } from './io/output.ts';
 import { packetText } from './io/preview.ts';
 import type { Handler } from './program.ts';
 import { OutputFlags } from './wiring/flags.ts';
@@ -20,7 +21,11 @@ function onlyRound(run: Run, round: number | undefined): Run {
   if (round === undefined || (run.kind === 'review' && round === 1)) return run;
   const chosen = run.kind === 'review' ? undefined : run.result.rounds.find((candidate) => candidate.round === round);
   if (!chosen || run.kind === 'review')
-    throw new UsageError(`Run ${run.id} has no round ${round}.`, `See its rounds with \`sreview show ${run.id}\`.`);
+    throw new UsageError(
+      'unusable-run',
+      `Run ${run.id} has no round ${round}.`,
+      `See its rounds with \`sreview show ${run.id}\`.`,
+    );
   return { ...run, result: { ...run.result, rounds: [chosen], bestRound: round } };
 }
 

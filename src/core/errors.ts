@@ -1,12 +1,34 @@
-export const EXIT = { pass: 0, blocked: 1, usage: 2, incomplete: 3, escalated: 4, interrupted: 130 } as const;
+/** What kind of wrong usage an error is. Callers go by this, never by the message. */
+export type UsageCode =
+  | 'browser-unusable'
+  | 'check-unusable'
+  | 'empty-change'
+  | 'git-unusable'
+  | 'input-too-large'
+  | 'invalid-ci-environment'
+  | 'invalid-config'
+  | 'invalid-diff'
+  | 'invalid-option'
+  | 'missing-package'
+  | 'no-credentials'
+  | 'no-repository'
+  | 'no-sandbox'
+  | 'provider-unusable'
+  | 'unknown-revision'
+  | 'unreadable-file'
+  | 'unusable-run'
+  | 'unwritable-file';
 
-/** Wrong usage, config or input: exit 2, printed as the cause and then the remedy. */
+/** Wrong usage, config or input. `message` is the cause, and `remedy` says what to do about it. */
 export class UsageError extends Error {
+  override readonly name = 'UsageError';
+
   constructor(
-    cause: string,
+    readonly code: UsageCode,
+    message: string,
     readonly remedy: string,
   ) {
-    super(cause);
+    super(message);
   }
 }
 
@@ -15,11 +37,12 @@ export function messageOf(error: unknown): string {
 }
 
 /** The system's code for an error, such as ENOENT. */
-export function codeOf(error: unknown): string | undefined {
-  return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
+export function systemCodeOf(error: unknown): string | undefined {
+  const isSystemError = error instanceof Error && !(error instanceof UsageError) && 'code' in error;
+  return isSystemError && typeof error.code === 'string' ? error.code : undefined;
 }
 
-/** Whether this is `--timeout` ending the run, which leaves a report to print, unlike Ctrl-C. */
+/** Whether this is the run's time limit, which leaves a report to give, unlike an interruption. */
 export function isTimeout(error: unknown): boolean {
   return error instanceof Error && error.name === 'TimeoutError';
 }

@@ -12,7 +12,8 @@ export function locateOptional(name: string, installHint: string, home: string =
   const shelves = [join(home, 'node_modules')];
   if (basename(dirname(home)) === 'node_modules') shelves.push(dirname(home));
   const folder = shelves.map((shelf) => join(shelf, name)).find((path) => existsSync(join(path, 'package.json')));
-  if (folder === undefined) throw new UsageError(`The optional package ${name} is not installed.`, installHint);
+  if (folder === undefined)
+    throw new UsageError('missing-package', `The optional package ${name} is not installed.`, installHint);
   return folder;
 }
 

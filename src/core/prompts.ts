@@ -1,17 +1,28 @@
 import { readFileSync } from 'node:fs';
 import { packagePath } from './package.ts';
 
-const templates = new Map<string, string>();
+const files = new Map<string, Map<string, string>>();
 
-/** Fills `prompts/NAME.md` in one pass, so that a `{{name}}` inside a value stays text. */
+/** A file's sections, each begun by a `<!-- key -->` line. Text before the first has the key ''. */
+function sectionsOf(file: string): Map<string, string> {
+  const text = readFileSync(packagePath('prompts', `${file}.md`), 'utf8').replaceAll('\r\n', '\n');
+  const sections = text.split(/^(?=<!-- [\w-]+ -->$)/m).map((section): [string, string] => {
+    const [marker = '', key = ''] = /^<!-- ([\w-]+) -->\n/.exec(section) ?? [];
+    return [key, section.slice(marker.length).trimEnd()];
+  });
+  return new Map(sections);
+}
+
+/**
+ * Fills `prompts/FILE.md`, or one section of it when named as `FILE#key`. It takes one pass, so that a `{{name}}`
+ * inside a value stays text.
+ */
 export function prompt(name: string, variables: Record<string, string | number> = {}): string {
-  let template = templates.get(name);
-  if (template === undefined) {
-    template = readFileSync(packagePath('prompts', `${name}.md`), 'utf8')
-      .replaceAll('\r\n', '\n')
-      .trimEnd();
-    templates.set(name, template);
-  }
+  const [file = '', key = ''] = name.split('#');
+  const sections = files.get(file) ?? sectionsOf(file);
+  files.set(file, sections);
+  const template = sections.get(key);
+  if (template === undefined) throw new Error(`There is no prompt ${name}.`);
   return template.replace(/\{\{(\w+)\}\}/g, (_, variable: string) => {
     const value = variables[variable];
     if (value === undefined) throw new Error(`The prompt ${name} needs the variable ${variable}.`);

@@ -1,9 +1,11 @@
-import { spawn } from 'node:child_process';
+import { execa } from 'execa';
+import type { Env } from './environment.ts';
+import { messageOf } from './errors.ts';
 
 export interface ProgramOptions {
   cwd?: string;
-  /** The whole environment. By default, ours. */
-  env?: NodeJS.ProcessEnv;
+  /** The whole environment. */
+  env: Env;
   input?: Buffer | string | undefined;
   maxBytes?: number | undefined;
   timeoutMs?: number | undefined;
@@ -18,56 +20,35 @@ export interface ProgramResult {
 }
 
 const MAX_OUTPUT_BYTES = 2 ** 31 - 1;
-const running = new Set<() => void>();
-process.on('exit', () => {
-  for (const stop of running) stop();
-});
-
-/**
- * Runs a trusted program to its end, and never throws. A review starts a dozen short ones, and loading and calling a
- * process library took longer than they do.
- */
-export function runToEnd(program: string, args: string[], options: ProgramOptions = {}): Promise<ProgramResult> {
-  const { cwd, env, input, maxBytes = MAX_OUTPUT_BYTES, timeoutMs } = options;
-  const stdout: Buffer[] = [];
-  const stderr: Buffer[] = [];
-  const result = (exit: ProgramResult['exit'], reason = ''): ProgramResult => ({
-    exit,
-    stdout: Buffer.concat(stdout),
-    stderr: Buffer.concat(stderr).toString() + reason,
-  });
-
-  return new Promise<ProgramResult>((resolve, reject) => {
-    const child = spawn(program, args, { cwd, env, stdio: [input?.length ? 'pipe' : 'ignore', 'pipe', 'pipe'] });
-    let limit: 'too-long' | 'timed-out' | null = null;
-    let size = 0;
-    const stop = (): void => {
-      child.kill('SIGKILL');
-      // Its own children may hold the pipes open.
-      for (const stream of child.stdio) stream?.destroy();
-    };
-    const stopAt = (reached: typeof limit): void => {
-      limit ??= reached;
-      stop();
-    };
-    const timer = timeoutMs === undefined ? undefined : setTimeout(stopAt, timeoutMs, 'timed-out');
-    running.add(stop);
-    child.on('error', reject);
-    child.on('close', (code, signal) => {
-      clearTimeout(timer);
-      running.delete(stop);
-      const exit = limit ?? code;
-      resolve(exit === null ? result('failed', `ended by ${signal}`) : result(exit));
+/** Runs a trusted program to its end. It never throws. */
+export async function runToEnd(program: string, args: string[], options: ProgramOptions): Promise<ProgramResult> {
+  const { cwd = '/', env, input, maxBytes = MAX_OUTPUT_BYTES, timeoutMs } = options;
+  try {
+    const child = execa(program, args, {
+      ...(input?.length ? { input } : { stdin: 'ignore' }),
+      cwd,
+      env,
+      extendEnv: false,
+      encoding: 'buffer',
+      stripFinalNewline: false,
+      maxBuffer: { stdout: maxBytes },
+      timeout: timeoutMs,
+      killSignal: 'SIGKILL',
+      reject: false,
     });
-    child.stdout?.on('data', (chunk: Buffer) => {
-      stdout.push(chunk);
-      size += chunk.length;
-      if (size > maxBytes) stopAt('too-long');
-    });
-    child.stderr?.on('data', (chunk: Buffer) => stderr.push(chunk));
-    // A program may exit without reading its input, and its exit code then says why.
-    child.stdin?.on('error', () => {}).end(input);
-  }).catch((error: NodeJS.ErrnoException) => result(error.code === 'ENOENT' ? 'missing' : 'failed', error.message));
+    // The children of a killed program may hold its pipes open.
+    child.once('exit', (_, killedBy) => killedBy && [child.stdout, child.stderr].map((stream) => stream.destroy()));
+    const result = await child;
+    const { stdout, isMaxBuffer, timedOut, exitCode, code, originalMessage, signal } = result;
+    const output = { stdout: Buffer.from(stdout ?? ''), stderr: Buffer.from(result.stderr ?? '').toString() };
+    if (isMaxBuffer || timedOut) return { ...output, exit: isMaxBuffer ? 'too-long' : 'timed-out' };
+    if (exitCode !== undefined) return { ...output, exit: exitCode };
+    const stderr = output.stderr + (signal ? `ended by ${signal}` : originalMessage);
+    return { ...output, stderr, exit: code === 'ENOENT' ? 'missing' : 'failed' };
+  } catch (error) {
+    // execa throws on an argument that no program could be given, such as one with a NUL.
+    return { exit: 'failed', stdout: Buffer.alloc(0), stderr: messageOf(error) };
+  }
 }
 
 /** Why a program did not succeed, in a line, or null if it did. */
@@ -75,8 +56,11 @@ export function complaintOf({ exit, stderr }: ProgramResult): string | null {
   return exit === 0 ? null : stderr.split('\n')[0] || 'it gave no reason';
 }
 
-/** The same as `runToEnd`, for a program that has to succeed. */
+/** Where the system's own tools are, whatever the caller's PATH holds. The last is NixOS's. */
+export const SYSTEM_ENV: Env = { PATH: '/usr/bin:/bin:/run/current-system/sw/bin' };
+
+/** Runs one of the system's tools, such as `cp`, which has to succeed. */
 export async function runOrThrow(program: string, args: string[]): Promise<void> {
-  const complaint = complaintOf(await runToEnd(program, args));
+  const complaint = complaintOf(await runToEnd(program, args, { env: SYSTEM_ENV }));
   if (complaint !== null) throw new Error(`${program} failed: ${complaint}`);
 }

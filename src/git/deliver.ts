@@ -25,7 +25,7 @@ export async function applyToWorkingTree(
   const paths = await trees.changedPaths(current, merged.tree);
   if (paths.length === 0) return { conflicts: [] };
 
-  const scratch = await openScratch();
+  const scratch = await openScratch(repository.env);
   try {
     const [before, after] = [join(scratch.folder, 'before'), join(scratch.folder, 'after')];
     await Promise.all([checkoutPaths(trees, current, paths, before), checkoutPaths(trees, merged.tree, paths, after)]);
@@ -33,7 +33,7 @@ export async function applyToWorkingTree(
     const writes = paths.map((path) => planWrite(path, { root, before, after }));
     const editedMeanwhile = paths.filter((path) => stampOf(root, path) !== stamps.get(path));
     const conflicts = [...new Set([...editedMeanwhile, ...findObstacles(root, writes)])];
-    if (conflicts.length === 0) writeAll(root, writes);
+    if (conflicts.length === 0) writeAll(repository, writes);
     return { conflicts };
   } finally {
     await scratch.dispose();
@@ -49,17 +49,21 @@ async function checkoutPaths(trees: Trees, tree: TreeId, paths: string[], folder
 export async function checkBranchName(repository: Repository, name: string): Promise<void> {
   const ref = `refs/heads/${name}`;
   if (/^(-|HEAD$|@$)|\0/.test(name) || (await repository.probe(['check-ref-format', ref])) === null) {
-    throw new UsageError(`"${name}" is not a valid branch name.`, 'Choose a name such as fix/empty-cart.');
+    throw new UsageError(
+      'invalid-option',
+      `"${name}" is not a valid branch name.`,
+      'Choose a name such as fix/empty-cart.',
+    );
   }
-  const branches = await repository.query(['for-each-ref', '--format=%(refname:lstrip=2)', 'refs/heads']);
+  const branches = await repository.history.branches();
   // Branches are stored like files, so `a` and `a/b` cannot both exist.
-  const taken = branches.split('\n').find((each) => `${each}/`.startsWith(`${name}/`) || name.startsWith(`${each}/`));
+  const taken = branches.find((each) => `${each}/`.startsWith(`${name}/`) || name.startsWith(`${each}/`));
   if (taken !== undefined) {
     const cause = taken === name ? 'already exists' : `leaves no room for "${name}"`;
-    throw new UsageError(`The branch "${taken}" ${cause}.`, 'Choose another name.');
+    throw new UsageError('invalid-option', `The branch "${taken}" ${cause}.`, 'Choose another name.');
   }
-  if ((await repository.probe(['symbolic-ref', '--quiet', 'HEAD'])) === ref) {
-    throw new UsageError(`The branch "${name}" is checked out.`, 'Choose another name.');
+  if ((await repository.history.currentBranch()) === ref) {
+    throw new UsageError('invalid-option', `The branch "${name}" is checked out.`, 'Choose another name.');
   }
 }
 

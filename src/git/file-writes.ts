@@ -1,8 +1,9 @@
-import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
-import { codeOf, messageOf, UsageError } from '../core/errors.ts';
+import { messageOf, systemCodeOf, UsageError } from '../core/errors.ts';
+import { writeAtomically } from '../core/files.ts';
 import { foldersAbove } from './object-store.ts';
+import type { Repository } from './types.ts';
 
 type FileContent = { kind: 'file'; bytes: Buffer; mode: number } | { kind: 'link'; bytes: Buffer };
 
@@ -56,45 +57,43 @@ export function findObstacles(root: string, writes: Write[]): string[] {
 }
 
 /** Makes every write, or puts back those that were made. */
-export function writeAll(root: string, writes: Write[]): void {
+export function writeAll(repository: Repository, writes: Write[]): void {
   const done: Write[] = [];
   try {
     // Removals come first, to make room for a folder where a file was, and the other way about.
     for (const write of [...writes.filter(({ to }) => !to), ...writes.filter(({ to }) => to)]) {
-      put(root, write.path, write.to);
-      done.push(write);
+      // A link is removed before it is replaced, so even a write that fails may need undoing.
+      if (write.from?.kind === 'link' || write.to?.kind === 'link') done.push(write);
+      put(repository, write.path, write.to);
+      if (done.at(-1) !== write) done.push(write);
     }
   } catch (error) {
-    for (const { path, from } of done.reverse()) put(root, path, from);
+    for (const { path, from } of done.reverse()) put(repository, path, from);
     throw new UsageError(
+      'unwritable-file',
       `The change could not be written, and the working tree is as it was: ${messageOf(error)}`,
       'Check the permissions and the free space there, then apply it again.',
     );
   }
 }
 
-function put(root: string, path: string, content: FileContent | null): void {
-  const file = join(root, path);
+function put(repository: Repository, path: string, content: FileContent | null): void {
+  const file = join(repository.root, path);
   if (content === null) {
-    fs.unlinkSync(file);
-    removeEmptyFoldersAbove(root, path);
+    fs.rmSync(file, { force: true });
+    removeEmptyFoldersAbove(repository, path);
     return;
   }
-  // A rename never leaves half a file, and replaces a link instead of writing through it.
-  const temporary = join(dirname(file), `.sreview-${randomUUID()}`);
-  fs.mkdirSync(dirname(file), { recursive: true });
   try {
-    if (content.kind === 'link') {
-      fs.symlinkSync(content.bytes, temporary);
-    } else {
-      fs.writeFileSync(temporary, content.bytes, { mode: content.mode });
-      fs.chmodSync(temporary, content.mode);
-    }
+    fs.mkdirSync(dirname(file), { recursive: true });
     if (statsOf(file)?.isDirectory()) removeEmptyFolders(file);
-    fs.renameSync(temporary, file);
+    if (content.kind === 'file') writeAtomically(file, content.bytes, content.mode);
+    else {
+      fs.rmSync(file, { force: true });
+      fs.symlinkSync(content.bytes, file);
+    }
   } catch (error) {
-    fs.rmSync(temporary, { force: true });
-    removeEmptyFoldersAbove(root, path);
+    removeEmptyFoldersAbove(repository, path);
     throw error;
   }
 }
@@ -107,10 +106,10 @@ function removeEmptyFolders(folder: string): void {
 }
 
 /** As git does, sparing the folder that the user's shell is in. */
-function removeEmptyFoldersAbove(root: string, path: string): void {
+function removeEmptyFoldersAbove({ root, prefix }: Repository, path: string): void {
   try {
     for (const folder of foldersAbove(path).reverse()) {
-      if (join(root, folder) === process.cwd()) return;
+      if (`${folder}/` === prefix) return;
       fs.rmdirSync(join(root, folder));
     }
   } catch {
@@ -130,7 +129,7 @@ function statsOf(file: string): fs.Stats | null {
   try {
     return fs.lstatSync(file);
   } catch (error) {
-    if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') return null;
+    if (systemCodeOf(error) === 'ENOENT' || systemCodeOf(error) === 'ENOTDIR') return null;
     throw error;
   }
 }

@@ -1,11 +1,14 @@
 import { existsSync } from 'node:fs';
+import type { Env } from '../core/environment.ts';
 import { UsageError } from '../core/errors.ts';
 import { runToEnd } from '../core/subprocess.ts';
 import { clip } from '../core/text.ts';
 
 export interface GitOptions {
   cwd: string;
-  env?: Record<string, string | undefined>;
+  /** The caller's variables, of which git's own are mostly dropped. */
+  inherited: Env;
+  env?: Env;
   /** Settings that beat the user's. */
   config?: Record<string, string>;
   maxBytes?: number;
@@ -32,7 +35,7 @@ export class GitError extends Error {
 const HARMLESS_VARIABLE =
   /^GIT_(CONFIG_|AUTHOR_|COMMITTER_|LFS_|SSH|SSL_|ASKPASS$|EXEC_PATH$|CEILING_DIRECTORIES$|DISCOVERY_ACROSS_FILESYSTEM$)/;
 
-const ALWAYS = {
+export const ALWAYS_SET = {
   // Messages are matched in English.
   LC_ALL: 'C',
   // Otherwise a mere query may rewrite the index, or fetch in a partial clone.
@@ -58,18 +61,18 @@ export class Git {
 
   /** For commands whose exit code is an answer. Throws only when git cannot start, or is killed. */
   async attempt(args: string[], input?: Buffer | string): Promise<GitResult> {
-    const { cwd, env, config = {}, maxBytes, timeoutMs } = this.options;
+    const { cwd, inherited, env, config = {}, maxBytes, timeoutMs } = this.options;
     const settings = Object.entries(config).flatMap(([key, value]) => ['-c', `${key}=${value}`]);
     const { exit, stdout, stderr } = await runToEnd('git', [...settings, ...args], {
       cwd,
-      env: { ...inheritedEnvironment(), ...ALWAYS, ...env },
+      env: { ...withoutGitVariables(inherited), ...ALWAYS_SET, ...env },
       input,
       maxBytes,
       timeoutMs,
     });
     if (exit !== 'missing' && exit !== 'failed') return { exit, stdout, stderr };
     if (exit === 'missing' && existsSync(cwd)) {
-      throw new UsageError('Git was not found.', 'Install git 2.39 or later, and put it on your PATH.');
+      throw new UsageError('git-unusable', 'Git was not found.', 'Install git 2.39 or later, and put it on your PATH.');
     }
     throw new Error(`git ${args[0]} did not finish: ${clip(stderr.trim(), 2000)}`);
   }
@@ -114,9 +117,9 @@ export function asRecords(records: Raw[]): Buffer {
   return Buffer.from(records.map((record) => `${record}\0`).join(''), 'latin1');
 }
 
-function inheritedEnvironment(): NodeJS.ProcessEnv {
+function withoutGitVariables(env: Env): Env {
   return Object.fromEntries(
-    Object.entries(process.env).filter(([name]) => !name.startsWith('GIT_') || HARMLESS_VARIABLE.test(name)),
+    Object.entries(env).filter(([name]) => !name.startsWith('GIT_') || HARMLESS_VARIABLE.test(name)),
   );
 }
 

@@ -52,6 +52,7 @@ export class ObjectStore {
   ) {
     this.git = new Git({
       cwd: folder,
+      inherited: repository.env,
       env: {
         GIT_DIR: folder,
         GIT_CONFIG_GLOBAL: devNull,
@@ -65,7 +66,7 @@ export class ObjectStore {
     });
     this.worktreeGit = userGit(repository).with({
       // Filters get the user's own locale, which may decide how they read a file.
-      env: { GIT_OBJECT_DIRECTORY: join(folder, 'objects'), LC_ALL: process.env.LC_ALL, LANGUAGE: 'en' },
+      env: { GIT_OBJECT_DIRECTORY: join(folder, 'objects'), LC_ALL: repository.env.LC_ALL, LANGUAGE: 'en' },
       config: PRIVATE_INDEX,
     });
     this.emptyTree = createHash(repository.objectFormat).update('tree 0\0').digest('hex');

@@ -1,6 +1,6 @@
 import { UsageError } from '../core/errors.ts';
-import { findDefaultBranch } from './default-branch.ts';
 import type { ObjectStore } from './object-store.ts';
+import { findCommit } from './revisions.ts';
 import type { Repository, TreeId } from './types.ts';
 
 /** How far back an interactive rebase is taken to reach, where no other branch shows what is settled. */
@@ -25,11 +25,19 @@ export async function loadPack(store: ObjectStore, packed: Buffer): Promise<void
   const { trees, pack } = openPack(packed);
   const indexed = await store.git.attempt(['index-pack', '--stdin'], pack);
   if (indexed.exit !== 0) {
-    throw new UsageError(`The stored code cannot be read: ${indexed.stderr.trim()}`, 'Start a new run.');
+    throw new UsageError(
+      'unusable-run',
+      `The stored code cannot be read: ${indexed.stderr.trim()}`,
+      'Start a new run.',
+    );
   }
   const walked = await store.git.attempt(['rev-list', '--objects', '--quiet', '--stdin'], `${trees.join('\n')}\n`);
   if (walked.exit !== 0) {
-    throw new UsageError('The stored code rests on commits that this repository no longer has.', 'Start a new run.');
+    throw new UsageError(
+      'unusable-run',
+      'The stored code rests on commits that this repository no longer has.',
+      'Start a new run.',
+    );
   }
 }
 
@@ -41,14 +49,12 @@ export function openPack(packed: Buffer): { trees: TreeId[]; pack: Buffer } {
 /** An ancestor of HEAD that a rebase or an amend will leave alone. */
 async function findSettledCommit(repository: Repository): Promise<string | null> {
   const [defaultBranch, current] = await Promise.all([
-    findDefaultBranch(repository),
-    repository.probe(['symbolic-ref', '--quiet', 'HEAD']),
+    repository.history.defaultBranch(),
+    repository.history.currentBranch(),
   ]);
-  if (defaultBranch !== null && defaultBranch !== current) {
-    const fork = await repository.probe(['merge-base', defaultBranch, 'HEAD']);
+  if (defaultBranch !== null && defaultBranch !== current && (await findCommit(repository, 'HEAD'))) {
+    const fork = await repository.history.mergeBase(defaultBranch, 'HEAD');
     if (fork !== null) return fork;
   }
-  const limit = `--max-count=${REWRITABLE_COMMITS}`;
-  const earlier = await repository.probe(['rev-list', '--first-parent', '--skip=1', limit, 'HEAD', '--']);
-  return earlier?.split('\n').at(-1) || null;
+  return (await repository.history.ancestors(REWRITABLE_COMMITS)).at(-1) ?? null;
 }

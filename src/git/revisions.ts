@@ -19,7 +19,11 @@ export async function findCommit(repository: Repository, ref: string): Promise<s
 
 export async function resolveCommit(repository: Repository, ref: string): Promise<string> {
   if (ref.startsWith('-')) {
-    throw new UsageError(`"${ref}" is not a revision: none begins with a dash.`, 'Name a branch, a tag or a commit.');
+    throw new UsageError(
+      'unknown-revision',
+      `"${ref}" is not a revision: none begins with a dash.`,
+      'Name a branch, a tag or a commit.',
+    );
   }
   const commit = await findCommit(repository, ref);
   if (commit !== null) return commit;
@@ -27,39 +31,39 @@ export async function resolveCommit(repository: Repository, ref: string): Promis
   const [anyCommit, onRemote, shallow] = await Promise.all([
     findCommit(repository, 'HEAD'),
     findCommit(repository, `refs/remotes/origin/${ref}`),
-    isShallow(repository),
+    repository.history.isShallow(),
   ]);
   if (anyCommit === null && /^(HEAD|@)/.test(ref)) {
     throw new UsageError(
+      'unknown-revision',
       'This branch has no commits yet.',
       'Make a first commit, or review what is staged with `git diff --cached | sreview review`.',
     );
   }
   const cause = `There is no commit "${ref}" in this ${shallow ? 'shallow clone' : 'repository'}.`;
-  if (onRemote !== null) throw new UsageError(cause, `Did you mean origin/${ref}?`);
-  throw new UsageError(cause, shallow ? HOW_TO_DEEPEN : 'Check the name with `git branch --all`, or fetch it first.');
+  if (onRemote !== null) throw new UsageError('unknown-revision', cause, `Did you mean origin/${ref}?`);
+  throw new UsageError(
+    'unknown-revision',
+    cause,
+    shallow ? HOW_TO_DEEPEN : 'Check the name with `git branch --all`, or fetch it first.',
+  );
 }
 
 /** Where `head` left `base`. Both are names as the user gave them. */
 export async function forkPoint(repository: Repository, base: string, head: string): Promise<string> {
   const commits = [await resolveCommit(repository, head), await resolveCommit(repository, base)];
-  const fork = await repository.probe(['merge-base', ...commits]);
+  const fork = await repository.history.mergeBase(...commits);
   if (fork !== null) return fork;
-  if (await isShallow(repository)) {
-    throw new UsageError(`This shallow clone does not reach back to where ${head} left ${base}.`, HOW_TO_DEEPEN);
+  if (await repository.history.isShallow()) {
+    throw new UsageError(
+      'unknown-revision',
+      `This shallow clone does not reach back to where ${head} left ${base}.`,
+      HOW_TO_DEEPEN,
+    );
   }
   throw new UsageError(
+    'unknown-revision',
     `${base} and ${head} have no history in common.`,
     `To compare them as they stand, run \`sreview review ${base}..${head}\`.`,
   );
-}
-
-/** Read from the commit itself, since a shallow clone shows its oldest commits as having none. */
-export async function parentsOf(repository: Repository, commit: string): Promise<string[]> {
-  const [header = ''] = (await repository.query(['cat-file', 'commit', commit])).split('\n\n');
-  return header.match(/(?<=^parent )[0-9a-f]+$/gm) ?? [];
-}
-
-export async function isShallow(repository: Repository): Promise<boolean> {
-  return (await repository.query(['rev-parse', '--is-shallow-repository'])) === 'true';
 }

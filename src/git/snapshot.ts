@@ -1,6 +1,6 @@
 import { copyFile, lstat, stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
-import { codeOf } from '../core/errors.ts';
+import { systemCodeOf } from '../core/errors.ts';
 import { asRecords, fromRaw, type Git, type Raw, toRaw } from './git.ts';
 import { type Edit, foldersAbove, type ObjectStore, readDifferences, writeTree } from './object-store.ts';
 import type { TreeId } from './types.ts';
@@ -100,7 +100,7 @@ function withUserIndex<T>(store: ObjectStore, use: (git: Git) => Promise<T>): Pr
   return store.withPath(async (index) => {
     await copyIndex(store.repository.indexFile, index).catch((error: unknown) => {
       // A new repository has no index yet.
-      if (codeOf(error) !== 'ENOENT') throw error;
+      if (systemCodeOf(error) !== 'ENOENT') throw error;
     });
     return use(store.worktreeGit.with({ env: { GIT_INDEX_FILE: index } }));
   });

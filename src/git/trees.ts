@@ -50,7 +50,11 @@ async function treeOf(store: ObjectStore, revision: string): Promise<TreeId> {
   const args = ['rev-parse', '--verify', '--quiet', '--end-of-options', `${revision}^{tree}`];
   const tree = await store.worktreeGit.probe(args);
   if (tree !== null && /^[0-9a-f]+$/.test(tree)) return tree;
-  throw new UsageError(`There is no commit "${revision}" in this repository.`, 'Check the name with `git log`.');
+  throw new UsageError(
+    'unknown-revision',
+    `There is no commit "${revision}" in this repository.`,
+    'Check the name with `git log`.',
+  );
 }
 
 async function textDiff(store: ObjectStore, base: TreeId, head: TreeId, maxBytes: number): Promise<Buffer | null> {
@@ -61,6 +65,7 @@ async function textDiff(store: ObjectStore, base: TreeId, head: TreeId, maxBytes
   const promisor = await store.repository.probe(['config', '--get-regexp', String.raw`^remote\..*\.promisor$`]);
   if (promisor === null) throw new GitError(args, result);
   throw new UsageError(
+    'git-unusable',
     'This partial clone lacks some of the changed files, and sreview never fetches.',
     'Run `git diff` on the same commits once, which fetches them, or clone without --filter.',
   );

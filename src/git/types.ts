@@ -1,3 +1,6 @@
+import type { Env } from '../core/environment.ts';
+import type { History } from './history.ts';
+
 /** A git tree's id. Every state of the code is one: a commit, the index, the working tree, a round's result. */
 export type TreeId = string;
 
@@ -17,6 +20,9 @@ export interface Repository {
   objectFormat: 'sha1' | 'sha256';
   /** The folder that the command was run in, from the root: empty, or ending in a slash. */
   prefix: string;
+  /** The caller's variables, for git and for whatever else runs on their behalf. */
+  env: Env;
+  history: History;
   /** Runs a git query and gives its output less the last line end. Throws when git fails. */
   query(args: string[]): Promise<string>;
   /** The same, for queries where failure is an answer: null when git exits non-zero. */

@@ -1,4 +1,5 @@
 import type { EFFORTS, PROVIDERS } from '../core/choices.ts';
+import type { Env } from '../core/environment.ts';
 import type { UsageError } from '../core/errors.ts';
 import type { Progress } from '../core/progress.ts';
 import type { Usage } from '../core/report.ts';
@@ -64,6 +65,8 @@ export interface Provider {
 }
 
 export interface ProviderOptions {
+  /** The credentials, the endpoint and any proxy come from here. */
+  env: Env;
   budget: Budget;
   progress: Progress;
   /** Aborts with a DOMException named TimeoutError when the run's time is up, and with anything else for Ctrl-C. */

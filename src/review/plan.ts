@@ -72,10 +72,11 @@ function refuseIfCrowded({ contextWindow, criteria, requirements, checks }: Pack
   const cause = `The instructions, criteria, requirements and test output take about ${tokensFor(overhead)} tokens, which leaves no room for the diff in a window of ${contextWindow}.`;
   throw largest
     ? new UsageError(
+        'input-too-large',
         `${cause} The largest is ${largest.name}, at about ${tokensFor(largest.text.length)}.`,
         'Shorten it, or raise --context-window if the model allows.',
       )
-    : new UsageError(cause, 'Raise --context-window, or choose a model with a larger one.');
+    : new UsageError('input-too-large', cause, 'Raise --context-window, or choose a model with a larger one.');
 }
 
 export async function abilitiesFor(

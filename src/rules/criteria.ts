@@ -15,10 +15,11 @@ export interface Document {
 export function toDocument(name: string, bytes: Buffer): Document {
   const text = readDocument(bytes).trim();
   if (looksBinary(Buffer.from(text.slice(0, 8000)))) {
-    throw new UsageError(`${name} is not a text file.`, 'Save it as plain text or Markdown.');
+    throw new UsageError('unreadable-file', `${name} is not a text file.`, 'Save it as plain text or Markdown.');
   }
   if (text.length > MAX_CHARACTERS) {
     throw new UsageError(
+      'input-too-large',
       `${name} has ${text.length} characters, over the limit of ${MAX_CHARACTERS}.`,
       'Shorten it: it is sent whole with every request.',
     );
@@ -60,7 +61,11 @@ export async function readNamedDocuments(rules: RuleFiles, files: string[], purp
   for (const file of files) {
     const document = toDocument(rules.pathInRepository(file) ?? basename(file), await rules.readNamed(file, purpose));
     if (document.text === '')
-      throw new UsageError(`${file}, given for ${purpose}, is empty.`, 'Fill it in, or leave it out.');
+      throw new UsageError(
+        'unreadable-file',
+        `${file}, given for ${purpose}, is empty.`,
+        'Fill it in, or leave it out.',
+      );
     documents.push(document);
   }
   return documents;
@@ -74,6 +79,7 @@ export async function readListedDocuments(rules: RuleFiles, paths: string[], con
     const bytes = /\.(md|mdc|txt|rst|adoc)$/i.test(path) && !/^(\/|\.\.\/)/.test(path) ? await rules.read(path) : null;
     if (!bytes) {
       throw new UsageError(
+        'invalid-config',
         `"criteria" in ${config} names ${listed}, which is not a document in the repository.`,
         "Give the path of a Markdown or text file from the repository's root.",
       );

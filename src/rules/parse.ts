@@ -16,6 +16,7 @@ export function parseJsonFile<Value>(bytes: Uint8Array, name: string, schema: z.
     const line = text.slice(0, syntax.offset).split('\n').length;
     const fault = printParseErrorCode(syntax.error).replace(/\B[A-Z]/g, ' $&');
     throw new UsageError(
+      'invalid-config',
       `${name}:${line} is not valid JSON: ${fault.toLowerCase()}.`,
       'Mend that line. Comments and trailing commas are allowed.',
     );
@@ -28,11 +29,16 @@ export function parseJsonFile<Value>(bytes: Uint8Array, name: string, schema: z.
 function explain(issue: z.core.$ZodIssue, name: string, schema: z.ZodType): UsageError {
   if (issue.code !== 'unrecognized_keys') {
     const place = issue.path.length > 0 ? `"${toDotPath(issue.path)}" in ${name}` : name;
-    return new UsageError(`${place} is wrong. ${issue.message}.`, 'Correct that value, or remove it.');
+    return new UsageError(
+      'invalid-config',
+      `${place} is wrong. ${issue.message}.`,
+      'Correct that value, or remove it.',
+    );
   }
   const key = issue.keys[0] ?? '';
   if (issue.path.length === 0 && Object.hasOwn(PersonalConfig.shape, key)) {
     return new UsageError(
+      'invalid-config',
       `${name} sets "${key}", which a repository may not choose.`,
       'Move it to your own ~/.config/sreview/config.json, or pass it as a flag.',
     );
@@ -40,6 +46,7 @@ function explain(issue: z.core.$ZodIssue, name: string, schema: z.ZodType): Usag
   const known = keysAt(schema, issue.path);
   const nearest = known.length > 0 ? closest(key, known) : '';
   return new UsageError(
+    'invalid-config',
     `${name} has an unknown key "${toDotPath([...issue.path, key])}".`,
     distance(key.toLowerCase(), nearest.toLowerCase()) <= Math.max(2, key.length / 3)
       ? `Did you mean "${nearest}"?`

@@ -1,8 +1,8 @@
 import { lstatSync, readFileSync, readlinkSync } from 'node:fs';
 import { isAbsolute, join, posix, relative, resolve, sep } from 'node:path';
 import type { FileChange } from '../core/diff.ts';
-import { codeOf, messageOf, UsageError } from '../core/errors.ts';
-import { readNamedFile } from '../core/named-file.ts';
+import { messageOf, systemCodeOf, UsageError } from '../core/errors.ts';
+import { readNamedFile } from '../core/files.ts';
 import type { Files } from '../git/types.ts';
 
 const MAX_LINKS = 4;
@@ -99,7 +99,7 @@ function readWithoutFollowing(file: string): Buffer | null {
     const target = readlinkSync(file);
     return LINK.test(target) ? Buffer.from(target) : null;
   } catch (error) {
-    if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') return null;
-    throw new UsageError(`${file} cannot be read: ${messageOf(error)}`, 'Check its permissions.');
+    if (systemCodeOf(error) === 'ENOENT' || systemCodeOf(error) === 'ENOTDIR') return null;
+    throw new UsageError('unreadable-file', `${file} cannot be read: ${messageOf(error)}`, 'Check its permissions.');
   }
 }

@@ -1,6 +1,6 @@
 import { mkdirSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { homeOf } from '../core/environment.ts';
 import { cargoSources } from './dependencies/cargo.ts';
 import { importFolders } from './dependencies/editable.ts';
 import { activeEnvironmentAt, type Installation } from './dependencies/installation.ts';
@@ -21,29 +21,33 @@ export async function openBubblewrap(host: SandboxHost, installed: Installation)
   const { settings } = host;
   const { root } = host.repository;
   // Found now, because a command's PATH starts with a folder of the project.
-  const program = findProgram('bwrap') ?? 'bwrap';
+  const program = findProgram('bwrap', host.env) ?? 'bwrap';
   // A container's user may have no home, which reads as the root folder.
-  const home = homedir() === '/' ? '/home/sandbox' : homedir();
+  const home = homeOf(host.env) === '/' ? '/home/sandbox' : homeOf(host.env);
   const system = systemMounts();
-  const toolchains = findToolchains(root, pythonEnvironments(installed));
+  const toolchains = findToolchains(root, pythonEnvironments(installed), host.env);
   const secrets = [...systemSecrets(), ...privateFolders(host)];
   const bridge =
     settings.ports.length > 0 && !settings.network ? await openPortBridge(settings.ports, host.folder) : null;
-  const lend = mountDependencies(program, host, toolchains.caches);
+  const mountsFor = mountDependencies(program, host, toolchains.caches);
   writeStandIns(host.folder);
 
   return {
     async prepare(copyPaths) {
       const { folder, privateDir, installing } = copyPaths;
       const online = installing || settings.network;
-      const mounted = await lend(copyPaths);
+      const mounted = await mountsFor(copyPaths);
       const own = (name: string, target: string): Mount => {
         mkdirSync(join(privateDir, name));
         return { kind: 'write', source: join(privateDir, name), target };
       };
       const scratch = [own('tmp', '/tmp'), own('var-tmp', '/var/tmp'), own('home', home)];
       const registries = installing ? [] : cargoSources(toolchains.logins, privateDir);
-      const granted = [...settings.paths, ...(online ? networkFiles() : []), ...(installing ? toolchains.logins : [])];
+      const granted = [
+        ...settings.paths,
+        ...(online ? networkFiles(host.env) : []),
+        ...(installing ? toolchains.logins : []),
+      ];
       const imports = importFolders(host, copyPaths, { rootIsCopy: true }).map((path) => join(root, path));
       const env = {
         ...activate(confinedEnvironment(host, copyPaths), activeEnvironmentAt(root, copyPaths.installation), imports),

@@ -3,7 +3,7 @@ import { devNull } from 'node:os';
 import { join } from 'node:path';
 import { Git } from '../git/git.ts';
 import { openPack } from '../git/packs.ts';
-import type { Repository, TreeId, Trees } from '../git/types.ts';
+import type { Project, Repository, TreeId } from '../git/types.ts';
 
 const AUTHOR = { NAME: 'sreview', EMAIL: 'sreview@example.invalid', DATE: '2000-01-01T00:00:00Z' };
 
@@ -11,16 +11,13 @@ const AUTHOR = { NAME: 'sreview', EMAIL: 'sreview@example.invalid', DATE: '2000-
  * Makes a git directory of one commit, for tests that call git. It holds that tree's objects and no others, since the
  * user's would give away their history. Once it has been moved into a copy, sreview never runs git on it.
  */
-export async function makeGitDirectory(
-  { repository, trees }: { repository: Repository; trees: Trees },
-  tree: TreeId,
-  gitDir: string,
-): Promise<void> {
+export async function makeGitDirectory({ repository, trees }: Project, tree: TreeId, gitDir: string): Promise<void> {
   const identity = ['AUTHOR', 'COMMITTER'].flatMap((role) =>
     Object.entries(AUTHOR).map(([field, value]) => [`GIT_${role}_${field}`, value]),
   );
   const git = new Git({
     cwd: gitDir,
+    inherited: repository.env,
     env: { GIT_DIR: gitDir, GIT_CONFIG_GLOBAL: devNull, GIT_CONFIG_NOSYSTEM: '1', ...Object.fromEntries(identity) },
     config: { 'core.fsync': 'none', 'core.hooksPath': devNull },
   });

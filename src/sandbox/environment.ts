@@ -1,4 +1,5 @@
 import { delimiter, join } from 'node:path';
+import type { Env } from '../core/environment.ts';
 import type { CopyPaths, Environment, SandboxHost } from './types.ts';
 
 const anyOf = (names: string, flags = ''): RegExp => new RegExp(`^(?:${names.trim().split(/\s+/).join('|')})$`, flags);
@@ -60,8 +61,8 @@ const ALWAYS: Environment = {
   npm_config_update_notifier: 'false',
 };
 
-function inherited(keep: (name: string, value: string) => boolean): Environment {
-  const all = Object.entries(process.env).filter((entry): entry is [string, string] => entry[1] !== undefined);
+function inherited(env: Env, keep: (name: string, value: string) => boolean): Environment {
+  const all = Object.entries(env).filter((entry): entry is [string, string] => entry[1] !== undefined);
   // A key can travel under a second name, as in NPM_TOKEN=$GITHUB_TOKEN.
   const keys = all
     .filter(([name, value]) => MODEL_AND_HOST.test(name) && SECRET_NAME.test(name) && value.length >= 8)
@@ -76,8 +77,9 @@ function inherited(keep: (name: string, value: string) => boolean): Environment 
 const forInstalling = (name: string): boolean => NETWORK_SETTINGS.test(name) || REGISTRY_SETTINGS.test(name);
 
 /** For a sandbox: only what is known to be harmless. */
-export function confinedEnvironment({ settings }: SandboxHost, { installing }: CopyPaths): Environment {
+export function confinedEnvironment({ settings, env }: SandboxHost, { installing }: CopyPaths): Environment {
   const kept = inherited(
+    env,
     (name) =>
       HARMLESS.test(name) || (installing ? forInstalling(name) : settings.network && NETWORK_SETTINGS.test(name)),
   );
@@ -85,10 +87,10 @@ export function confinedEnvironment({ settings }: SandboxHost, { installing }: C
 }
 
 /** With no sandbox: everything but what looks like a credential. */
-export function unconfinedEnvironment({ installing }: CopyPaths): Environment {
+export function unconfinedEnvironment({ env }: SandboxHost, { installing }: CopyPaths): Environment {
   const isSecret = (name: string, value: string): boolean =>
     MODEL_AND_HOST.test(name) || SECRET_NAME.test(name) || LOGIN_IN_URL.test(value);
-  const kept = inherited((name, value) => (installing && forInstalling(name)) || !isSecret(name, value));
+  const kept = inherited(env, (name, value) => (installing && forInstalling(name)) || !isSecret(name, value));
   // Outside a virtual environment, pip would change the user's own packages.
   return { ...kept, ...ALWAYS, ...(installing ? { PIP_REQUIRE_VIRTUALENV: '1' } : AS_INSTALLED) };
 }

@@ -47,7 +47,7 @@ export async function startJob({ argv: [program = '', ...args], cwd, env }: Laun
   const mark = `_SREVIEW_JOB_${randomBytes(8).toString('hex')}`;
   const reaper = spawn('/bin/sh', ['-c', REAPER, 'sreview-reaper', mark], {
     cwd: '/',
-    env: { PATH: `/usr/bin:/bin:${process.env.PATH}` },
+    env: { PATH: `/usr/bin:/bin:${env.PATH}` },
     stdio: ['pipe', 'ignore', 'ignore'],
     detached: true,
   });

@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { mkdir, mkdtemp, realpath, rename } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import type { Repository, TreeId, Trees } from '../git/types.ts';
 import { openBubblewrap } from './bubblewrap.ts';
 import { manageCopy } from './copy.ts';
@@ -33,7 +33,7 @@ export interface SandboxOptions {
 /** A runner with the best sandbox that works here, unless the user chose none. */
 export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
   const probe: SandboxSupport =
-    options.settings.mode === 'none' ? { sandbox: 'none', advice: null } : await probeSandbox();
+    options.settings.mode === 'none' ? { sandbox: 'none', advice: null } : await probeSandbox(options.repository.env);
   return openSandboxWith(probe, options);
 }
 
@@ -51,7 +51,8 @@ export async function openSandboxWith(probe: SandboxSupport, options: SandboxOpt
       repository,
       worktrees: await worktreesOf(repository),
       folder,
-      settings: { ...settings, paths: settings.paths.map((path) => resolve(path)) },
+      settings,
+      env: repository.env,
     };
     const installation = await findInstallation(host);
     return { host, installation, confinement: await confine(probe.sandbox, host, installation) };

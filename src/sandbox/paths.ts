@@ -10,6 +10,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
+import type { Env } from '../core/environment.ts';
 import { looksBinary } from '../core/text.ts';
 
 /** Looking around a machine meets paths that are missing, forbidden or of the wrong kind. All count as absent. */
@@ -43,12 +44,12 @@ export function crossesLink(folder: string, path: string): boolean {
   return steps.some((_, index) => isLink(join(folder, ...steps.slice(0, index + 1))));
 }
 
-export function searchPath(path = process.env.PATH ?? ''): string[] {
+export function searchPath(path = ''): string[] {
   return [...new Set(path.split(delimiter).filter(isAbsolute))].map((folder) => join(folder, '.'));
 }
 
-export function findProgram(name: string): string | undefined {
-  return searchPath()
+export function findProgram(name: string, env: Env): string | undefined {
+  return searchPath(env.PATH)
     .map((folder) => join(folder, name))
     .find((file) => orElse(() => accessSync(file, constants.X_OK) === undefined, false));
 }

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import type { Env } from '../core/environment.ts';
 import { complaintOf, runToEnd } from '../core/subprocess.ts';
 import { mountArguments } from './mounts.ts';
 import { findProgram, textOf } from './paths.ts';
@@ -18,20 +19,20 @@ export const ISOLATION = [
 ];
 
 /** Which sandbox works here, found by starting one. */
-export async function probeSandbox(): Promise<SandboxSupport> {
-  if (process.platform === 'darwin') return probeMac();
+export async function probeSandbox(env: Env): Promise<SandboxSupport> {
+  if (process.platform === 'darwin') return probeMac(env);
   if (process.platform !== 'linux') return unavailable('There is no sandbox for this system. On Windows, use WSL 2.');
-  const program = findProgram('bwrap');
+  const program = findProgram('bwrap', env);
   if (!program) {
     return unavailable('bubblewrap is not installed. Install it, for example with `sudo apt install bubblewrap`.');
   }
   const failure = await tryBubblewrap(program, []);
   if (failure === null) return { sandbox: 'bubblewrap', advice: null };
-  return unavailable(`bubblewrap cannot start (${failure}). ${remedyFor(machineFacts())}`);
+  return unavailable(`bubblewrap cannot start (${failure}). ${remedyFor(machineFacts(env))}`);
 }
 
-async function probeMac(): Promise<SandboxSupport> {
-  const failure = await tryRuntime();
+async function probeMac(env: Env): Promise<SandboxSupport> {
+  const failure = await tryRuntime(env);
   if (failure === null) return { sandbox: 'sandbox-runtime', advice: null };
   return unavailable(
     `@anthropic-ai/sandbox-runtime cannot start (${failure}). Install sreview with its optional dependencies, and ` +
@@ -62,9 +63,9 @@ export function remedyFor({ container, appArmor }: { container: boolean; appArmo
   return 'It needs user namespaces: check the sysctls user.max_user_namespaces and kernel.unprivileged_userns_clone.';
 }
 
-function machineFacts(): { container: boolean; appArmor: boolean } {
+function machineFacts(env: Env): { container: boolean; appArmor: boolean } {
   return {
-    container: ['/.dockerenv', '/run/.containerenv'].some(existsSync) || 'KUBERNETES_SERVICE_HOST' in process.env,
+    container: ['/.dockerenv', '/run/.containerenv'].some(existsSync) || 'KUBERNETES_SERVICE_HOST' in env,
     appArmor: textOf('/proc/sys/kernel/apparmor_restrict_unprivileged_userns').trim() === '1',
   };
 }

@@ -1,9 +1,9 @@
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { homedir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
 import type { SandboxRuntimeConfig } from '@anthropic-ai/sandbox-runtime';
 import pLimit from 'p-limit';
+import { type Env, homeOf } from '../core/environment.ts';
 import { messageOf } from '../core/errors.ts';
 import { complaintOf, runToEnd } from '../core/subprocess.ts';
 import { cargoSources } from './dependencies/cargo.ts';
@@ -37,7 +37,7 @@ const oneAtATime = pLimit(1);
 export function openRuntime(host: SandboxHost, installed: Installation): Confinement {
   const { settings } = host;
   const transplant = copyDependencies(host);
-  const toolchains = findToolchains(host.repository.root, pythonEnvironments(installed));
+  const toolchains = findToolchains(host.repository.root, pythonEnvironments(installed), host.env);
 
   return {
     async prepare(copyPaths) {
@@ -52,13 +52,17 @@ export function openRuntime(host: SandboxHost, installed: Installation): Confine
       for (const path of [home, tmp, ...(installing ? caches.map(({ source }) => source) : [])]) {
         mkdirSync(path, { recursive: true });
       }
-      const granted = [...settings.paths, ...(online ? networkFiles() : []), ...(installing ? toolchains.logins : [])];
+      const granted = [
+        ...settings.paths,
+        ...(online ? networkFiles(host.env) : []),
+        ...(installing ? toolchains.logins : []),
+      ];
       const shown = [
         ...show([...toolchains.programs, ...granted]),
         ...(installing ? [] : cargoSources(toolchains.logins, privateDir)),
         ...caches.filter(({ source }) => isTaken(source)),
       ];
-      linkIntoHome(home, shown);
+      linkIntoHome(home, homeOf(host.env), shown);
       const allowRead = [...shown.map(({ source }) => source), ...pythonEnvironments(installation)];
       const denyRead = [...PERSONAL, ...privateFolders(host), ...toolchains.logins].filter(
         (path) => isTaken(path) && !granted.includes(path),
@@ -91,21 +95,21 @@ export function openRuntime(host: SandboxHost, installed: Installation): Confine
 }
 
 /** Starts an empty sandbox. Gives what went wrong, or null. */
-export async function tryRuntime(): Promise<string | null> {
+export async function tryRuntime(env: Env): Promise<string | null> {
   try {
     const filesystem = { denyRead: [], allowWrite: [], denyWrite: [] };
     const [shell = '', ...args] = await confine(['true'], { filesystem, network: 'none', sockets: '/var/empty' });
-    return complaintOf(await runToEnd(shell, args, { timeoutMs: 30_000 }));
+    return complaintOf(await runToEnd(shell, args, { env, timeoutMs: 30_000 }));
   } catch (error) {
     return messageOf(error).replace(/\n.*/s, '');
   }
 }
 
 /** Links into a private HOME whatever may be seen of the real one, so that toolchains find themselves. */
-function linkIntoHome(home: string, shown: { source: string; target: string }[]): void {
+function linkIntoHome(home: string, realHome: string, shown: { source: string; target: string }[]): void {
   for (const { source, target } of shown) {
-    const path = relative(homedir(), target);
-    if (!isWithin(target, homedir()) || crossesLink(home, path) || isTaken(join(home, path))) continue;
+    const path = relative(realHome, target);
+    if (!isWithin(target, realHome) || crossesLink(home, path) || isTaken(join(home, path))) continue;
     mkdirSync(dirname(join(home, path)), { recursive: true });
     symlinkSync(source, join(home, path));
   }

@@ -1,18 +1,13 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { Git } from '../git/git.ts';
+import { repositoryAt } from '../git/repository.ts';
 import { openTrees } from '../git/trees.ts';
-import type { Repository, TreeId, Trees } from '../git/types.ts';
+import type { Project, TreeId, Trees } from '../git/types.ts';
 import { CopyError } from './types.ts';
-
-interface TreeSource {
-  repository: Repository;
-  trees: Trees;
-}
 
 /** Checks out a tree, and in it each submodule that the user has checked out, at the commit that the tree records. */
 export async function checkoutWithSubmodules(
-  source: TreeSource,
+  source: Project,
   tree: TreeId,
   folder: string,
   privateDir: string,
@@ -22,7 +17,7 @@ export async function checkoutWithSubmodules(
   for (const { path, commit } of await submodulesOf(source.trees, tree)) {
     const root = join(source.repository.root, path);
     if (!existsSync(join(root, '.git'))) continue;
-    const repository = await submoduleAt(root);
+    const repository = await repositoryAt(root, source.repository.env);
     const content = await repository.probe(['rev-parse', '--verify', '--quiet', `${commit}^{tree}`]);
     if (content === null) {
       throw new CopyError(`The submodule ${path} lacks commit ${commit}. Run \`git fetch\` in it.`);
@@ -43,22 +38,4 @@ async function submodulesOf(trees: Trees, tree: TreeId): Promise<{ path: string;
     if (commit) found.push({ path, commit });
   }
   return found;
-}
-
-/** Not `findRepository`, which in a git hook would follow GIT_DIR to the outer repository. */
-async function submoduleAt(root: string): Promise<Repository> {
-  const git = new Git({ cwd: root });
-  const [gitDir = '', format] = (await git.text(['rev-parse', '--absolute-git-dir', '--show-object-format'])).split(
-    '\n',
-  );
-  return {
-    root,
-    gitDir,
-    commonDir: gitDir,
-    indexFile: join(gitDir, 'index'),
-    objectFormat: format === 'sha256' ? format : 'sha1',
-    prefix: '',
-    query: (args) => git.text(args),
-    probe: (args) => git.probe(args),
-  };
 }

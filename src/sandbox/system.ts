@@ -1,6 +1,6 @@
 import { readlinkSync } from 'node:fs';
-import { homedir, tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { homeOf, tempFolderOf } from '../core/environment.ts';
 import { packagePath } from '../core/package.ts';
 import { type Mount, show } from './mounts.ts';
 import { entriesOf, isLink, isWithin, modeOf, textOf } from './paths.ts';
@@ -43,12 +43,12 @@ export function listeningSockets(): string[] {
 }
 
 /** The user's own files, the repository's history and the run's scratch files, wherever they happen to be. */
-export function privateFolders({ repository, worktrees, folder }: SandboxHost): string[] {
+export function privateFolders({ repository, worktrees, folder, env }: SandboxHost): string[] {
   // Calibration's answers ship with sreview, which is often installed under /usr.
   const answers = [packagePath('fixtures', 'calibration')].filter((path) => !isWithin(path, repository.root));
   return [
-    homedir(),
-    tmpdir(),
+    homeOf(env),
+    tempFolderOf(env),
     folder,
     repository.root,
     repository.gitDir,

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
+import { type Env, homeOf } from '../core/environment.ts';
 import { isVirtualEnvironment } from './dependencies/installation.ts';
 import { entriesOf, isFolder, isWithin, realPath, searchPath, textOf } from './paths.ts';
 
@@ -27,15 +27,15 @@ const PREFIX_MARKS = [
 const PREFIX_LOGINS = ['etc/npmrc', 'pip.conf', '.condarc', 'conf/settings.xml'];
 
 /** Finds toolchains by the PATH, by their own variables and in their usual places. Runs none of them. */
-export function findToolchains(root: string, environments: string[]): Toolchains {
-  const home = homedir();
+export function findToolchains(root: string, environments: string[], env: Env): Toolchains {
+  const home = homeOf(env);
   const at = (variable: string, ...usual: string[]): string => {
-    const value = process.env[variable]?.split(delimiter)[0];
+    const value = env[variable]?.split(delimiter)[0];
     return value && isAbsolute(value) ? value : join(...usual);
   };
   const under = (folder: string, names: string): string[] => names.split(' ').map((name) => join(folder, name));
   const named = (variables: string): string[] =>
-    variables.split(' ').flatMap((variable) => searchPath(process.env[variable] ?? ''));
+    variables.split(' ').flatMap((variable) => searchPath(env[variable] ?? ''));
   const data = at('XDG_DATA_HOME', home, '.local/share');
   const cache = at('XDG_CACHE_HOME', home, '.cache');
   const config = at('XDG_CONFIG_HOME', home, '.config');
@@ -43,7 +43,7 @@ export function findToolchains(root: string, environments: string[]): Toolchains
   const gradle = at('GRADLE_USER_HOME', home, '.gradle');
 
   const programFolders = [
-    ...searchPath(),
+    ...searchPath(env.PATH),
     dirname(process.execPath),
     ...environments.flatMap((folder) => [join(folder, 'bin'), ...interpreterFolders(folder)]),
   ];
@@ -91,11 +91,11 @@ export function findToolchains(root: string, environments: string[]): Toolchains
 }
 
 /** The files that a command with the network needs to find a server and trust it. */
-export function networkFiles(): string[] {
+export function networkFiles(env: Env): string[] {
   const variables =
     /^(SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|.*_CA_BUNDLE|PIP_CERT|NPM_CONFIG_CAFILE|CARGO_HTTP_CAINFO)$/i;
-  const named = Object.entries(process.env).flatMap(([name, value]) => (variables.test(name) ? searchPath(value) : []));
-  const configured = textOf(join(homedir(), '.npmrc')).match(/(?<=^cafile *= *)\/.*\S/m) ?? [];
+  const named = Object.entries(env).flatMap(([name, value]) => (variables.test(name) ? searchPath(value) : []));
+  const configured = textOf(join(homeOf(env), '.npmrc')).match(/(?<=^cafile *= *)\/.*\S/m) ?? [];
   return ['/etc/resolv.conf', ...named, ...configured];
 }
 

@@ -1,4 +1,5 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
+import type { Env } from '../core/environment.ts';
 import type { Repository, TreeId } from '../git/types.ts';
 import type { Installation } from './dependencies/installation.ts';
 
@@ -32,7 +33,7 @@ export interface SandboxSettings {
   ports: number[];
   /** Variables to set for commands. */
   env: Record<string, string>;
-  /** Further paths that commands may read. */
+  /** Further paths that commands may read, each absolute. */
   paths: string[];
 }
 
@@ -62,6 +63,8 @@ export interface SandboxHost {
   /** The root of each of the repository's working trees. */
   worktrees: string[];
   settings: SandboxSettings;
+  /** The caller's variables. */
+  env: Env;
   /** The run's private folder, which holds every copy. */
   folder: string;
 }

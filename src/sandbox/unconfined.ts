@@ -8,7 +8,7 @@ export function openUnconfined(host: SandboxHost): Confinement {
   return {
     async prepare(copyPaths) {
       const { placed, redirect, release } = await transplant(copyPaths);
-      const env = { ...redirect(unconfinedEnvironment(copyPaths)), ...host.settings.env };
+      const env = { ...redirect(unconfinedEnvironment(host, copyPaths)), ...host.settings.env };
       return { placed, release, wrap: async (argv) => ({ argv, cwd: copyPaths.folder, env }) };
     },
   };

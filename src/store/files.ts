@@ -1,26 +1,12 @@
-import { randomBytes } from 'node:crypto';
-import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type * as z from 'zod';
+import { writeAtomically } from '../core/files.ts';
 
-/** Readers see the old content or the new, never a part. Only the user can read it. */
-export function writePrivately(file: string, content: string | Uint8Array): void {
+/** Only the user can read it. */
+export function writePrivately(file: string, content: string | Uint8Array, mode = 0o600): void {
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-  const partial = `${file}.${randomBytes(4).toString('hex')}.part`;
-  try {
-    writeFileSync(partial, content, { mode: 0o600 });
-    renameSync(partial, file);
-  } finally {
-    rmSync(partial, { force: true });
-  }
-}
-
-export function readIfThere(file: string): Buffer | null {
-  try {
-    return readFileSync(file);
-  } catch {
-    return null;
-  }
+  writeAtomically(file, content, mode);
 }
 
 /** Null for a missing or damaged file. */

@@ -2,8 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { UsageError } from '../core/errors.ts';
+import { readIfThere } from '../core/files.ts';
 import { patchOf, RoundMaterial, Run } from '../core/run.ts';
-import { entriesIn, evict, namesIn, readIfThere, readStored, writePrivately } from './files.ts';
+import { entriesIn, evict, namesIn, readStored, writePrivately } from './files.ts';
 
 const LIMITS = { entries: 100, bytes: 200 * 2 ** 20 };
 const RECORD = 'run.json';
@@ -61,16 +62,21 @@ export class RunStore {
     if (id === undefined) {
       const [newest] = this.all();
       if (newest) return newest;
-      throw new UsageError('There are no runs here yet.', 'Start one with `sreview review` or `sreview loop`.');
+      throw new UsageError(
+        'unusable-run',
+        'There are no runs here yet.',
+        'Start one with `sreview review` or `sreview loop`.',
+      );
     }
     const [match, ...others] = namesIn(this.folder).filter((name) => name.startsWith(id));
     if (match === undefined || others.length > 0) {
       const cause = match ? `Several runs begin with "${id}".` : `There is no run "${id}".`;
-      throw new UsageError(cause, 'List them with `sreview runs`.');
+      throw new UsageError('unusable-run', cause, 'List them with `sreview runs`.');
     }
     const run = readStored(this.pathOf(match, RECORD), Run);
     if (run) return run;
     throw new UsageError(
+      'unusable-run',
       `Run ${match} is damaged, or was stored by a newer sreview.`,
       `Upgrade sreview, or look at its files in ${join(this.folder, match)}.`,
     );

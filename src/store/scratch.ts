@@ -1,8 +1,8 @@
 import { readFileSync, readlinkSync } from 'node:fs';
 import { chmod, lstat, mkdtemp, readdir, realpath, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { codeOf, messageOf, UsageError } from '../core/errors.ts';
+import { type Env, tempFolderOf } from '../core/environment.ts';
+import { messageOf, systemCodeOf, UsageError } from '../core/errors.ts';
 
 export interface Scratch {
   folder: string;
@@ -16,15 +16,19 @@ const UNKNOWN = '0';
 const ABANDONED_AFTER_MS = 7 * 24 * 60 * 60 * 1000;
 
 /** Opens a private folder for this process, and clears those that dead ones left behind. */
-export async function openScratch(): Promise<Scratch> {
+export async function openScratch(env: Env): Promise<Scratch> {
   let parent: string;
   let folder: string;
   try {
-    parent = await realpath(tmpdir());
+    parent = await realpath(tempFolderOf(env));
     const start = statusOf(process.pid)?.start ?? UNKNOWN;
     folder = await mkdtemp(join(parent, `sreview-${process.pid}-${start}-${pidNamespace()}-`));
   } catch (error) {
-    throw new UsageError(`Cannot make a temporary folder: ${messageOf(error)}`, 'Set TMPDIR to a writable folder.');
+    throw new UsageError(
+      'unwritable-file',
+      `Cannot make a temporary folder: ${messageOf(error)}`,
+      'Set TMPDIR to a writable folder.',
+    );
   }
   await clearAbandoned(parent);
   return { folder, dispose: () => removeFolder(folder) };
@@ -49,7 +53,7 @@ async function unlock(folder: string): Promise<void> {
     }
   } catch (error) {
     // Parts of the failed removal may still be under way.
-    if (codeOf(error) !== 'ENOENT') throw error;
+    if (systemCodeOf(error) !== 'ENOENT') throw error;
   }
 }
 

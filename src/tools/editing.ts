@@ -1,7 +1,7 @@
 import { lstat, mkdir, readFile, realpath, rm, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, relative } from 'node:path';
 import * as z from 'zod';
-import { codeOf } from '../core/errors.ts';
+import { systemCodeOf } from '../core/errors.ts';
 import { defineTool, refusal } from '../model/tool.ts';
 import type { Tool, ToolResult } from '../model/types.ts';
 import type { Masker } from '../secrets/masker.ts';
@@ -40,8 +40,8 @@ export function editingTools(folder: () => Promise<string>, masker: Masker): Too
     try {
       return await act(followLink ? target : join(target, basename(path)));
     } catch (error) {
-      if (!codeOf(error)) throw error;
-      return refusal(`${given} cannot be changed: ${codeOf(error)}.`);
+      if (!systemCodeOf(error)) throw error;
+      return refusal(`${given} cannot be changed: ${systemCodeOf(error)}.`);
     }
   }
 

@@ -12,7 +12,7 @@ const button = (name) => ({ target: `getByRole('button', { name: '${name}' })` }
 describe.skipIf(!hasChromium() || !hasBubblewrap())('an app in the browser', () => {
   test('the tools come without starting the app, and none takes code or a file', async () => {
     const session = vi.fn(async () => ({ call: async (name) => ({ text: name }) }));
-    const tools = await browserTools(await locateBrowser(null), session);
+    const tools = await browserTools(await locateBrowser(null, process.env), session);
     expect(session).not.toHaveBeenCalled();
     const parameters = tools.flatMap((tool) => Object.keys(tool.inputSchema.properties));
     expect(parameters).toContain('target');

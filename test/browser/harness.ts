@@ -30,7 +30,7 @@ export async function openProject(files, { mode = 'auto', port } = {}) {
     port = spare.port;
   }
   const project = makeRepository(files);
-  const repository = await findRepository(project.root);
+  const repository = await findRepository(project.root, process.env);
   const trees = await openTrees(repository, scratchFolder());
   const interruption = new AbortController();
   const { signal } = interruption;
@@ -45,7 +45,7 @@ export async function openProject(files, { mode = 'auto', port } = {}) {
       runner,
       tree: await trees.ofWorkingTree(),
       app: { start: 'node server.js', url, timeoutMs: 60_000, ...app },
-      install: await locateBrowser(browser),
+      install: await locateBrowser(browser, process.env),
       signal,
     });
   const open = async (app) => {

@@ -21,7 +21,7 @@ function homeWith(...programs) {
 
 test('a browser on PATH brings no neighbour into the sandbox', async () => {
   const home = homeWith('bin/chromium');
-  const { executable, server, paths } = await locateBrowser(null);
+  const { executable, server, paths } = await locateBrowser(null, process.env);
   expect(executable).toBe(join(home, 'bin/chromium'));
   expect(paths).toContain(executable);
   expect(paths).not.toContain(join(home, 'bin'));
@@ -31,16 +31,18 @@ test('a browser on PATH brings no neighbour into the sandbox', async () => {
 test("the newest build in Playwright's cache comes first, with its folder", async () => {
   const build = (version) => `.cache/ms-playwright/chromium-${version}/chrome-linux64`;
   const home = homeWith('bin/chromium', `${build(999)}/chrome`, `${build(1200)}/chrome`, `${build(1200)}/icudtl.dat`);
-  expect((await locateBrowser(null)).paths).toContain(join(home, build(1200)));
+  expect((await locateBrowser(null, process.env)).paths).toContain(join(home, build(1200)));
 });
 
 test('the setting wins, and a wrong one is never passed over', async () => {
   const home = homeWith('bin/chromium', 'bin/mine');
   for (const setting of ['mine', '~/bin/mine', join(home, 'bin/mine')]) {
-    expect((await locateBrowser(setting)).executable).toBe(join(home, 'bin/mine'));
+    expect((await locateBrowser(setting, process.env)).executable).toBe(join(home, 'bin/mine'));
   }
   for (const setting of ['yours', home]) {
-    await expect(locateBrowser(setting)).rejects.toMatchObject({ remedy: expect.stringContaining('install') });
+    await expect(locateBrowser(setting, process.env)).rejects.toMatchObject({
+      remedy: expect.stringContaining('install'),
+    });
   }
 });
 

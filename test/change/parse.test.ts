@@ -1,7 +1,8 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { describe, expect, test } from 'vitest';
-import { MAX_DIFF_BYTES, parseDiff } from '../../src/change/parse.ts';
+import { parseDiff } from '../../src/change/parse.ts';
 import { UsageError } from '../../src/core/errors.ts';
+import { MAX_INPUT_BYTES } from '../../src/core/files.ts';
 import { makeRepository, scratchFolder, writeFiles } from '../support/repository.ts';
 import { linesOf, parse, section } from './support.ts';
 
@@ -151,5 +152,5 @@ test('a refusal shows a path without its control characters', () => {
 });
 
 test('input over the limit is refused', () => {
-  expect(() => parseDiff(Buffer.alloc(MAX_DIFF_BYTES + 1))).toThrow(/50 MB/);
+  expect(() => parseDiff(Buffer.alloc(MAX_INPUT_BYTES + 1))).toThrow(/50 MB/);
 });

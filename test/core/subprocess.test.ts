@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { runOrThrow, runToEnd } from '../../src/core/subprocess.ts';
 
-const shell = (script, options) => runToEnd('sh', ['-c', script], options);
+const shell = (script, options) => runToEnd('sh', ['-c', script], { env: process.env, ...options });
 
 test('gives exact bytes and the exit code', async () => {
   const input = Buffer.from([0, 255, 13, 10]);

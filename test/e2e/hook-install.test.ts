@@ -15,7 +15,7 @@ import { BUGGY, EMPTY_CART, FIXED } from '../support/shop.ts';
 
 const objector = () => fakeModel(findings({ ...EMPTY_CART, repro: null }));
 const BLOCKED = { code: 1, output: expect.stringContaining('An empty cart throws') };
-const isInstalled = async (root) => (await prePushStatus(await findRepository(root))).installed;
+const isInstalled = async (root) => (await prePushStatus(await findRepository(root, process.env))).installed;
 
 function writeScript(root, path, body) {
   writeFiles(root, { [path]: `#!/bin/sh\n${body}\n` });

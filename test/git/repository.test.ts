@@ -10,7 +10,7 @@ afterEach(() => vi.unstubAllEnvs());
 
 test('finds the root from a subfolder, and nothing outside a repository', async () => {
   const { root } = makeRepository({ 'sub é/a': '1' });
-  const repository = await findRepository(join(root, 'sub é'));
+  const repository = await findRepository(join(root, 'sub é'), process.env);
   expect(repository).toMatchObject({
     root,
     gitDir: join(root, '.git'),
@@ -20,7 +20,7 @@ test('finds the root from a subfolder, and nothing outside a repository', async 
   expect(await repository.query(['ls-files'])).toBe('sub é/a');
   expect(await repository.probe(['rev-parse', '--verify', '-q', 'absent'])).toBeNull();
   await expect(repository.query(['rev-parse', '--verify', '-q', 'absent'])).rejects.toThrow('git rev-parse failed');
-  expect(await findRepository(scratchFolder())).toBeNull();
+  expect(await findRepository(scratchFolder(), process.env)).toBeNull();
 });
 
 test("a bare clone's worktree is a repository, also from a subfolder in a hook", async () => {
@@ -29,8 +29,8 @@ test("a bare clone's worktree is a repository, also from a subfolder in a hook",
   source.git('clone', '-q', '--bare', source.root, bare);
   source.git('-C', bare, 'worktree', 'add', '-q', root, 'main');
   const expected = { root, commonDir: bare, gitDir: join(bare, 'worktrees/linked') };
-  expect(await findRepository(bare)).toBeNull();
-  expect(await findRepository(root)).toMatchObject(expected);
+  expect(await findRepository(bare, process.env)).toBeNull();
+  expect(await findRepository(root, process.env)).toMatchObject(expected);
   vi.stubEnv('GIT_DIR', expected.gitDir);
   const { repository, trees } = await openProject(join(root, 'sub'));
   expect(repository).toMatchObject(expected);
@@ -53,7 +53,9 @@ test("a hook's own index is the one that counts, and is never written", async ()
 test('another owner, a broken config and a missing git are each explained', async () => {
   const { root, write } = makeRepository({ a: '1' });
   write({ '.git/config': '[broken' });
-  await expect(findRepository(root)).rejects.toMatchObject({ message: expect.stringContaining('bad config') });
+  await expect(findRepository(root, process.env)).rejects.toMatchObject({
+    message: expect.stringContaining('bad config'),
+  });
 
   // Only root can give a folder away, so git is asked to pretend.
   const foreign = makeRepository({ a: '1' });
@@ -61,10 +63,12 @@ test('another owner, a broken config and a missing git are each explained', asyn
   const script = `#!/bin/sh\nPATH='${process.env.PATH}' GIT_TEST_ASSUME_DIFFERENT_OWNER=1 exec git "$@"\n`;
   writeFileSync(join(programs, 'git'), script, { mode: 0o755 });
   vi.stubEnv('PATH', programs);
-  await expect(findRepository(foreign.root)).rejects.toMatchObject({
+  await expect(findRepository(foreign.root, process.env)).rejects.toMatchObject({
     remedy: `If you trust it, run: git config --global --add safe.directory ${foreign.root}`,
   });
 
   vi.stubEnv('PATH', scratchFolder());
-  await expect(findRepository(root)).rejects.toEqual(new UsageError('Git was not found.', expect.any(String)));
+  await expect(findRepository(root, process.env)).rejects.toEqual(
+    new UsageError('git-unusable', 'Git was not found.', expect.any(String)),
+  );
 });

@@ -5,8 +5,8 @@ import { openSandboxWith } from '../../src/sandbox/open.ts';
 import { openScratch } from '../../src/store/scratch.ts';
 
 const [sandbox, command] = process.argv.slice(2);
-const repository = await findRepository(process.cwd());
-const { folder } = await openScratch();
+const repository = await findRepository(process.cwd(), process.env);
+const { folder } = await openScratch(process.env);
 const trees = await openTrees(repository, folder);
 const settings = { mode: 'auto', network: false, ports: [], env: {}, paths: [] };
 const runner = await openSandboxWith(

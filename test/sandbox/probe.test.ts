@@ -9,7 +9,7 @@ const linux = process.platform === 'linux';
 test.runIf(linux)('a missing bubblewrap is named', async () => {
   setEnv({ PATH: scratchFolder() });
 
-  expect(await probeSandbox()).toEqual({
+  expect(await probeSandbox(process.env)).toEqual({
     sandbox: 'unavailable',
     advice: expect.stringContaining('install bubblewrap'),
   });

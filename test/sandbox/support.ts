@@ -45,7 +45,7 @@ function useOldBubblewrap() {
 /** A runner on a real repository. `open` gives a copy of the working tree with some files changed. */
 export async function startRunner(root, mode, settings = {}) {
   if (mode === 'bubblewrap without overlays') useOldBubblewrap();
-  const repository = await findRepository(root);
+  const repository = await findRepository(root, process.env);
   const folder = scratchFolder();
   const trees = await openTrees(repository, folder);
   const controller = new AbortController();

@@ -7,7 +7,7 @@ import { openScratch } from '../../src/store/scratch.ts';
 import { scratchFolder, writeFiles } from '../support/repository.ts';
 
 test('clears what dead processes left, and spares all else', async () => {
-  const live = await openScratch();
+  const live = await openScratch(process.env);
   expect(statSync(live.folder).mode & 0o777).toBe(0o700);
   const [, pid, start, namespace] = basename(live.folder).split('-');
   const dead = spawnSync('true').pid;
@@ -25,14 +25,14 @@ test('clears what dead processes left, and spares all else', async () => {
   const unrelated = plant('notes');
   symlinkSync(unrelated, join(dirname(live.folder), `sreview-${dead}-${start}-${namespace}-linked`));
 
-  await (await openScratch()).dispose();
+  await (await openScratch(process.env)).dispose();
   expect([abandoned, ancient].filter(existsSync)).toEqual([]);
   expect(existsSync(reusedPid)).toBe(!existsSync('/proc/self/stat'));
   expect([live.folder, otherContainer, join(unrelated, 'cache/file')].map(existsSync)).toEqual([true, true, true]);
 });
 
 test('disposes of locked subfolders without following links', async () => {
-  const { folder, dispose } = await openScratch();
+  const { folder, dispose } = await openScratch(process.env);
   const outside = scratchFolder();
   writeFiles(outside, { kept: 'x' });
   mkdirSync(join(folder, 'a/b'), { recursive: true });
@@ -45,6 +45,6 @@ test('disposes of locked subfolders without following links', async () => {
 
 test('a temporary folder that is not there is a usage error', async () => {
   vi.stubEnv('TMPDIR', join(scratchFolder(), 'absent'));
-  await expect(openScratch()).rejects.toThrow(UsageError);
+  await expect(openScratch(process.env)).rejects.toThrow(UsageError);
   vi.unstubAllEnvs();
 });

@@ -4,7 +4,7 @@ import { makeRepository, scratchFolder } from './repository.ts';
 
 /** The repository at `cwd`, opened as a command would open it. */
 export async function openProject(cwd) {
-  const repository = await findRepository(cwd);
+  const repository = await findRepository(cwd, process.env);
   return { repository, trees: await openTrees(repository, scratchFolder()) };
 }
 

@@ -79,6 +79,7 @@ export function insideRoot(name: string): string {
   const escapes = name.startsWith('/') || steps.some((step) => step === '..' || step.toLowerCase() === '.git');
   if (escapes || steps.length === 0 || name.includes('\0') || name.length > LONGEST_NAME) {
     throw new UsageError(
+      'invalid-diff',
       `The diff names a path outside the project's files: ${shown(name)}.`,
       "Make it from the project's root, with relative paths.",
     );

@@ -11,6 +11,7 @@ export function shown(name: string): string {
 
 export function truncated(lines: Lines): UsageError {
   return new UsageError(
+    'invalid-diff',
     `The diff is truncated at line ${lines.done ? lines.number - 1 : lines.number}.`,
     'Pass the whole diff, with its final newline. Look for `head` or a size limit in whatever made it.',
   );
@@ -19,11 +20,12 @@ export function truncated(lines: Lines): UsageError {
 /** At the end of the input, the likely cause of any fault is a cut. */
 export function damaged(lines: Lines, fault: string): UsageError {
   if (lines.done || lines.unterminated) return truncated(lines);
-  return new UsageError(`The diff is damaged at line ${lines.number}: ${fault}.`, MAKE_AGAIN);
+  return new UsageError('invalid-diff', `The diff is damaged at line ${lines.number}: ${fault}.`, MAKE_AGAIN);
 }
 
 export function linesLeftOut(name: string): UsageError {
   return new UsageError(
+    'invalid-diff',
     `The diff says that ${shown(name)} changed, but leaves out its lines.`,
     'Make it again without options that hide lines, such as -D, -w or --no-diff-deleted.',
   );
@@ -31,6 +33,7 @@ export function linesLeftOut(name: string): UsageError {
 
 export function mixedEncodings(): UsageError {
   return new UsageError(
+    'invalid-diff',
     'The input mixes UTF-16 or binary data with other text, so part of it cannot be read.',
     "Write the diff in one go, with `git diff --output=FILE` and without -z. PowerShell's `>>` appends UTF-16.",
   );
@@ -38,6 +41,7 @@ export function mixedEncodings(): UsageError {
 
 export function filesMissing(promised: number, found: number): UsageError {
   return new UsageError(
+    'invalid-diff',
     `The diff is truncated: its summary says that ${promised} files changed, but it holds ${found}.`,
     'Pass the whole diff. If files were left out on purpose, make it again without the summary (--no-stat).',
   );
@@ -45,6 +49,7 @@ export function filesMissing(promised: number, found: number): UsageError {
 
 export function wordDiff(): UsageError {
   return new UsageError(
+    'invalid-diff',
     'This is a word diff, which does not say which lines changed.',
     'Make it again without --word-diff or --color-words.',
   );
@@ -52,6 +57,7 @@ export function wordDiff(): UsageError {
 
 export function sameFileTwice(name: string): UsageError {
   return new UsageError(
+    'invalid-diff',
     `The diff changes the same file twice (${shown(name)}), so its line numbers cannot all be true.`,
     'Review the commits as one range: `sreview review A..B`, or pipe in `git diff A B`.',
   );
@@ -59,6 +65,7 @@ export function sameFileTwice(name: string): UsageError {
 
 export function diffInMessage(): UsageError {
   return new UsageError(
+    'invalid-diff',
     'A commit message in this mail holds a git diff, which `git am` would apply as part of the change.',
     'Indent the diff in the message, or review the commits as one range: `sreview review A..B`.',
   );
@@ -109,7 +116,7 @@ const UNREADABLE: Sign[] = [
 
 export function refuseIfUnreadable(line: string): void {
   const sign = UNREADABLE.find(([pattern]) => pattern.test(line));
-  if (sign) throw new UsageError(sign[1], sign[2]);
+  if (sign) throw new UsageError('invalid-diff', sign[1], sign[2]);
 }
 
 const CHECK_DOWNLOAD = 'Check the address and the credentials, and give curl --fail and --location.';
@@ -148,8 +155,9 @@ export function notADiff(lines: Lines): UsageError {
   let opening = '';
   while (!lines.done && opening.length < 4000) opening += `${lines.take().slice(0, 400)}\n`;
   const sign = NOT_DIFFS.find(([pattern]) => pattern.test(opening));
-  if (sign) return new UsageError(sign[1], sign[2]);
+  if (sign) return new UsageError('invalid-diff', sign[1], sign[2]);
   return new UsageError(
+    'invalid-diff',
     'The input is not a diff: it names no changed file.',
     'It may be an error message. Check the command that made it; `git diff` and `diff -u` give what is needed.',
   );

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { Git } from '../../git/git.ts';
-import { HOW_TO_DEEPEN, isShallow } from '../../git/revisions.ts';
+import { HOW_TO_DEEPEN } from '../../git/revisions.ts';
 import type { Services } from '../../review/types.ts';
 import { discoverCriteria } from '../../rules/criteria.ts';
 import { CONFIG_FILE } from '../../rules/schema.ts';
@@ -19,14 +19,15 @@ import { type Diagnosis, fail, failureFrom, ok, skip, warn } from './diagnosis.t
 const OLDEST_GIT = '2.39';
 
 export async function examineGit({ project }: Session): Promise<Diagnosis> {
-  const version = /\d+(\.\d+)+/.exec(await new Git({ cwd: process.cwd() }).text(['version']))?.[0] ?? '0';
+  const version =
+    /\d+(\.\d+)+/.exec(await new Git({ cwd: process.cwd(), inherited: process.env }).text(['version']))?.[0] ?? '0';
   if (version.localeCompare(OLDEST_GIT, 'en', { numeric: true }) < 0) {
     return fail('git', `Version ${version} is too old.`, `Install git ${OLDEST_GIT} or later.`);
   }
   if (!project) {
     return warn('git', 'This is no repository, so only a diff can be reviewed.', 'Go to one, or run `git init`.');
   }
-  if (await isShallow(project.repository)) {
+  if (await project.repository.history.isShallow()) {
     return warn('git', "This clone is shallow, and may lack a branch's base.", HOW_TO_DEEPEN);
   }
   return ok('git', `Version ${version}`);
@@ -49,7 +50,7 @@ export async function examineSandbox(mode: Settings['sandbox']['mode']): Promise
   if (mode === 'none') {
     return warn('sandbox', "Turned off, so a model's commands run with your rights.", 'Pass --sandbox auto.');
   }
-  const { sandbox, advice } = await probeSandbox();
+  const { sandbox, advice } = await probeSandbox(process.env);
   if (advice === null) return ok('sandbox', `${sandbox} works`);
   return fail('sandbox', 'None works, so checks run unconfined, findings stay unproven and `loop` stops.', advice);
 }
@@ -63,7 +64,7 @@ async function* examineBrowser(session: Session, flags: Flags, settings: Setting
   const { locateBrowser } = await import('../../browser/install.ts');
   let subject = 'browser';
   try {
-    yield ok(subject, (await locateBrowser(settings.browser ?? null)).executable);
+    yield ok(subject, (await locateBrowser(settings.browser ?? null, process.env)).executable);
     subject = 'app';
     const services = await openServices(session, flags, settings);
     if (services.trees) yield* await examineApp(services, await services.trees.ofWorkingTree());

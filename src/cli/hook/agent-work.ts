@@ -2,7 +2,7 @@ import { type Change, changeBetween } from '../../change/change.ts';
 import { pushedChanges } from '../../change/pushed.ts';
 import { takeChange } from '../../change/sources.ts';
 import { findCommit } from '../../git/revisions.ts';
-import type { Repository, Revisions } from '../../git/types.ts';
+import type { Revisions } from '../../git/types.ts';
 import type { Project } from '../wiring/session.ts';
 import type { Dispute } from './agent-memory.ts';
 
@@ -12,17 +12,12 @@ export interface Work {
   start: string | null;
 }
 
-async function remoteOfBranch(repository: Repository): Promise<string> {
-  const branch = await repository.probe(['symbolic-ref', '-q', '--short', 'HEAD']);
-  return (branch && (await repository.probe(['config', `branch.${branch}.remote`]))) || 'origin';
-}
-
 /** The tree under the commits made since `start`, less those that the remote has. Null where there are none. */
 async function treeUnderOwnCommits(project: Project, head: string, start: string | null): Promise<string | null> {
   const { repository } = project;
   // They are what a push would add to a branch that stood at `start`.
   const update = `HEAD ${head} HEAD ${start ?? '0'.repeat(head.length)}`;
-  const [own] = await pushedChanges(repository, await remoteOfBranch(repository), update);
+  const [own] = await pushedChanges(repository, await repository.history.trackedRemote(), update);
   return (own && (await takeChange(own.request, project)).revisions?.base) ?? null;
 }
 

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { applyEdits, type JSONPath, modify } from 'jsonc-parser';
 import * as z from 'zod';
 import { messageOf, UsageError } from '../../core/errors.ts';
-import { readNamedFile } from '../../core/named-file.ts';
+import { readNamedFile } from '../../core/files.ts';
 import { decodeBytes } from '../../core/text.ts';
 import type { Repository } from '../../git/types.ts';
 import { parseJsonFile } from '../../rules/parse.ts';
@@ -51,7 +51,11 @@ function writeSettings({ root }: Repository, text: string): void {
     mkdirSync(dirname(file), { recursive: true });
     writeFileSync(file, text);
   } catch (error) {
-    throw new UsageError(`${SETTINGS} could not be written: ${messageOf(error)}`, 'Check its permissions.');
+    throw new UsageError(
+      'unwritable-file',
+      `${SETTINGS} could not be written: ${messageOf(error)}`,
+      'Check its permissions.',
+    );
   }
 }
 

@@ -1,8 +1,9 @@
 import { accessSync, constants, existsSync, lstatSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
 import { messageOf, UsageError } from '../../core/errors.ts';
+import { readIfThere } from '../../core/files.ts';
 import type { Repository } from '../../git/types.ts';
-import { readIfThere, writePrivately } from '../../store/files.ts';
+import { writePrivately } from '../../store/files.ts';
 import { FIND_SREVIEW, IF_GONE, SKIP_ONCE, writeLauncher } from './launcher.ts';
 import { callsSreview, findManager, type Manager, PRE_PUSH_LINE } from './managers.ts';
 
@@ -126,6 +127,7 @@ export async function installPrePush(repository: Repository): Promise<string> {
     return writeHook(repository, place);
   } catch (error) {
     throw new UsageError(
+      'unwritable-file',
       `${name} could not be installed: ${messageOf(error)}`,
       'Check the permissions there, and that `git config core.hooksPath` is unset or names a folder.',
     );

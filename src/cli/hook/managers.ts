@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { readIfThere } from '../../store/files.ts';
+import { readIfThere } from '../../core/files.ts';
 import { FIND_SREVIEW } from './launcher.ts';
 
 /** A tool that owns the hooks folder, and would overwrite a hook put there. Its files are the user's to edit. */

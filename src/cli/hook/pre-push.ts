@@ -3,12 +3,12 @@ import { join } from 'node:path';
 import type { Change } from '../../change/change.ts';
 import { pushedChanges } from '../../change/pushed.ts';
 import { type ChangeRequest, takeChange } from '../../change/sources.ts';
-import { EXIT, messageOf, UsageError } from '../../core/errors.ts';
+import { messageOf, UsageError } from '../../core/errors.ts';
 import type { Report } from '../../core/report.ts';
 import { findCommit } from '../../git/revisions.ts';
 import { render } from '../../report/render.ts';
 import { CONFIG_FILE } from '../../rules/schema.ts';
-import { exitCodeOf } from '../io/output.ts';
+import { EXIT, exitCodeOf } from '../exit-codes.ts';
 import { readStdin, stdinHasInput } from '../io/stdin.ts';
 import { print, printError, usesColour } from '../io/streams.ts';
 import type { Handler } from '../program.ts';
@@ -30,10 +30,11 @@ async function assumedUpdate(session: Session): Promise<string> {
   const head = await findCommit(repository, named || 'HEAD');
   if (head === null)
     throw new UsageError(
+      'unknown-revision',
       'The hook was given no refs, and there is no commit to assume.',
       "Pass the hook's stdin on to sreview.",
     );
-  const ref = PRE_COMMIT_REMOTE_BRANCH || (await repository.probe(['symbolic-ref', '-q', 'HEAD'])) || 'HEAD';
+  const ref = PRE_COMMIT_REMOTE_BRANCH || (await repository.history.currentBranch()) || 'HEAD';
   const from = PRE_COMMIT_FROM_REF ? await findCommit(repository, PRE_COMMIT_FROM_REF) : null;
   session.terminal.warn(
     named
@@ -98,7 +99,7 @@ async function judge(request: ChangeRequest, flags: Flags, session: Session): Pr
     if (report.verdict !== 'incomplete' || !lenient) return exitCodeOf(report);
   } catch (error) {
     if (!(error instanceof UsageError)) throw error;
-    if (!lenient) throw new UsageError(error.message, `${error.remedy}\n${WARN_INSTEAD}`);
+    if (!lenient) throw new UsageError(error.code, error.message, `${error.remedy}\n${WARN_INSTEAD}`);
     terminal.warn([error.message, error.remedy, ...flagAdvice(error.remedy)].join(' '));
   }
   terminal.warn(
@@ -130,7 +131,11 @@ export const run: Handler = async ([remote], options) => {
   } catch (error) {
     if (error instanceof UsageError) {
       const { message, remedy } = error;
-      throw new UsageError(message, [remedy, ...hookAdvice(`${message} ${remedy}`, 'push'), SKIP_ONCE].join('\n'));
+      throw new UsageError(
+        error.code,
+        message,
+        [remedy, ...hookAdvice(`${message} ${remedy}`, 'push'), SKIP_ONCE].join('\n'),
+      );
     }
     printError(`The push could not be reviewed: ${messageOf(error)}`, SKIP_ONCE);
     return EXIT.incomplete;

@@ -23,6 +23,7 @@ export function withHookChecks(settings: Settings): Settings {
   const unknown = names.find((name) => !known.includes(name));
   if (unknown) {
     throw new UsageError(
+      'invalid-config',
       `"hook.checks" names "${unknown}", which is not a check.`,
       known.length > 0 ? `The checks are: ${known.join(', ')}.` : 'Add it to "checks" in sreview.json.',
     );

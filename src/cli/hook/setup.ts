@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { EXIT } from '../../core/errors.ts';
 import type { Repository } from '../../git/types.ts';
+import { EXIT } from '../exit-codes.ts';
 import { inert, print } from '../io/streams.ts';
 import type { Handler } from '../program.ts';
 import { requireProject, withSession } from '../wiring/session.ts';

@@ -3,7 +3,7 @@ import { buffer } from 'node:stream/consumers';
 import * as z from 'zod';
 import { describeCheck } from '../../checks/commands/runner.ts';
 import { MAX_ROUNDS } from '../../core/choices.ts';
-import { EXIT, messageOf, UsageError } from '../../core/errors.ts';
+import { messageOf, UsageError } from '../../core/errors.ts';
 import { stands } from '../../core/finding.ts';
 import { prompt } from '../../core/prompts.ts';
 import { blockedByScoresAlone, type Report } from '../../core/report.ts';
@@ -12,6 +12,7 @@ import { describeFinding } from '../../generate/brief.ts';
 import { findRepository } from '../../git/repository.ts';
 import { inertJson } from '../../report/inert.ts';
 import { parseJsonFile } from '../../rules/parse.ts';
+import { EXIT } from '../exit-codes.ts';
 import { stdinHasInput } from '../io/stdin.ts';
 import { inert, print } from '../io/streams.ts';
 import type { Handler } from '../program.ts';
@@ -104,7 +105,10 @@ async function answer(event: StopEvent, flags: Flags, session: Session): Promise
 /** The agent may have moved to another worktree of the project, or have wandered out of it. */
 async function folderOf({ cwd }: StopEvent): Promise<string> {
   if (!cwd || cwd === process.cwd() || !existsSync(cwd)) return process.cwd();
-  const [home, there] = await Promise.all([findRepository(process.cwd()), findRepository(cwd)]);
+  const [home, there] = await Promise.all([
+    findRepository(process.cwd(), process.env),
+    findRepository(cwd, process.env),
+  ]);
   return home === null || home.commonDir === there?.commonDir ? cwd : process.cwd();
 }
 

@@ -1,7 +1,7 @@
-import { existsSync, lstatSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, lstatSync, realpathSync } from 'node:fs';
 import { join, sep } from 'node:path';
 import { applyEdits, modify } from 'jsonc-parser';
-import { messageOf, UsageError } from '../../core/errors.ts';
+import { UsageError } from '../../core/errors.ts';
 import { decodeBytes, looksBinary } from '../../core/text.ts';
 import { CONFIG_FILE } from '../../rules/schema.ts';
 
@@ -14,7 +14,11 @@ export function locateConfig(root: string): string {
   const file = join(root, CONFIG_FILE);
   if (!lstatSync(file, { throwIfNoEntry: false })?.isSymbolicLink()) return file;
   if (existsSync(file) && realpathSync(file).startsWith(realpathSync(root) + sep)) return realpathSync(file);
-  throw new UsageError(`${CONFIG_FILE} links to no file in the repository.`, 'Replace the link with a file.');
+  throw new UsageError(
+    'invalid-config',
+    `${CONFIG_FILE} links to no file in the repository.`,
+    'Replace the link with a file.',
+  );
 }
 
 /** Adds keys, and keeps comments, line ends and indentation. UTF-16 becomes UTF-8. */
@@ -31,16 +35,4 @@ export function withAdditions(original: Buffer, additions: Addition[]): Buffer {
     text = applyEdits(text, modify(text, path, value, { formattingOptions, getInsertionIndex: () => 0 }));
   }
   return Buffer.from(mark + text, 'latin1');
-}
-
-/** Renamed into place, so that a full disk cannot cost what was there. */
-export function replaceFile(file: string, content: Buffer): void {
-  const partial = `${file}.${process.pid}.part`;
-  try {
-    writeFileSync(partial, content, { flag: 'wx', mode: statSync(file, { throwIfNoEntry: false })?.mode ?? 0o666 });
-    renameSync(partial, file);
-  } catch (error) {
-    rmSync(partial, { force: true });
-    throw new UsageError(`${file} cannot be written: ${messageOf(error)}`, "Check the folder's permissions and room.");
-  }
 }

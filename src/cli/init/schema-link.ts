@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { replaceFile } from '../../core/files.ts';
 import { packagePath } from '../../core/package.ts';
-import { replaceFile } from './config-file.ts';
 
 const SHIPPED = 'docs/schemas/config.schema.json';
 const IN_DEPENDENCY = `./node_modules/sreview/${SHIPPED}`;

@@ -2,8 +2,7 @@ import { accessSync, constants, existsSync, mkdirSync, statSync, writeFileSync }
 import { dirname, resolve } from 'node:path';
 import { parseDiff } from '../../change/parse.ts';
 import { FORMATS, type Format } from '../../core/choices.ts';
-import { EXIT, messageOf, UsageError } from '../../core/errors.ts';
-import type { LoopReport, Report } from '../../core/report.ts';
+import { messageOf, UsageError } from '../../core/errors.ts';
 import { type Run, reportsOf, resultOf } from '../../core/run.ts';
 import { render } from '../../report/render.ts';
 import type { OutputFlags } from '../wiring/flags.ts';
@@ -16,10 +15,6 @@ export interface Destination {
   file: string | null;
 }
 
-export function exitCodeOf(result: Report | LoopReport): number {
-  return EXIT['verdict' in result ? result.verdict : result.outcome];
-}
-
 export function checkWritable(file: string): void {
   let nearest = resolve(file);
   while (!existsSync(nearest)) nearest = dirname(nearest);
@@ -28,7 +23,7 @@ export function checkWritable(file: string): void {
       throw new Error('a folder or file is in the way');
     accessSync(nearest, constants.W_OK);
   } catch (error) {
-    throw new UsageError(`${file} cannot be written: ${messageOf(error)}.`, 'Choose another path.');
+    throw new UsageError('unwritable-file', `${file} cannot be written: ${messageOf(error)}.`, 'Choose another path.');
   }
 }
 
@@ -38,7 +33,11 @@ export function destinationsOf({ format, output }: Pick<OutputFlags, 'format' | 
     const [, name, file = value] = /^(\w+)=(.+)$/s.exec(value) ?? [];
     const chosen = name === undefined ? format : FORMATS.find((known) => known === name);
     if (!chosen)
-      throw new UsageError(`--output names an unknown format, "${name}".`, `The formats are: ${FORMATS.join(', ')}.`);
+      throw new UsageError(
+        'invalid-option',
+        `--output names an unknown format, "${name}".`,
+        `The formats are: ${FORMATS.join(', ')}.`,
+      );
     if (file !== '-') checkWritable(file);
     return { format: chosen, file: file === '-' ? null : file, own: name !== undefined && file !== '-' };
   });
@@ -103,9 +102,4 @@ export async function emit(run: Run, destinations: Destination[], session: Sessi
   }
   if (stdoutIsFree) session.terminal.note(`Wrote ${destinations.map(({ file }) => file).join(', ')}.`);
   return whole;
-}
-
-/** A result that did not arrive is no pass. */
-export function unlessUndelivered(exitCode: number, delivered: boolean): number {
-  return exitCode === EXIT.pass && !delivered ? EXIT.incomplete : exitCode;
 }

@@ -1,10 +1,10 @@
-import { EXIT } from '../../core/errors.ts';
 import type { Packet } from '../../core/run.ts';
 import { count } from '../../core/text.ts';
 import { inertJson } from '../../report/inert.ts';
 import type { Preview } from '../../review/preview.ts';
+import { EXIT, unlessUndelivered } from '../exit-codes.ts';
 import type { Session } from '../wiring/session.ts';
-import { type Destination, put, unlessUndelivered } from './output.ts';
+import { type Destination, put } from './output.ts';
 import { inert } from './streams.ts';
 
 export const packetText = ({ system, shared, part }: Packet): string => system + shared + part;

@@ -1,7 +1,6 @@
 import { fstatSync } from 'node:fs';
 import { addAbortSignal } from 'node:stream';
-import { MAX_DIFF_BYTES } from '../../change/parse.ts';
-import { inputTooLarge, readNamedFile } from '../../core/named-file.ts';
+import { inputTooLarge, MAX_INPUT_BYTES, readNamedFile } from '../../core/files.ts';
 import type { Session } from '../wiring/session.ts';
 
 const QUIET_WAIT_MS = 1500;
@@ -12,7 +11,7 @@ export function stdinHasInput(): boolean {
 }
 
 export async function readStdin(what: string, { terminal, signal }: Session): Promise<Buffer> {
-  if (fstatSync(0).size > MAX_DIFF_BYTES) throw inputTooLarge('The input');
+  if (fstatSync(0).size > MAX_INPUT_BYTES) throw inputTooLarge('The input');
   // A plain line, since the command upstream may be showing its own progress.
   const notice = setTimeout(() => terminal.note(`Waiting for ${what} on stdin…`), QUIET_WAIT_MS);
   const chunks: Buffer[] = [];
@@ -20,7 +19,7 @@ export async function readStdin(what: string, { terminal, signal }: Session): Pr
   try {
     for await (const chunk of addAbortSignal(signal, process.stdin) as AsyncIterable<Buffer>) {
       size += chunk.length;
-      if (size > MAX_DIFF_BYTES) throw inputTooLarge('The input');
+      if (size > MAX_INPUT_BYTES) throw inputTooLarge('The input');
       chunks.push(chunk);
     }
     return Buffer.concat(chunks);

@@ -1,4 +1,4 @@
-import { codeOf, messageOf } from '../../core/errors.ts';
+import { messageOf, systemCodeOf } from '../../core/errors.ts';
 import { printable } from '../../core/text.ts';
 import { withoutWorkflowCommands } from '../../report/inert.ts';
 
@@ -6,7 +6,7 @@ let failure: string | null = null;
 
 // A reader that has seen enough, such as `head`, is no fault, and must not change the exit code.
 process.stdout.on('error', (error) => {
-  if (codeOf(error) !== 'EPIPE' && codeOf(error) !== 'ERR_STREAM_DESTROYED') failure = messageOf(error);
+  if (systemCodeOf(error) !== 'EPIPE' && systemCodeOf(error) !== 'ERR_STREAM_DESTROYED') failure = messageOf(error);
 });
 process.stderr.on('error', () => {});
 

@@ -40,11 +40,13 @@ export async function openNew(argument: string | undefined, options: object, ses
   const task = await readTask(argument, flags.taskFile, session);
   if (task === null && !flags.fix) {
     throw new UsageError(
+      'invalid-option',
       'There is no task.',
       'Give one, as in `sreview loop "what to do"`, or mend the present change with --fix.',
     );
   }
-  if (flags.base && !flags.fix) throw new UsageError('--base works only with --fix.', 'Add --fix, or drop --base.');
+  if (flags.base && !flags.fix)
+    throw new UsageError('invalid-option', '--base works only with --fix.', 'Add --fix, or drop --base.');
   const run = await newPatchRun('loop', task, lastingFlags(options), project);
   const existing = flags.fix
     ? await takeChange(flags.base ? { kind: 'base', ref: flags.base } : { kind: 'default' }, project)
@@ -53,6 +55,7 @@ export async function openNew(argument: string | undefined, options: object, ses
     run.base = existing.revisions?.base ?? run.start;
     if (run.base === run.start)
       throw new UsageError(
+        'empty-change',
         'There is no change to fix.',
         'Give a task without --fix, or name the change with --base REF.',
       );
@@ -70,6 +73,7 @@ export async function openStored(
   const run = findPatchRun(id, session);
   if (run.kind === 'loop' && run.result.outcome === 'pass') {
     throw new UsageError(
+      'unusable-run',
       `Run ${run.id} has already passed.`,
       run.result.applied ? 'Start a new one.' : `Take its patch with \`sreview apply ${run.id}\`.`,
     );

@@ -1,12 +1,12 @@
 import { join } from 'node:path';
 import { readStreak, SUSPICIOUS_STREAK } from '../../calibrate/streak.ts';
+import { readIfThere } from '../../core/files.ts';
 import type { Finding } from '../../core/finding.ts';
 import { addUsage, NO_USAGE, type Report } from '../../core/report.ts';
 import { reportsOf, resultOf } from '../../core/run.ts';
 import { count } from '../../core/text.ts';
 import { describeCost } from '../../report/wording.ts';
 import { DISMISSALS_FILE, parseDismissals } from '../../rules/dismissals.ts';
-import { readIfThere } from '../../store/files.ts';
 import { table } from '../io/table.ts';
 import type { Session } from '../wiring/session.ts';
 

@@ -7,10 +7,11 @@ import { servicesIn } from './services.ts';
 /** The user's reviewer, with the criteria that govern the whole repository, ready to be tried on bundled cases. */
 export async function openBench(model: string, reviewing: Reviewing): Promise<CalibrationSetup> {
   const { session, flags, configuration, services } = reviewing;
-  const scratch = await openScratch();
+  const scratch = await openScratch(process.env);
   session.onClose(scratch.dispose);
   return {
     model,
+    env: process.env,
     criteria: [...(await discoverCriteria(configuration.rules, [])), ...configuration.criteria],
     folder: scratch.folder,
     servicesIn: (project) => servicesIn(project, session, flags, services),

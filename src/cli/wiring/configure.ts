@@ -4,7 +4,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import type { Change } from '../../change/change.ts';
 import { checkResult } from '../../checks/commands/runner.ts';
 import { messageOf } from '../../core/errors.ts';
-import { readNamedFile } from '../../core/named-file.ts';
+import { readNamedFile } from '../../core/files.ts';
 import type { CheckResult } from '../../core/report.ts';
 import { readDocument } from '../../core/text.ts';
 import type { Policy } from '../../review/verdict.ts';

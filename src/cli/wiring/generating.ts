@@ -27,18 +27,23 @@ export async function readTask(
   file: string | undefined,
   session: Session,
 ): Promise<string | null> {
-  if (argument !== undefined && file) throw new UsageError('There is both a task and a --task-file.', 'Give only one.');
+  if (argument !== undefined && file)
+    throw new UsageError('invalid-option', 'There is both a task and a --task-file.', 'Give only one.');
   const task = file
     ? toDocument(file, await readInput(file, '--task-file', 'the task', session)).text
     : argument?.trim();
-  if (task === '') throw new UsageError('The task is empty.', 'Say what should be done.');
+  if (task === '') throw new UsageError('invalid-option', 'The task is empty.', 'Say what should be done.');
   return task ?? null;
 }
 
 export function refuseReviewOnlyFlags(flags: Flags): void {
   const flag = flags.model === false ? '--no-model' : !flags.exec && '--no-exec';
   if (flag)
-    throw new UsageError(`${flag} works only with \`sreview review\`.`, 'The generator is a model, and it runs code.');
+    throw new UsageError(
+      'invalid-option',
+      `${flag} works only with \`sreview review\`.`,
+      'The generator is a model, and it runs code.',
+    );
 }
 
 export async function newPatchRun(
@@ -49,7 +54,11 @@ export async function newPatchRun(
 ): Promise<PatchRun> {
   const parent = await findCommit(project.repository, 'HEAD');
   if (parent === null) {
-    throw new UsageError('This repository has no commits yet.', 'Make one first: git commit --allow-empty -m "Start"');
+    throw new UsageError(
+      'unknown-revision',
+      'This repository has no commits yet.',
+      'Make one first: git commit --allow-empty -m "Start"',
+    );
   }
   const id = newRunId();
   const result: LoopReport = {
@@ -137,6 +146,7 @@ export async function openGenerator(
   const [provider, runner] = await Promise.all([services.provider(), execution.runner()]);
   if (runner.sandbox === 'unavailable') {
     throw new UsageError(
+      'no-sandbox',
       'No sandbox works here, and the generator runs commands that a model wrote.',
       `${runner.advice}\nOr give --sandbox none to run them unconfined.`,
     );
@@ -166,6 +176,7 @@ export async function preflight(tree: TreeId, setup: GeneratorSetup, session: Se
     const lastLines = result.output.split('\n').filter(Boolean).slice(-8).join('\n');
     if (result.status === 'not-run') {
       throw new UsageError(
+        'check-unusable',
         `The check "${result.name}" (${result.command}) cannot run. ${result.note}\n${lastLines}`.trimEnd(),
         "Install the project's dependencies, or give another command with --test. `sreview doctor` tries the checks.",
       );

@@ -69,6 +69,7 @@ export function findPatchRun(id: string, session: Session): PatchRun {
   const run = session.runs.find(id);
   if (run.kind !== 'review') return run;
   throw new UsageError(
+    'unusable-run',
     `Run ${run.id} is a review, and has no patch.`,
     'To have its findings mended, run `sreview loop --fix`.',
   );
@@ -76,7 +77,7 @@ export function findPatchRun(id: string, session: Session): PatchRun {
 
 export async function loadTrees(run: PatchRun, session: Session): Promise<void> {
   const pack = session.runs.attachment(run.id, TREES);
-  if (!pack) throw new UsageError(`The snapshot of run ${run.id} is missing.`, 'Start a new run.');
+  if (!pack) throw new UsageError('unusable-run', `The snapshot of run ${run.id} is missing.`, 'Start a new run.');
   await requireProject(session).trees.load(pack);
 }
 
@@ -84,6 +85,7 @@ export async function loadPatch(run: PatchRun, round: number | null, session: Se
   const patch = patchOf(run, round);
   if (!patch) {
     throw new UsageError(
+      'unusable-run',
       `Run ${run.id} has no patch${round === null ? '' : ` for round ${round}`}.`,
       `See what it did with \`sreview show ${run.id}\`.`,
     );

@@ -5,7 +5,7 @@ import { type Check, CheckRunner } from '../../checks/commands/runner.ts';
 import type { App } from '../../checks/probes/app.ts';
 import { once } from '../../core/async.ts';
 import { UsageError } from '../../core/errors.ts';
-import { readNamedFile } from '../../core/named-file.ts';
+import { readNamedFile } from '../../core/files.ts';
 import { silentProgress } from '../../core/progress.ts';
 import { readDocument } from '../../core/text.ts';
 import { createBudget } from '../../model/budget.ts';
@@ -29,7 +29,8 @@ export function checksOf(commands: Record<string, string>): Check[] {
 function sandboxSettings({ sandbox }: Settings): SandboxSettings {
   const { mode = 'auto', network = false, ports = [], paths = [], envFile } = sandbox;
   const missing = paths.find((path) => !existsSync(path));
-  if (missing) throw new UsageError(`${missing}, given for --allow-path, does not exist.`, 'Check the path.');
+  if (missing)
+    throw new UsageError('unreadable-file', `${missing}, given for --allow-path, does not exist.`, 'Check the path.');
   const env = envFile ? (parseEnv(readDocument(readNamedFile(envFile, '--pass-env'))) as Record<string, string>) : {};
   return { mode, network, ports, paths, env };
 }
@@ -39,12 +40,13 @@ async function openApp(settings: Settings, runner: () => Promise<Sandbox>, signa
   if (!start && !url) return null;
   if (!start || !url) {
     throw new UsageError(
+      'invalid-config',
       `The app has ${start ? 'a start command but no URL' : 'a URL but no start command'}.`,
       'Give both: "app": { "start", "url" } in sreview.json, or --app-start and --app-url.',
     );
   }
   const { browserTools, locateBrowser, startApp } = await import('../../browser/app.ts');
-  const install = await locateBrowser(settings.browser ?? null);
+  const install = await locateBrowser(settings.browser ?? null, process.env);
   const app = { start, url, timeoutMs: timeout * 1000 };
   return {
     command: start,
@@ -95,7 +97,9 @@ export async function openServices(session: Session, flags: Flags, settings: Set
     trees: project?.trees ?? null,
     execution:
       project && flags.exec ? await openWorkshop(session, project, sandbox, { settings, masker, progress }) : null,
-    provider: once(() => openMaskedProvider({ provider, budget, progress, signal, contextWindow }, masker)),
+    provider: once(() =>
+      openMaskedProvider({ provider, budget, progress, signal, contextWindow, env: process.env }, masker),
+    ),
     endpoint: `${provider} ${process.env.ANTHROPIC_BASE_URL ?? ''}`,
     budget,
     cache: flags.cache ? openCache(cacheFolder, progress) : null,

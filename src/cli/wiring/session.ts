@@ -1,12 +1,13 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { EXIT, isTimeout, UsageError } from '../../core/errors.ts';
+import { isTimeout, UsageError } from '../../core/errors.ts';
 import { findRepository } from '../../git/repository.ts';
 import { openTrees } from '../../git/trees.ts';
 import type { Repository, Trees } from '../../git/types.ts';
 import { RunStore } from '../../store/runs.ts';
 import { openScratch } from '../../store/scratch.ts';
+import { EXIT } from '../exit-codes.ts';
 import { Terminal } from '../io/terminal.ts';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
@@ -38,6 +39,7 @@ export interface Session {
 export function requireProject({ project }: Session): Project {
   if (project) return project;
   throw new UsageError(
+    'no-repository',
     `${process.cwd()} is not in a git repository.`,
     'Run this inside one, or make one with `git init`.',
   );
@@ -81,10 +83,10 @@ export async function withSession(
   }
 
   async function open(): Promise<number> {
-    const repository = await findRepository(cwd);
+    const repository = await findRepository(cwd, process.env);
     let project: Project | null = null;
     if (repository) {
-      const scratch = await openScratch();
+      const scratch = await openScratch(process.env);
       cleanUps.push(scratch.dispose);
       project = { repository, trees: await openTrees(repository, scratch.folder), folder: scratch.folder };
     }

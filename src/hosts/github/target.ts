@@ -45,13 +45,18 @@ function tokenOf(env: NodeJS.ProcessEnv): string {
   const token = env.GITHUB_TOKEN?.trim() || env.GH_TOKEN?.trim();
   if (!token) {
     throw new UsageError(
+      'invalid-ci-environment',
       'Posting to GitHub needs a token, and neither GITHUB_TOKEN nor GH_TOKEN is set.',
       'Set one to a token that may write to pull requests. In a workflow, pass github.token and grant `pull-requests: write`.',
     );
   }
   // fetch would refuse such a header with an error that quotes it.
   if (!/^[!-~]+$/.test(token)) {
-    throw new UsageError('The GitHub token has a character that no token has.', 'Set it again, on one line.');
+    throw new UsageError(
+      'invalid-ci-environment',
+      'The GitHub token has a character that no token has.',
+      'Set it again, on one line.',
+    );
   }
   return token;
 }
@@ -61,6 +66,7 @@ function repositoryOf(env: NodeJS.ProcessEnv): { owner: string; repo: string } {
   const [, owner, repo] = /^([\w-][\w.-]*)\/([\w.-]+)$/.exec(name ?? '') ?? [];
   if (owner && repo) return { owner, repo };
   throw new UsageError(
+    'invalid-ci-environment',
     name ? `GITHUB_REPOSITORY is "${name}", which is no repository's name.` : 'GITHUB_REPOSITORY is not set.',
     'Set it to the repository of the pull request, as OWNER/NAME.',
   );
@@ -70,6 +76,7 @@ function apiUrlOf(env: NodeJS.ProcessEnv): string {
   const url = env.GITHUB_API_URL?.trim() || 'https://api.github.com';
   if (/^https?:\/\/[^@]+$/i.test(url) && URL.canParse(url)) return url.replace(/\/+$/, '');
   throw new UsageError(
+    'invalid-ci-environment',
     'GITHUB_API_URL is not an http or https address without a login.',
     'Unset it for github.com, or set it to https://HOST/api/v3 for GitHub Enterprise Server.',
   );
@@ -78,14 +85,22 @@ function apiUrlOf(env: NodeJS.ProcessEnv): string {
 function pullOf(env: NodeJS.ProcessEnv, number: number | null): PullReference {
   if (number !== null) {
     if (PullNumber.safeParse(number).success) return { pull: number, headSha: null };
-    throw new UsageError(`${number} is not a pull request's number.`, NAME_IT);
+    throw new UsageError('invalid-ci-environment', `${number} is not a pull request's number.`, NAME_IT);
   }
   if (!env.GITHUB_EVENT_PATH) {
-    throw new UsageError('There is no pull request to post to: GITHUB_EVENT_PATH is not set.', NAME_IT);
+    throw new UsageError(
+      'invalid-ci-environment',
+      'There is no pull request to post to: GITHUB_EVENT_PATH is not set.',
+      NAME_IT,
+    );
   }
   const pull = pullOfEvent(readEvent(env.GITHUB_EVENT_PATH));
   if (pull) return pull;
-  throw new UsageError(`This job's ${env.GITHUB_EVENT_NAME || 'workflow'} event names no pull request.`, NAME_IT);
+  throw new UsageError(
+    'invalid-ci-environment',
+    `This job's ${env.GITHUB_EVENT_NAME || 'workflow'} event names no pull request.`,
+    NAME_IT,
+  );
 }
 
 function readEvent(path: string): Event {
@@ -93,7 +108,11 @@ function readEvent(path: string): Event {
     return Event.parse(JSON.parse(readDocument(readFileSync(path))));
   } catch (error) {
     const why = error instanceof z.ZodError ? 'it is not a GitHub event' : messageOf(error);
-    throw new UsageError(`Cannot read the event in GITHUB_EVENT_PATH (${path}): ${why}.`, NAME_IT);
+    throw new UsageError(
+      'invalid-ci-environment',
+      `Cannot read the event in GITHUB_EVENT_PATH (${path}): ${why}.`,
+      NAME_IT,
+    );
   }
 }
 

@@ -10,6 +10,7 @@ export async function openAnthropic(options: ProviderOptions): Promise<Provider>
   const client = new Anthropic({ ...clientOptions(options.progress), fetch: plainFetch });
   if (!URL.canParse(client.baseURL) || !/^https?:/i.test(client.baseURL)) {
     throw new UsageError(
+      'provider-unusable',
       'ANTHROPIC_BASE_URL is not an http or https address.',
       'Write it in full, such as http://localhost:11434, or unset it to use the Claude API.',
     );
@@ -17,6 +18,7 @@ export async function openAnthropic(options: ProviderOptions): Promise<Provider>
   const { username, password } = new URL(client.baseURL);
   if (username || password) {
     throw new UsageError(
+      'provider-unusable',
       'ANTHROPIC_BASE_URL holds a user name or a password, which cannot be sent that way.',
       'Put them in a header, with ANTHROPIC_CUSTOM_HEADERS.',
     );
@@ -33,6 +35,7 @@ async function requireCredentials(client: Anthropic): Promise<void> {
   // Left to fetch, this would be an error that quotes the key.
   if (secret && /[^ -~]/.test(secret)) {
     throw new UsageError(
+      'provider-unusable',
       `${client.apiKey ? 'ANTHROPIC_API_KEY' : 'ANTHROPIC_AUTH_TOKEN'} holds a line break or another character that no key has.`,
       'Copy the key again, with nothing round it.',
     );
@@ -40,6 +43,7 @@ async function requireCredentials(client: Anthropic): Promise<void> {
   const inHeaders = /^\s*(authorization|x-api-key)\s*:\s*\S/im.test(process.env.ANTHROPIC_CUSTOM_HEADERS ?? '');
   if (secret || inHeaders || (await hasProfile())) return;
   throw new UsageError(
+    'no-credentials',
     'No credentials for a model were found.',
     [
       'Set ANTHROPIC_API_KEY (to any text, such as "none", for a server at ANTHROPIC_BASE_URL that needs no key).',
@@ -55,6 +59,7 @@ async function hasProfile(): Promise<boolean> {
     return (await loadConfig()) !== null;
   } catch (error) {
     throw new UsageError(
+      'provider-unusable',
       `The Anthropic profile cannot be used: ${messageOf(error)}`,
       'Mend the profile, or set ANTHROPIC_API_KEY, which goes before it.',
     );

@@ -24,7 +24,11 @@ export async function openBedrock(options: ProviderOptions): Promise<Provider> {
 export async function openVertex(options: ProviderOptions): Promise<Provider> {
   const { AnthropicVertex } = await load<typeof Vertex>('@anthropic-ai/vertex-sdk');
   if (!process.env.CLOUD_ML_REGION?.trim()) {
-    throw new UsageError('The vertex provider needs a region.', 'Set CLOUD_ML_REGION, for example to "global".');
+    throw new UsageError(
+      'provider-unusable',
+      'The vertex provider needs a region.',
+      'Set CLOUD_ML_REGION, for example to "global".',
+    );
   }
   return messagesProvider(
     {

@@ -85,7 +85,7 @@ export function diagnose(error: ServiceError, model: string, credentialsRemedy: 
   }
   if (status === null && /credential/i.test(`${name} ${text}`)) {
     const missing = because('No credentials for a model were found', credentialsRemedy, 1, 'credentials');
-    const usageError = new UsageError(`${missing.cause}.`, credentialsRemedy);
+    const usageError = new UsageError('no-credentials', `${missing.cause}.`, credentialsRemedy);
     return { ...missing, fault: { ...missing.fault, usageError } };
   }
   if (status === 403) {

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { codeOf } from '../../core/errors.ts';
+import { systemCodeOf } from '../../core/errors.ts';
 import { wellFormed } from '../anthropic/blocks.ts';
 import type { Conversation } from '../types.ts';
 import { clientArguments, clientEnvironment, PROGRAM } from './command.ts';
@@ -53,7 +53,7 @@ export function startClient(conversation: Conversation, replyTokens: number): Cl
       if (child.pid !== undefined) process.kill(-child.pid, signal);
     } catch (error) {
       // The group is gone already, which macOS reports as EPERM.
-      if (codeOf(error) !== 'ESRCH' && codeOf(error) !== 'EPERM') throw error;
+      if (systemCodeOf(error) !== 'ESRCH' && systemCodeOf(error) !== 'EPERM') throw error;
     }
   };
 

@@ -18,12 +18,14 @@ export async function openClaudeCode(options: ProviderOptions): Promise<Provider
   });
   if (help.exit === 'missing') {
     throw new UsageError(
+      'provider-unusable',
       `The claude-code provider needs Claude Code, and there is no \`${PROGRAM}\` on PATH.`,
       'Install it with `npm install -g @anthropic-ai/claude-code`, run `claude` once to sign in, then try again.',
     );
   }
   if (help.exit !== 0) {
     throw new UsageError(
+      'provider-unusable',
       `\`${PROGRAM} --help\` failed: ${quoted(help.stderr || `exit ${help.exit}`)}`,
       'Install Claude Code again, or use another --provider.',
     );
@@ -32,6 +34,7 @@ export async function openClaudeCode(options: ProviderOptions): Promise<Provider
   const missing = NEEDED_FLAGS.filter((flag) => !listed.has(flag));
   if (missing.length > 0) {
     throw new UsageError(
+      'provider-unusable',
       `This version of Claude Code lacks ${missing.join(', ')}, so the reviewer could not be kept isolated.`,
       'Run `claude update`. Version 2.1.358 is known to work.',
     );

@@ -1,6 +1,6 @@
 import { mkdirSync, mkdtempSync, readlinkSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { runToEnd } from '../../core/subprocess.ts';
+import { runToEnd, SYSTEM_ENV } from '../../core/subprocess.ts';
 import { activate } from '../environment.ts';
 import { cloneAs, cloneInto } from '../folders.ts';
 import { crossesLink, entriesOf, isFolder, type Move, relocate, relocateFile } from '../paths.ts';
@@ -41,7 +41,7 @@ export function copyDependencies(host: SandboxHost): (copyPaths: CopyPaths) => P
   };
 
   const keepSpares = async (modules: string, source: string, stamp: string, repointed: Set<string>): Promise<void> => {
-    const scan = await runToEnd('find', ['.', '-cnewer', stamp, '-print0'], { cwd: modules });
+    const scan = await runToEnd('find', ['.', '-cnewer', stamp, '-print0'], { cwd: modules, env: SYSTEM_ENV });
     if (scan.exit !== 0) return;
     const changed = new Set(
       scan.stdout

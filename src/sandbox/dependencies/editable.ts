@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { basename, dirname, join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import * as z from 'zod';
+import { type Env, homeOf } from '../../core/environment.ts';
 import { entriesOf, isWithin, jsonOf, realPath, searchPath, textOf } from '../paths.ts';
 import { CopyError, type CopyPaths, type SandboxHost } from '../types.ts';
 import { POINTER, packageFolders } from './python.ts';
@@ -73,7 +73,7 @@ export function importFolders(
     });
   };
 
-  const installed = (environment ? [environment] : sharedInterpreters())
+  const installed = (environment ? [environment] : sharedInterpreters(host.env))
     .flatMap(packageFolders)
     .flatMap((folder) => entriesOf(folder).map(({ name }) => join(folder, name)));
   return [
@@ -98,15 +98,15 @@ function pathsNamedIn(file: string): { path: string; module: string | null }[] {
 }
 
 /** The prefixes in which packages may be installed when no virtual environment is in use. */
-function sharedInterpreters(): string[] {
-  const prefixes = searchPath()
+function sharedInterpreters(env: Env): string[] {
+  const prefixes = searchPath(env.PATH)
     .filter((folder) => ['python', 'python3'].some((name) => existsSync(join(folder, name))))
     .map(dirname);
   // A version manager's shims stand for any of its versions.
   const managed = prefixes
     .flatMap((prefix) => [join(prefix, 'versions'), join(prefix, 'installs/python')])
     .flatMap((folder) => entriesOf(folder).map(({ name }) => join(folder, name)));
-  return [...new Set([...prefixes, ...managed, '/usr/local', join(homedir(), '.local')])];
+  return [...new Set([...prefixes, ...managed, '/usr/local', join(homeOf(env), '.local')])];
 }
 
 function cannotRedirect(name: string): CopyError {

@@ -1,8 +1,10 @@
 import { existsSync } from 'node:fs';
 import { copyFile } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
-import { fromRaw, Git } from '../../git/git.ts';
-import { userGit } from '../../git/repository.ts';
+import type { Env } from '../../core/environment.ts';
+import { fromRaw } from '../../git/git.ts';
+import { repositoryAt, userGit } from '../../git/repository.ts';
+import type { Repository } from '../../git/types.ts';
 import { crossesLink, entriesOf, isFolder, isTaken, isWithin, realPath, searchPath } from '../paths.ts';
 import type { CopyPaths, SandboxHost } from '../types.ts';
 
@@ -37,16 +39,11 @@ const isInstalled = (root: string, path: string): boolean =>
   INSTALLED.test(path) || isVirtualEnvironment(join(root, path)) || existsSync(join(root, path, 'conda-meta'));
 
 /** What the user has installed, and the paths inside the project that they let through. */
-export async function findInstallation({ repository, settings }: SandboxHost): Promise<Installation> {
+export async function findInstallation({ repository, settings, env }: SandboxHost): Promise<Installation> {
   const { root } = repository;
-  const active = activatedEnvironment();
+  const active = activatedEnvironment(env);
   const inner = active && isWithin(active, root) ? relative(root, active) : null;
-  const found = [
-    ...(await ignoredPaths(userGit(repository), root)),
-    'node_modules',
-    ...USUAL_ENVIRONMENTS,
-    ...(inner ? [inner] : []),
-  ];
+  const found = [...(await ignoredPaths(repository)), 'node_modules', ...USUAL_ENVIRONMENTS, ...(inner ? [inner] : [])];
   const granted = settings.paths.filter((path) => isWithin(path, root)).map((path) => relative(root, path));
   const dependencies = outermost([...found.filter((path) => isInstalled(root, path)), ...granted]).flatMap((path) => {
     const source = realPath(join(root, path));
@@ -123,11 +120,11 @@ export function activeEnvironmentAt(root: string, { activeEnvironment }: Install
   return activeEnvironment && resolve(root, activeEnvironment);
 }
 
-function activatedEnvironment(): string | null {
-  const python = searchPath().find((folder) => ['python', 'python3'].some((name) => existsSync(join(folder, name))));
-  const folder = [process.env.VIRTUAL_ENV, python && dirname(python)].find(
-    (path) => path && isVirtualEnvironment(path),
+function activatedEnvironment(env: Env): string | null {
+  const python = searchPath(env.PATH).find((folder) =>
+    ['python', 'python3'].some((name) => existsSync(join(folder, name))),
   );
+  const folder = [env.VIRTUAL_ENV, python && dirname(python)].find((path) => path && isVirtualEnvironment(path));
   return folder ? realPath(folder) : null;
 }
 
@@ -138,9 +135,10 @@ function usualEnvironment(dependencies: Dependency[]): string | null {
 }
 
 /** Ignored files and folders, in checked-out submodules too. */
-async function ignoredPaths(git: Git, root: string): Promise<string[]> {
+async function ignoredPaths(repository: Repository): Promise<string[]> {
+  const { root, env } = repository;
   const list = async (...args: string[]): Promise<string[]> =>
-    (await git.records(['ls-files', '-z', ...args])).map(fromRaw);
+    (await userGit(repository).records(['ls-files', '-z', ...args])).map(fromRaw);
   const ignored = await list('--others', '--ignored', '--exclude-standard', '--directory');
   const paths = ignored.map((path) => join(path, '.'));
   const staged = existsSync(join(root, '.gitmodules')) ? await list('--stage') : [];
@@ -148,7 +146,7 @@ async function ignoredPaths(git: Git, root: string): Promise<string[]> {
     const submodule = line.slice(line.indexOf('\t') + 1);
     const cwd = join(root, submodule);
     if (!existsSync(join(cwd, '.git'))) continue;
-    paths.push(...(await ignoredPaths(new Git({ cwd }), cwd)).map((path) => join(submodule, path)));
+    paths.push(...(await ignoredPaths(await repositoryAt(cwd, env))).map((path) => join(submodule, path)));
   }
   return paths;
 }

@@ -9,7 +9,7 @@ import { anAddedFile, anEscalation, viewOf } from './views.ts';
 describe.skipIf(!hasChromium())('the page in Chromium', () => {
   let browser = null;
   beforeAll(async () => {
-    browser = await chromium.launch({ executablePath: (await locateBrowser(null)).executable });
+    browser = await chromium.launch({ executablePath: (await locateBrowser(null, process.env)).executable });
   });
   afterAll(() => browser?.close());
 

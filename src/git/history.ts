@@ -1,0 +1,109 @@
+import type { SimpleGit } from 'simple-git';
+import { once } from '../core/async.ts';
+import type { Env } from '../core/environment.ts';
+import { ALWAYS_SET } from './git.ts';
+
+export const DEFAULT_BRANCH_NAMES = ['main', 'master', 'trunk', 'develop'];
+
+/** All that git needs in order to start and to find the user's settings. simple-git refuses many other variables. */
+const NEEDED_VARIABLE = /^(PATH|HOME|XDG_CONFIG_HOME|GIT_EXEC_PATH|GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM))$/;
+
+/** Questions about the commits, branches and remotes of the user's repository. */
+export class History {
+  private readonly git: () => Promise<SimpleGit>;
+
+  constructor({ root, gitDir, env }: { root: string; gitDir: string; env: Env }) {
+    const needed = Object.entries(env).filter(([name]) => NEEDED_VARIABLE.test(name));
+    const variables = { ...Object.fromEntries(needed), ...ALWAYS_SET, GIT_DIR: gitDir };
+    this.git = once(async () => {
+      const { simpleGit } = await import('simple-git');
+      return simpleGit({ baseDir: root, trimmed: true, allowEnvironment: Object.keys(variables) }).env(variables);
+    });
+  }
+
+  /** The full name of the branch that is checked out. Null for a detached HEAD. */
+  async currentBranch(): Promise<string | null> {
+    return (await this.lines('symbolic-ref', '--quiet', 'HEAD'))[0] ?? null;
+  }
+
+  branches(): Promise<string[]> {
+    return this.lines('for-each-ref', '--format=%(refname:lstrip=2)', 'refs/heads');
+  }
+
+  /** The full name of the default branch. A remote's comes before a local one, which may be stale or ahead. */
+  async defaultBranch(): Promise<string | null> {
+    const candidates = [
+      ...['origin', 'upstream', '*'].flatMap((remote) =>
+        ['HEAD', ...DEFAULT_BRANCH_NAMES].map((name) => `refs/remotes/${remote}/${name}`),
+      ),
+      ...DEFAULT_BRANCH_NAMES.map((name) => `refs/heads/${name}`),
+    ];
+    const listing = await this.lines('for-each-ref', '--format=%(refname) %(symref)', ...candidates);
+    const refs = listing.map((line) => line.split(' '));
+    for (const candidate of candidates) {
+      const pattern = new RegExp(`^${candidate.replace('*', '[^/]+')}$`);
+      const [name, target] = refs.find(([name = '']) => pattern.test(name)) ?? [];
+      if (name) return target || name;
+    }
+    return null;
+  }
+
+  /** The remote that the current branch tracks, or else `origin`. */
+  async trackedRemote(): Promise<string> {
+    const branch = await this.currentBranch();
+    const [remote] = branch ? await this.lines('for-each-ref', '--format=%(upstream:remotename)', branch) : [];
+    return remote ?? 'origin';
+  }
+
+  /** The remotes that have this name or URL. */
+  async remotesNamed(nameOrUrl: string): Promise<string[]> {
+    const plain = (url = ''): string => url.replace(/(\.git)?\/*$/, '');
+    return (await (await this.git()).getRemotes(true))
+      .filter(({ name, refs }) => name === nameOrUrl || Object.values(refs).map(plain).includes(plain(nameOrUrl)))
+      .map(({ name }) => name);
+  }
+
+  /** The best common ancestor of the first commit and a merge of the others. */
+  async mergeBase(...commits: string[]): Promise<string | null> {
+    return (await this.lines('merge-base', ...commits))[0] ?? null;
+  }
+
+  /** The commits, among these, that are no ancestor of another. */
+  independent(commits: string[]): Promise<string[]> {
+    return this.lines('merge-base', '--independent', ...commits);
+  }
+
+  /** The parents of each commit that `head` reaches and `excluded` do not. An unknown revision excludes nothing. */
+  async commitsBeyond(head: string, excluded: string[]): Promise<Map<string, string[]>> {
+    const listing = await this.lines('rev-list', '--parents', '--ignore-missing', head, '--not', ...excluded, '--');
+    return new Map(listing.map((line) => line.split(' ')).map(([commit = '', ...parents]) => [commit, parents]));
+  }
+
+  /** HEAD's ancestors along first parents, nearest first. */
+  ancestors(limit: number): Promise<string[]> {
+    return this.lines(
+      'rev-list',
+      '--first-parent',
+      '--ignore-missing',
+      '--skip=1',
+      `--max-count=${limit}`,
+      'HEAD',
+      '--',
+    );
+  }
+
+  /** Read from the commit itself, since a shallow clone shows its oldest commits as having no parents. */
+  async parentsOf(commit: string): Promise<string[]> {
+    const [header = ''] = (await (await this.git()).catFile(['commit', commit])).split('\n\n');
+    return header.match(/(?<=^parent )[0-9a-f]+$/gm) ?? [];
+  }
+
+  async isShallow(): Promise<boolean> {
+    return (await (await this.git()).revparse('--is-shallow-repository')) === 'true';
+  }
+
+  /** Git answers "none" with a silent exit 1, which simple-git gives as empty output. */
+  private async lines(...args: string[]): Promise<string[]> {
+    return (await (await this.git()).raw(args)).split('\n').filter(Boolean);
+  }
+}
