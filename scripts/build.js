@@ -1,36 +1,89 @@
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+// Builds dist/: the command, the library, the library's types, and the licence notices of all that is bundled.
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { noticesFor } from './notices.js';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
-const outfile = `${root}dist/main.cjs`;
+const manifest = JSON.parse(readFileSync(`${root}package.json`, 'utf8'));
+const notBundled = Object.keys({ ...manifest.peerDependencies, ...manifest.optionalDependencies });
 
-rmSync(`${root}dist`, { recursive: true, force: true });
-await build({
+const common = {
   absWorkingDir: root,
-  entryPoints: ['src/cli/main.ts'],
-  outfile,
   bundle: true,
-  minify: true,
-  format: 'cjs',
+  // Names are kept, so that a stack trace can be read.
+  minifySyntax: true,
+  minifyWhitespace: true,
+  lineLimit: 500,
+  legalComments: 'none',
+  metafile: true,
   platform: 'node',
   target: 'node20',
-  // jsonc-parser's CommonJS build loads its parts in a way that no bundler can follow.
-  alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
-  external: [
-    '@anthropic-ai/sandbox-runtime',
-    '@anthropic-ai/bedrock-sdk',
-    '@anthropic-ai/vertex-sdk',
-    '@playwright/mcp',
-  ],
-  // bin/compile-cache.js runs the bundle as a script that gives one function. A cached script cannot call import().
-  banner: { js: '(function(require,bundleUrl){"use strict";' },
-  footer: { js: '})' },
-  define: { 'import.meta.url': 'bundleUrl' },
-  supported: { 'dynamic-import': false },
+  alias: {
+    // jsonc-parser's CommonJS build loads its parts in a way that no bundler can follow.
+    'jsonc-parser': 'jsonc-parser/lib/esm/main.js',
+    'signal-exit': './scripts/on-exit.js',
+  },
   logLevel: 'warning',
-});
+};
+
+rmSync(`${root}dist`, { recursive: true, force: true });
+const bundles = await Promise.all([
+  build({
+    ...common,
+    entryPoints: ['src/cli/main.ts'],
+    outfile: 'dist/main.cjs',
+    format: 'cjs',
+    external: notBundled,
+    // bin/compile-cache.js runs the bundle as a script that gives one function. A cached script cannot call import().
+    banner: { js: '(function(require,bundleUrl){"use strict";' },
+    footer: { js: '})' },
+    define: { 'import.meta.url': 'bundleUrl', __filename: 'bundleUrl' },
+    supported: { 'dynamic-import': false },
+  }),
+  build({
+    ...common,
+    entryPoints: ['src/index.ts'],
+    outfile: 'dist/index.js',
+    format: 'esm',
+    // write-file-atomic hashes it into the names of its temporary files.
+    define: { __filename: 'import.meta.url' },
+    external: [...notBundled, ...Object.keys(manifest.dependencies)],
+    // The bundled CommonJS packages require Node's own modules.
+    banner: { js: "import{createRequire as requireFrom}from'node:module';const require=requireFrom(import.meta.url);" },
+  }),
+]);
 
 // One character outside ASCII makes the whole bundle slow to decode, and esbuild leaves them in patterns and tagged templates.
 const escaped = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-writeFileSync(outfile, readFileSync(outfile, 'utf8').replace(/[\x80-\uffff]/g, escaped));
+writeFileSync(`${root}dist/main.cjs`, readFileSync(`${root}dist/main.cjs`, 'utf8').replace(/[\x80-\uffff]/g, escaped));
+
+const inputs = bundles.flatMap(({ metafile }) =>
+  Object.values(metafile.outputs).flatMap(({ inputs }) => Object.keys(inputs)),
+);
+writeFileSync(
+  `${root}dist/THIRD-PARTY-NOTICES.txt`,
+  noticesFor(
+    inputs.map((input) => join(root, input)),
+    `${root}node_modules`,
+  ),
+);
+
+const tsc = join(dirname(createRequire(import.meta.url).resolve('typescript/package.json')), 'bin/tsc');
+execFileSync(process.execPath, [tsc, '-p', `${root}tsconfig.types.json`], { stdio: 'inherit' });
+
+// tsc declares every module. Only those that the library's own declarations reach are shipped.
+const reached = new Set([`${root}dist/types/index.d.ts`]);
+for (const file of reached) {
+  for (const [, path] of readFileSync(file, 'utf8').matchAll(/['"](\.[^'"]+)\.ts['"]/g))
+    reached.add(join(dirname(file), `${path}.d.ts`));
+}
+const declarations = [...reached].map((file) => [file, readFileSync(file)]);
+rmSync(`${root}dist/types`, { recursive: true });
+for (const [file, content] of declarations) {
+  mkdirSync(dirname(file), { recursive: true });
+  writeFileSync(file, content);
+}

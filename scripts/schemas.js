@@ -1,27 +1,25 @@
-// Writes docs/schemas/ from the zod schemas. With --check it writes nothing, and fails if a file is out of date.
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+// Writes docs/schemas/ and the docs' tables of settings from the source. With --check it only fails if one is out of date.
+import { readFileSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
-/** File name: [source module, exported schema, title, further keywords]. */
+/** File name: [exported schema, title, further keywords]. */
 const SCHEMAS = {
-  report: ['src/core/report.ts', 'Report', 'The report of sreview review'],
-  loop: ['src/core/report.ts', 'LoopReport', 'The report of sreview loop'],
+  report: ['Report', 'The report of sreview review'],
+  loop: ['LoopReport', 'The report of sreview loop'],
   // VS Code reads the two keywords, and would otherwise mark each comment as an error.
-  config: ['src/rules/schema.ts', 'ProjectConfig', 'sreview.json', { allowComments: true, allowTrailingCommas: true }],
+  config: ['ProjectConfig', 'sreview.json', { allowComments: true, allowTrailingCommas: true }],
 };
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 
-/** Node 20 cannot import TypeScript, so the schema is bundled first. */
-async function jsonSchemaOf(module, name) {
+/** Node 20 cannot import TypeScript, so the modules are bundled first. */
+async function loadSource() {
+  const modules = ['core/report', 'rules/settings', 'rules/layers', 'rules/flags'];
   const { outputFiles } = await build({
     stdin: {
       resolveDir: root,
-      // As input, a plain object allows fields that it does not name, so a later field breaks no reader.
-      contents: `import { toJSONSchema } from 'zod';
-        import { ${name} } from './${module}';
-        export default toJSONSchema(${name}, { io: 'input', target: 'draft-7' });`,
+      contents: `export { toJSONSchema } from 'zod';${modules.map((name) => `export * from './src/${name}.ts';`).join('')}`,
     },
     bundle: true,
     write: false,
@@ -29,18 +27,70 @@ async function jsonSchemaOf(module, name) {
     platform: 'node',
     mainFields: ['module', 'main'],
   });
-  const bundle = Buffer.from(outputFiles[0].contents).toString('base64');
-  return (await import(`data:text/javascript;base64,${bundle}`)).default;
+  return import(`data:text/javascript;base64,${Buffer.from(outputFiles[0].contents).toString('base64')}`);
 }
 
-for (const [file, [module, name, title, keywords]] of Object.entries(SCHEMAS)) {
-  const path = `docs/schemas/${file}.schema.json`;
-  const { $schema, ...schema } = await jsonSchemaOf(module, name);
-  const text = `${JSON.stringify({ $schema, title, ...keywords, ...schema }, null, 2)}\n`;
-  if (!process.argv.includes('--check')) {
-    mkdirSync(`${root}docs/schemas`, { recursive: true });
-    writeFileSync(root + path, text);
-  } else if (!existsSync(root + path) || readFileSync(root + path, 'utf8') !== text) {
+const source = await loadSource();
+
+function schemaText([name, title, keywords]) {
+  // As input, a plain object allows fields that it does not name, so a later field breaks no reader.
+  const { $schema, ...schema } = source.toJSONSchema(source[name], { io: 'input', target: 'draft-7' });
+  return `${JSON.stringify({ $schema, title, ...keywords, ...schema }, null, 2)}\n`;
+}
+
+const code = (text) => (text ? `\`${text}\`` : '');
+const flagOf = (entry) => (entry.flag ? code(entry.flag[1]) + (source.isRepeatable(entry) ? ' +' : '') : '');
+const meaningOf = ({ about, schema }) => (schema.enum ? `${about}: ${schema.options.map(code).join(', ')}` : about);
+const markdownTable = (head, rows) =>
+  [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |\n`).join('');
+
+function keysTable(table) {
+  // A `--no-x` flag's words describe the key set to false.
+  const keyOf = ({ key, flag }) => code(flag?.[1].startsWith('--no-') ? `${key}: false` : key);
+  const rows = source
+    .entriesOfTable(table)
+    .map((entry) => [keyOf(entry), flagOf(entry), meaningOf(entry), source.describeDefault(entry)]);
+  return markdownTable(['Key', 'Flag', 'Meaning', 'Default'], rows);
+}
+
+const flagsIn = (group) =>
+  source
+    .flagEntries()
+    .filter(({ flag }) => flag[0] === group)
+    .map(({ flag }) => code(flag[1].split(' ')[0]))
+    .join(', ');
+const GROUPS = {
+  judging: 'Judging the change',
+  models: 'Models',
+  sandbox: 'The sandbox',
+  generator: '`loop` and `generate` only',
+  loop: '`loop` only',
+};
+
+/** A page has each between the comments `<!-- NAME -->` and `<!-- end -->`. */
+const TABLES = {
+  'project settings': keysTable(source.PROJECT_SETTINGS),
+  'personal settings': keysTable(source.PERSONAL_SETTINGS),
+  'run settings': keysTable(source.RUN_SETTINGS),
+  'setting flags': markdownTable(
+    ['For', 'Flags'],
+    Object.entries(GROUPS).map(([group, name]) => [name, flagsIn(group)]),
+  ),
+};
+
+const withTables = (path) =>
+  readFileSync(root + path, 'utf8').replace(
+    /(<!-- (?!end)([a-z ]+) -->\n).*?(?=<!-- end -->)/gs,
+    (_, start, name) => start + TABLES[name],
+  );
+
+const files = [
+  ...Object.entries(SCHEMAS).map(([file, schema]) => [`docs/schemas/${file}.schema.json`, schemaText(schema)]),
+  ...['docs/configuration.md', 'docs/commands.md'].map((path) => [path, withTables(path)]),
+];
+for (const [path, text] of files) {
+  if (!process.argv.includes('--check')) writeFileSync(root + path, text);
+  else if (readFileSync(root + path, 'utf8') !== text) {
     console.error(`${path} is out of date. Run: npm run schemas`);
     process.exitCode = 1;
   }

@@ -1,11 +1,12 @@
 import pLimit from 'p-limit';
+import type { ReviewMode } from '../core/choices.ts';
+import type { Progress } from '../core/progress.ts';
 import type { Usage } from '../core/report.ts';
 import type { Estimate } from '../model/budget.ts';
 import type { Effort, ProviderName } from '../model/types.ts';
 import { packetSize } from '../review/parts.ts';
 import { previewReview } from '../review/preview.ts';
-import { type CaseResult, tryCase } from './case-result.ts';
-import type { ReviewMode } from './modes.ts';
+import { tryCase } from './case-result.ts';
 import { inMode } from './modes.ts';
 import { type Judgement, type Score, scoreOf } from './score.ts';
 import type { LeftOut } from './select.ts';
@@ -56,13 +57,13 @@ export async function promptSizes(cases: StagedCase[], ways: ReviewMode[]): Prom
 
 /** Says what this machine's sandbox, or the lack of one, does to the figures. */
 export async function sandboxNotes([staged]: StagedCase[]): Promise<string[]> {
-  const runner = await staged?.services.execution?.runner();
-  if (runner?.sandbox === 'none') {
+  const sandbox = await staged?.services.execution?.sandbox();
+  if (sandbox?.sandbox === 'none') {
     return ["With --sandbox none, the reviewer's commands can read any file here, the cases' answers included."];
   }
-  if (runner?.sandbox !== 'unavailable') return [];
+  if (sandbox?.sandbox !== 'unavailable') return [];
   return [
-    `No sandbox works here, so the cases' tests run unconfined and nothing that the reviewer writes is run: no finding can be proven or refuted, and only its place makes a catch. ${runner.advice}`,
+    `No sandbox works here, so the cases' tests run unconfined and nothing that the reviewer writes is run: no finding can be proven or refuted, and only its place makes a catch. ${sandbox.advice}`,
   ];
 }
 
@@ -70,13 +71,17 @@ export async function sandboxNotes([staged]: StagedCase[]): Promise<string[]> {
 export async function measure(
   cases: StagedCase[],
   ways: ReviewMode[],
-  { concurrency, onTrial }: { concurrency: number; onTrial(way: ReviewMode, trial: CaseResult): void },
+  concurrency: number,
+  progress: Progress,
 ): Promise<Score[]> {
-  const canProve = Boolean(await cases[0]?.services.execution?.repros());
+  const canProve = Boolean(await cases[0]?.services.repros());
   const planned = cases.flatMap((staged) => ways.map((way) => ({ staged, way })));
+  let finished = 0;
+  progress.step(`0 of ${planned.length} reviews done`);
   const done = await pLimit(concurrency).map(planned, async ({ staged, way }) => {
     const trial = await tryCase(inMode(staged, way));
-    onTrial(way, trial);
+    progress.note(`${trial.id}${ways.length > 1 ? ` (${way})` : ''}: ${trial.outcome}`);
+    progress.step(`${++finished} of ${planned.length} reviews done`);
     return { way, trial };
   });
   return ways.map((way) => {

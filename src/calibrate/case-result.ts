@@ -23,7 +23,7 @@ export interface CaseResult extends Pick<CalibrationCase, 'id' | 'half' | 'langu
 
 export type BugLocation = NonNullable<CalibrationCase['bug']>['places'][number];
 
-/** A finding's lines in the changed file. A removed line stands between the two that now meet there. */
+/** A finding's lines in the changed file. A removed line is given the two lines that were around it. */
 function placeOf({ path, side, line, endLine }: Finding, files: FileChange[]): BugLocation | null {
   if (side === 'new') return { path, from: line, to: endLine };
   const file = files.find((each) => each.path === path || each.oldPath === path);
@@ -51,7 +51,7 @@ async function findCatch(report: Report, staged: StagedCase): Promise<CaseResult
   if (placed) return { finding: placed.id, by: 'place' };
 
   for (const { id, repro } of blocking.filter(isProven)) {
-    const repros = await services.execution?.repros();
+    const repros = await services.repros();
     const onFix = repro && (await repros?.trial(repro, await staged.fixedTree()));
     if (onFix?.outcome.exitCode === 0) return { finding: id, by: 'repro' };
   }

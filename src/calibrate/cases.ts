@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import * as z from 'zod';
+import { HALVES } from '../core/choices.ts';
 import { packagePath } from '../core/package.ts';
-import { HALVES } from './modes.ts';
 
 export const CASES_FOLDER = 'fixtures/calibration';
 

@@ -1,4 +1,5 @@
 import { formatUnified } from '../change/format.ts';
+import type { ReviewMode } from '../core/choices.ts';
 import { fence, prompt } from '../core/prompts.ts';
 import type { Provider } from '../model/types.ts';
 import type { StagedCase } from './stage.ts';
@@ -10,7 +11,6 @@ function asAuthor(provider: Provider, { source, request }: StagedCase): Provider
     converse: (conversation) =>
       provider.converse({
         ...conversation,
-        system: conversation.system.replace(prompt('review/role'), () => prompt('calibrate/self-role')),
         history: [
           { role: 'user', text: source.request },
           { role: 'assistant', text: prompt('calibrate/self-change', { diff }) },
@@ -24,25 +24,12 @@ function asAuthor(provider: Provider, { source, request }: StagedCase): Provider
 export function inMode(staged: StagedCase, way: ReviewMode): StagedCase {
   if (way === 'tools') return staged;
   const { request, services } = staged;
+  const isSelfReview = way === 'self';
+  const provider = async (): Promise<Provider> => asAuthor(await services.models.provider(), staged);
+  const models = isSelfReview ? { ...services.models, provider } : services.models;
   return {
     ...staged,
-    request: { ...request, useTools: false },
-    services: {
-      ...services,
-      execution: services.execution && { ...services.execution, repros: async () => null },
-      provider: way === 'self' ? async () => asAuthor(await services.provider(), staged) : services.provider,
-    },
+    request: { ...request, useTools: false, isSelfReview },
+    services: { ...services, models, repros: async () => null },
   };
 }
-
-/** From the least that a reviewer can be given to the most. The last is how sreview reviews. */
-export const REVIEW_MODES = ['self', 'packet', 'tools'] as const;
-export type ReviewMode = (typeof REVIEW_MODES)[number];
-
-export const HALVES = ['tuning', 'held-out'] as const;
-
-/** The percentage of bugs to catch, and of clean changes to pass. */
-export const DEFAULT_FLOOR = 75;
-
-/** The default cap is this much for each review, in USD. */
-export const CAP_FOR_A_REVIEW = 2;

@@ -1,8 +1,8 @@
+import type { ReviewMode } from '../core/choices.ts';
 import { isProven } from '../core/finding.ts';
 import { addUsage, NO_USAGE, type Usage } from '../core/report.ts';
 import { count } from '../core/text.ts';
 import type { CaseResult } from './case-result.ts';
-import type { ReviewMode } from './modes.ts';
 import { median, wilson } from './statistics.ts';
 
 /** A count, with the 95% interval of its share. */

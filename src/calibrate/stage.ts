@@ -2,13 +2,14 @@ import { mkdir, mkdtemp } from 'node:fs/promises';
 import { join } from 'node:path';
 import { changeBetween } from '../change/change.ts';
 import type { Env } from '../core/environment.ts';
+import { prompt } from '../core/prompts.ts';
 import { Git } from '../git/git.ts';
 import { repositoryAt } from '../git/repository.ts';
 import { openTrees } from '../git/trees.ts';
 import type { Project, Repository, TreeId, Trees } from '../git/types.ts';
 import type { ReviewRequest, Services } from '../review/types.ts';
-import type { Policy } from '../review/verdict.ts';
 import type { Document } from '../rules/criteria.ts';
+import type { Policy } from '../rules/load.ts';
 import { type CalibrationCase, filesOf, type Stage } from './cases.ts';
 
 /** The same for everyone, so that scores can be compared and `--fail-on never` cannot turn a catch into a miss. */
@@ -30,7 +31,7 @@ export interface StagedCase {
   source: CalibrationCase;
   request: ReviewRequest;
   services: Services;
-  /** Writes the mended project, so it is for after the review. */
+  /** Writes the fixed project, so it is for after the review. */
   fixedTree(): Promise<TreeId>;
 }
 
@@ -61,7 +62,7 @@ export async function stageCase(source: CalibrationCase, setup: CalibrationSetup
       id: 'calibration',
       change: await changeBetween(trees, base, head, 'uncommitted work'),
       criteria: setup.criteria,
-      requirements: [{ name: 'The request', text: source.request }],
+      requirements: [{ name: prompt('review/labels#request'), text: source.request }],
       checks: services.execution ? [{ name: 'test', command: source.test }] : [],
       supplied: [],
       policy: POLICY,

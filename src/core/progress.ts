@@ -10,4 +10,15 @@ export interface Progress {
   detail(text: string): void;
 }
 
-export const silentProgress: Progress = { step() {}, note() {}, warn() {}, detail() {} };
+export interface ProgressEvent {
+  kind: keyof Progress;
+  text: string;
+}
+
+/** A Progress that hands everything to one function. */
+export function progressTo(report: (kind: keyof Progress, text: string) => void): Progress {
+  const as = (kind: keyof Progress) => (text: string) => report(kind, text);
+  return { step: as('step'), note: as('note'), warn: as('warn'), detail: as('detail') };
+}
+
+export const silentProgress: Progress = progressTo(() => {});

@@ -34,6 +34,10 @@ export const FileReport = z.object({
 export type FileReport = z.infer<typeof FileReport>;
 
 export const CheckResult = z.object({
+  kind: z
+    .enum(['command', 'app', 'setup', 'contract', 'supplied'])
+    .optional()
+    .describe('`command` is one of the configured checks. Older stored runs have no kind.'),
   name: z.string(),
   command: z.string(),
   ...CommandOutcome.shape,
@@ -136,3 +140,9 @@ export const LoopReport = z.object({
   durationMs: z.number(),
 });
 export type LoopReport = z.infer<typeof LoopReport>;
+
+export const GenerateReport = LoopReport.extend({
+  summary: z.string().describe('What the generator said of its work.'),
+  patch: z.string().describe('Empty where the work is unfinished.'),
+});
+export type GenerateReport = z.infer<typeof GenerateReport>;

@@ -21,8 +21,13 @@ export const PatchRun = z.object({
   ...common,
   kind: z.enum(['loop', 'generate']),
   task: z.string().nullable(),
-  /** The command's flags, which --resume takes up again. */
-  flags: z.record(z.string(), z.unknown()),
+  taskFile: z.string().optional(),
+  /** The run began by reviewing a change that was already there. */
+  fix: z.boolean().optional(),
+  /** The settings that it was given, which --resume takes up again. */
+  settings: z.record(z.string(), z.unknown()).optional(),
+  /** What older runs hold in place of the three fields above. See loop/upgrade.ts. */
+  flags: z.record(z.string(), z.unknown()).optional(),
   /** HEAD when the snapshot was taken. */
   parent: z.string().nullable(),
   /** The snapshot of the working tree. */

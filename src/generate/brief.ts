@@ -1,6 +1,5 @@
 import { formatUnified } from '../change/format.ts';
-import type { Check } from '../checks/commands/runner.ts';
-import { describeCheck } from '../checks/commands/runner.ts';
+import { type Check, describeCheck } from '../checks/commands/runner.ts';
 import type { FileChange } from '../core/diff.ts';
 import { type Finding, isProven, stands } from '../core/finding.ts';
 import { fence, prompt } from '../core/prompts.ts';
@@ -8,6 +7,7 @@ import { blockedByScoresAlone, type CheckResult, type Report } from '../core/rep
 import type { Packet } from '../core/run.ts';
 import { clip } from '../core/text.ts';
 import type { Document } from '../rules/criteria.ts';
+import { type Contracts, protectedNames } from './contracts.ts';
 
 const MAX_DIFF_CHARACTERS = 60_000;
 const MAX_NESTED_INSTRUCTIONS = 20_000;
@@ -18,7 +18,7 @@ export interface Assignment {
   task: string | null;
   instructions: Document[];
   checks: Check[];
-  protectedNames: string[];
+  contracts: Contracts;
   canInstall: boolean;
 }
 
@@ -38,26 +38,27 @@ function instructionsText(documents: Document[]): string {
     isNested(document) && nestedSize > MAX_NESTED_INSTRUCTIONS
       ? document.name
       : `${document.name}:\n${fence(document.text)}`;
-  return documents.map(quoted).join('\n\n') || 'None.';
+  return documents.map(quoted).join('\n\n') || prompt('generate/labels#none');
 }
 
 export function describeFinding(finding: Finding): string {
-  const { repro } = finding;
+  const { id, severity, repro } = finding;
+  const labelled = (label: string, text: string | null): string | null =>
+    text && prompt(`generate/labels#${label}`, { text });
   const lines = [
-    `id: ${finding.id} (${finding.severity}, ${finding.blocking ? 'blocking' : 'not blocking'})`,
+    prompt(finding.blocking ? 'generate/labels#blocking' : 'generate/labels#not-blocking', { id, severity }),
     `${finding.path}:${finding.line}: ${finding.title}`,
     finding.detail,
-    finding.scenario && `scenario: ${finding.scenario}`,
-    finding.quote && `code:\n${finding.quote}`,
-    finding.suggestion && `suggestion:\n${finding.suggestion}`,
+    labelled('scenario', finding.scenario),
+    labelled('code', finding.quote),
+    labelled('suggestion', finding.suggestion),
   ];
   if (repro && isProven(finding)) {
     lines.push(
-      repro.steps &&
-        `proven by these browser steps, after which "${repro.expect}" appears: ${JSON.stringify(repro.steps)}`,
-      repro.command && `proven by: ${repro.command}`,
+      repro.steps && prompt('generate/labels#steps', { expect: repro.expect, steps: JSON.stringify(repro.steps) }),
+      labelled('command', repro.command),
       repro.content && `${repro.path}:\n${repro.content}`,
-      repro.after && `which printed:\n${clip(repro.after.output, 3000)}`,
+      labelled('output', repro.after && clip(repro.after.output, 3000)),
     );
   }
   return fence(lines.filter(Boolean).join('\n'));
@@ -79,8 +80,9 @@ export function buildBrief(assignment: Assignment, situation: BriefInput): Packe
   const dependencies = prompt(assignment.canInstall ? 'generate/dependencies-setup' : 'generate/dependencies-ask');
   const opening = prompt('generate/opening', {
     instructions: instructionsText(assignment.instructions),
-    checks: assignment.checks.map(({ name, command }) => `${name}: ${command}`).join('\n') || 'None.',
-    protected: assignment.protectedNames.join(', '),
+    checks:
+      assignment.checks.map(({ name, command }) => `${name}: ${command}`).join('\n') || prompt('generate/labels#none'),
+    protected: protectedNames(assignment.contracts).join(', '),
     task: assignment.task ?? prompt('generate/fix-task'),
   });
   const sections = [

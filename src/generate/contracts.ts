@@ -3,12 +3,13 @@ import { changeBetween } from '../change/change.ts';
 import { isCodePath, isTestPath } from '../change/file-kinds.ts';
 import { checkResult } from '../checks/commands/runner.ts';
 import type { FileChange } from '../core/diff.ts';
+import { prompt } from '../core/prompts.ts';
 import type { CheckResult } from '../core/report.ts';
 import type { Patch } from '../core/run.ts';
 import type { TreeId, Trees } from '../git/types.ts';
 import { CRITERIA_NAMES } from '../rules/criteria.ts';
 import { DISMISSALS_FILE } from '../rules/dismissals.ts';
-import { CONFIG_FILE } from '../rules/schema.ts';
+import { CONFIG_FILE } from '../rules/settings.ts';
 import type { Masker } from '../secrets/masker.ts';
 
 const ALWAYS_PROTECTED = [CONFIG_FILE, DISMISSALS_FILE, ...CRITERIA_NAMES.map((name) => `**/${name}`)];
@@ -43,13 +44,12 @@ export async function breachesOf(
   trees: Trees,
   masker: Masker,
 ): Promise<CheckResult[]> {
-  const breach = (name: string, note: string): CheckResult =>
-    checkResult({ name, command: '', status: 'failed', note });
-  if (patch.tree === patch.start)
-    return [breach('not-empty', 'The patch is empty: no file that git would track has changed.')];
-
-  if (patch.tree === contracts.base)
-    return [breach('not-undone', 'The patch undoes the whole change that it should mend.')];
+  const breach = (name: string, paths: string[] = []): CheckResult => {
+    const note = prompt(`generate/contracts#${name}`, { paths: paths.join(', ') });
+    return checkResult({ kind: 'contract', name, command: '', status: 'failed', note });
+  };
+  if (patch.tree === patch.start) return [breach('not-empty')];
+  if (patch.tree === contracts.base) return [breach('not-undone')];
 
   const { files } = await changeBetween(trees, patch.start, patch.tree, 'the patch');
   const globs = contracts.globs.map((glob) => glob.replace(/^\.?\/|\/$/g, '')).flatMap((glob) => [glob, `${glob}/**`]);
@@ -60,12 +60,9 @@ export async function breachesOf(
   const hasCode = files.some((file) => isCodePath(file.path) && file.added > 0);
   const hasTest = files.some((file) => (isTestPath(file.path) && file.added > 0) || INLINE_TEST.test(addedText(file)));
 
-  const breaches: CheckResult[] = [];
-  if (touched.length > 0)
-    breaches.push(breach('protected-paths', `These are protected, and must stay as they were: ${touched.join(', ')}.`));
-  if (masked.length > 0)
-    breaches.push(breach('no-masks', `A placeholder for a secret was written into ${masked.join(', ')}.`));
-  if (contracts.requireTests && hasCode && !hasTest)
-    breaches.push(breach('tests-required', 'Code came with no test, and this project requires one.'));
-  return breaches;
+  return [
+    ...(touched.length > 0 ? [breach('protected-paths', touched)] : []),
+    ...(masked.length > 0 ? [breach('no-masks', masked)] : []),
+    ...(contracts.requireTests && hasCode && !hasTest ? [breach('tests-required')] : []),
+  ];
 }

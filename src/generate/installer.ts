@@ -15,7 +15,7 @@ export class Installer {
   private installedFor: TreeId | null = null;
 
   constructor(
-    private readonly parts: { trees: Trees; runner: Sandbox; masker: Masker; progress: Progress },
+    private readonly parts: { trees: Trees; sandbox: Sandbox; masker: Masker; progress: Progress },
     readonly command: string | null,
     /** Install commands that a person has already been asked to run. */
     private readonly requested: string[],
@@ -29,16 +29,25 @@ export class Installer {
 
   /** Runs the set-up command if it is due. Null if it was not; else the tree, now with its lock file, or the failure. */
   async install(patch: Patch): Promise<{ tree: TreeId } | { failure: CheckResult } | null> {
-    const { trees, runner, masker, progress } = this.parts;
+    const { trees, sandbox, masker, progress } = this.parts;
     if (!this.command) return null;
     const since = await trees.changedPaths(this.installedFor ?? patch.start, patch.tree);
     if (!since.some(isDependencyFile)) return null;
     const command = await masker.mask(this.command);
     progress.step(`Installing dependencies: ${command}`);
-    const result = await runner.install(patch.tree, this.command, { timeoutMs: SETUP_TIMEOUT_MS });
+    const result = await sandbox.install(patch.tree, this.command, { timeoutMs: SETUP_TIMEOUT_MS });
     if (result.exitCode !== 0) {
       const output = await presentOutput(result, SETUP_TIMEOUT_MS, masker);
-      return { failure: checkResult({ name: 'setup', command, status: 'failed', exitCode: result.exitCode, output }) };
+      return {
+        failure: checkResult({
+          kind: 'setup',
+          name: 'setup',
+          command,
+          status: 'failed',
+          exitCode: result.exitCode,
+          output,
+        }),
+      };
     }
     this.installedFor = result.tree;
     return { tree: result.tree };

@@ -12,7 +12,7 @@ export class WorkingCopy {
   private touched = false;
 
   constructor(
-    private readonly runner: Sandbox,
+    private readonly sandbox: Sandbox,
     private readonly installer: Installer,
     private readonly from: Patch,
   ) {
@@ -21,7 +21,7 @@ export class WorkingCopy {
 
   /** The copy, for something that may change it. */
   async open(): Promise<Copy> {
-    this.copy ??= await this.runner.openCopy(this.known);
+    this.copy ??= await this.sandbox.openCopy(this.known);
     this.touched = true;
     return this.copy;
   }
@@ -33,7 +33,7 @@ export class WorkingCopy {
   }
 
   /** Installs what the patch has added to its manifests. Gives the failure, if that fails. */
-  async catchUp(): Promise<CheckResult | null> {
+  async installAdded(): Promise<CheckResult | null> {
     const outcome = this.installer.command ? await this.installer.install(await this.patch()) : null;
     if (!outcome) return null;
     if ('failure' in outcome) return outcome.failure;

@@ -2,7 +2,7 @@ import { isProven } from '../core/finding.ts';
 import type { LoopRound, Report } from '../core/report.ts';
 import { meanScore } from '../review/verdict.ts';
 
-/** Lower is better, and what was run outweighs what was said. */
+/** Lower is better. Failed checks and proofs rank before unproven findings and scores. */
 function rankKey(report: Report): number[] {
   const blocking = report.findings.filter((finding) => finding.blocking);
   return [

@@ -3,7 +3,8 @@ import type { Progress } from '../core/progress.ts';
 import { type Attempt, blockedByScoresAlone, type LoopReport, type Report } from '../core/report.ts';
 import type { Patch, PatchRun } from '../core/run.ts';
 import { count } from '../core/text.ts';
-import type { Handover } from '../generate/generator.ts';
+import type { Handover } from '../generate/generation.ts';
+import type { Settings } from '../rules/settings.ts';
 import { bestRound } from './best-round.ts';
 
 export interface Steps {
@@ -15,7 +16,7 @@ export interface Steps {
   ): Promise<Report>;
   /** An earlier report judged again, with no model, by the checks, held repros and dismissals that there are now. */
   rejudge(report: Report, patch: Patch, held: Finding[]): Promise<Report>;
-  save(): Promise<void>;
+  save(): Promise<unknown>;
   progress: Progress;
 }
 
@@ -26,6 +27,42 @@ export interface LoopPosition {
   patch: Patch;
   review: Report | null;
   attempt: Attempt | null;
+}
+
+/** Where a loop starts, whether it is new or resumed. */
+export interface LoopStart {
+  run: PatchRun;
+  patch: Patch;
+  guidance: string | null;
+}
+
+/** Reviews any existing change as round 0, then runs the rounds that are needed. */
+export async function runFromStart(
+  { run, patch, guidance }: LoopStart,
+  settings: Settings,
+  steps: Steps,
+): Promise<LoopEnding> {
+  let position = await resumePosition(run, patch, guidance !== null, steps);
+  if (run.base && run.result.rounds.length === 0 && !run.draft)
+    position = { ...position, review: await reviewRound(run, { round: 0, patch, attempt: null, fresh: false }, steps) };
+  const ending = position.review && guidance === null && !run.draft ? endingOf(position.review) : null;
+  // A reviewer who was not told the task cannot say that the existing change has done it.
+  const taskUnseen =
+    run.task !== null && run.result.bestRound === 0 && (settings.blind || settings.requirements.length > 0);
+  return ending && !(ending.outcome === 'pass' && taskUnseen)
+    ? ending
+    : runRounds(run, position, settings.maxRounds, steps);
+}
+
+/** The best round is judged again as it would land now, since a dismissal may have cleared it. */
+async function resumePosition(run: PatchRun, patch: Patch, hasGuidance: boolean, steps: Steps): Promise<LoopPosition> {
+  if (run.draft?.attempt && !hasGuidance) return { patch, review: null, attempt: run.draft.attempt };
+  const best = run.result.rounds.find(({ round }) => round === run.result.bestRound);
+  const reviewed = run.patches.find(({ round }) => round === best?.round);
+  if (!best || !reviewed) return { patch, review: null, attempt: null };
+  if (!run.draft) Object.assign(reviewed, patch);
+  best.report = await steps.rejudge(best.report, reviewed, run.held);
+  return { patch, review: best.report, attempt: null };
 }
 
 /** Generates, reviews and retries. `run` is brought up to date and saved at every step. */
@@ -43,8 +80,12 @@ export async function runRounds(
     const fresh = attempt === null;
     if (attempt === null) {
       const handover = await steps.generate(patch, review);
-      const ending = await recordHandover(run, handover, patch, steps);
-      if (ending) return ending;
+      const unfinished = recordHandover(run, handover, patch);
+      await steps.save();
+      if (unfinished) return unfinished;
+      // A draft from before an install has had no review, so it gets one even when this round adds nothing.
+      if (handover.patch.tree === patch.tree && run.draft?.tree !== patch.tree)
+        return escalateUnchanged(run, handover.attempt, steps);
       ({ patch, attempt } = handover);
     }
     review = await reviewRound(run, { round, patch, attempt, fresh }, steps);
@@ -56,12 +97,12 @@ export async function runRounds(
 }
 
 /** Null for a blocked review, which calls for another round. An unfinished one never feeds the generator. */
-export function endingOf(report: Report): LoopEnding | null {
+function endingOf(report: Report): LoopEnding | null {
   if (report.gaps.length > 0) return { outcome: 'incomplete', reasons: report.reasons };
   return report.verdict === 'pass' ? { outcome: 'pass', reasons: [] } : null;
 }
 
-export async function reviewRound(
+async function reviewRound(
   run: PatchRun,
   { round, patch, attempt, fresh }: { round: number; patch: Patch; attempt: Attempt | null; fresh: boolean },
   steps: Steps,
@@ -79,22 +120,21 @@ export async function reviewRound(
   return report;
 }
 
-/** Stores the generator's work. Gives an ending where it cannot go to review. */
-async function recordHandover(
-  run: PatchRun,
-  handover: Handover,
-  before: Patch,
-  steps: Steps,
-): Promise<LoopEnding | null> {
+/** Keeps the generator's work as the run's draft. Gives an ending where that work is unfinished. */
+export function recordHandover(run: PatchRun, handover: Handover, before: Patch): LoopEnding | null {
   const { patch, attempt, fault, missing } = handover;
-  const changed = patch.tree !== before.tree;
-  if (changed) run.draft = { ...patch, attempt: fault || missing.length > 0 ? null : attempt };
-  await steps.save();
+  if (patch.tree !== before.tree) run.draft = { ...patch, attempt: fault || missing.length > 0 ? null : attempt };
   if (fault) return { outcome: 'incomplete', reasons: [`The generator could not finish. ${fault.message}`] };
-  if (missing.length > 0) return askForInstall(run, handover);
-  // Work from before an install has had no review, so it is news even when this round adds nothing.
-  if (changed || run.draft?.tree === patch.tree) return null;
+  if (missing.length === 0) return null;
+  const install = missing.map((dependency) => dependency.install);
+  run.requested.push(...install);
+  const names = missing.map(({ name, manifest }) => `${name} (${manifest})`).join(', ');
+  const reason = `The change needs new dependencies: ${names}. Install them, or give --setup CMD so that sreview can.`;
+  return { outcome: 'escalated', reasons: [reason], install };
+}
 
+/** For a generator that changed nothing. Its disputes are added to the last round, for the person to read. */
+function escalateUnchanged(run: PatchRun, attempt: Attempt, steps: Steps): Promise<LoopEnding> {
   const latest = run.result.rounds.at(-1);
   if (latest) {
     const earlier = latest.attempt ?? { summary: '', disputes: [] };
@@ -104,14 +144,6 @@ async function recordHandover(
     latest.attempt = { ...earlier, disputes: [...kept, ...attempt.disputes] };
   }
   return escalate(run, steps, `The generator changed nothing. It said: ${attempt.summary}`);
-}
-
-export function askForInstall(run: PatchRun, { missing }: Handover): LoopEnding {
-  const install = missing.map((dependency) => dependency.install);
-  run.requested.push(...install);
-  const names = missing.map(({ name, manifest }) => `${name} (${manifest})`).join(', ');
-  const reason = `The change needs new dependencies: ${names}. Install them, or give --setup CMD so that sreview can.`;
-  return { outcome: 'escalated', reasons: [reason], install };
 }
 
 /** A defect proven late may be in an earlier round's code too, so all rounds face all repros before one is named best. */

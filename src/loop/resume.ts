@@ -3,7 +3,6 @@ import type { Progress } from '../core/progress.ts';
 import type { Patch, PatchRun } from '../core/run.ts';
 import type { Trees } from '../git/types.ts';
 import { bestRound } from './best-round.ts';
-import type { LoopPosition, Steps } from './loop.ts';
 
 /** Drops a round whose review was cut short, so that it is done again, and gives the work to go on from. */
 export function reopen(run: PatchRun): Patch {
@@ -39,20 +38,4 @@ export async function ontoWorkingTree(run: PatchRun, patch: Patch, trees: Trees,
   if (taken || (run.result.applied && now !== patch.start)) run.base ??= patch.start;
   run.draft = run.draft && tree !== now ? { ...run.draft, start: now, tree } : null;
   return { start: now, tree };
-}
-
-/** The best round is judged again as it would land now, since a dismissal may have cleared it. */
-export async function resumePosition(
-  run: PatchRun,
-  patch: Patch,
-  hasGuidance: boolean,
-  steps: Steps,
-): Promise<LoopPosition> {
-  if (run.draft?.attempt && !hasGuidance) return { patch, review: null, attempt: run.draft.attempt };
-  const best = run.result.rounds.find(({ round }) => round === run.result.bestRound);
-  const reviewed = run.patches.find(({ round }) => round === best?.round);
-  if (!best || !reviewed) return { patch, review: null, attempt: null };
-  if (!run.draft) Object.assign(reviewed, patch);
-  best.report = await steps.rejudge(best.report, reviewed, run.held);
-  return { patch, review: best.report, attempt: null };
 }

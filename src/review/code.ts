@@ -42,7 +42,7 @@ export class Code {
       const shown = bestMatch(search(inDiff).filter((match) => match.changed || match.place.side === 'new'));
       if (shown?.distance === 0) return shown.place;
       const inTree = bestMatch(search(await this.whole(path, 'new')));
-      // A line that the reviewer was shown yields to its twin elsewhere only if the claim is exactly there.
+      // A match in the diff wins over one elsewhere in the file, unless that one is exactly at the claimed line.
       if (shown) return inTree?.distance === 0 ? inTree.place : shown.place;
       const found = inTree ?? (file && bestMatch(search(await this.whole(file.oldPath ?? path, 'old'))));
       if (found) return found.place;

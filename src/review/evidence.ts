@@ -1,4 +1,5 @@
 import type { FileChange } from '../core/diff.ts';
+import { prompt } from '../core/prompts.ts';
 import { clip } from '../core/text.ts';
 import { describeIssues } from '../model/tool.ts';
 import type { Code } from './code.ts';
@@ -25,18 +26,19 @@ function hasChangedText(file: FileChange): boolean {
   return file.hunks.some((hunk) => hunk.lines.some((line) => line.kind !== 'context' && line.text.trim() !== ''));
 }
 
-function notFound(field: string, { path, quote }: Citation): string {
-  return `${field}: ${JSON.stringify(clip(quote, 200))} is not in ${path}. Copy whole, adjacent lines exactly.`;
-}
+const shown = ({ path, quote }: Citation): Record<string, string> => ({
+  path,
+  quote: JSON.stringify(clip(quote, 200)),
+});
 
 function unsupported(submission: Submission): string[] {
   if (submission.findings.length > 0) return [];
   const claims = [
-    submission.requirements.some(({ status }) => status === 'unmet') && 'A requirement is unmet',
-    submission.strongest_case.outcome === 'fails' && 'The strongest case fails',
-    submission.scores.functionality < 3 && 'Functionality is scored under 3',
+    submission.requirements.some(({ status }) => status === 'unmet') && prompt('review/faults#unmet-requirement'),
+    submission.strongest_case.outcome === 'fails' && prompt('review/faults#failing-case'),
+    submission.scores.functionality < 3 && prompt('review/faults#low-score'),
   ];
-  return claims.filter(Boolean).map((claim) => `${claim}, but there is no finding to show for it.`);
+  return claims.filter((claim) => claim !== false);
 }
 
 /** The well-formed findings of any input, so that one bad field does not lose them. */
@@ -54,7 +56,7 @@ export async function examine(input: unknown, code: Code, coverage: Coverage): P
   for (const claim of parsed.data?.findings ?? claimsOf(input)) {
     const place = await code.locate(claim);
     if (place) claims.push({ claim, place });
-    else faults.push(notFound(`Finding "${claim.title}"`, claim));
+    else faults.push(prompt('review/faults#finding-not-found', { title: claim.title, ...shown(claim) }));
   }
   if (!parsed.success) return { submission: null, faults, claims };
 
@@ -62,13 +64,14 @@ export async function examine(input: unknown, code: Code, coverage: Coverage): P
   for (const [index, citation] of parsed.data.inspected.entries()) {
     const place = await code.locate(citation);
     if (place) cited.add(place.path);
-    else faults.push(notFound(`inspected[${index}]`, citation));
+    else faults.push(prompt('review/faults#citation-not-found', { index, ...shown(citation) }));
   }
   if (coverage === 'any') {
-    if (cited.size === 0) faults.push('inspected: no code is quoted.');
+    if (cited.size === 0) faults.push(prompt('review/faults#nothing-quoted'));
   } else {
     const missing = coverage.each.filter((file) => !cited.has(file.path) && hasChangedText(file));
-    if (missing.length > 0) faults.push(`inspected: no quote from ${missing.map((file) => file.path).join(', ')}.`);
+    if (missing.length > 0)
+      faults.push(prompt('review/faults#files-not-quoted', { paths: missing.map((file) => file.path).join(', ') }));
   }
   return { submission: faults.length === 0 ? parsed.data : null, faults, claims };
 }

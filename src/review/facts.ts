@@ -2,8 +2,9 @@ import type { Change } from '../change/change.ts';
 import { maskChange } from '../change/mask.ts';
 import { checkResult } from '../checks/commands/runner.ts';
 import { type GuardHit, runGuards } from '../checks/guards/index.ts';
-import { checkApp } from '../checks/probes/app.ts';
-import { findWeakTests } from '../checks/probes/test-strength.ts';
+import { probeApp } from '../checks/probes/app.ts';
+import type { Probe, ProbeResult } from '../checks/probes/probe.ts';
+import { probeTestStrength } from '../checks/probes/test-strength.ts';
 import type { Finding } from '../core/finding.ts';
 import type { CheckResult, PageProblem } from '../core/report.ts';
 import { Code } from './code.ts';
@@ -11,11 +12,13 @@ import { guardFinding } from './findings.ts';
 import type { Plan } from './plan.ts';
 import type { ReviewRequest, Services } from './types.ts';
 
+const PROBES: Probe[] = [probeTestStrength, probeApp];
+
 /** What can be learnt about a change with no model. */
 export interface Facts {
   checks: CheckResult[];
   findings: Finding[];
-  passesOnOldCode: string | null;
+  observations: string[];
   /** Null where no app was started. */
   problems: PageProblem[] | null;
 }
@@ -48,7 +51,7 @@ async function guardFindings(request: ReviewRequest, plan: Plan, services: Servi
       files: change.files.filter((file) => !plan.skipped.has(file.path)),
       revisions: filesOf(change, trees),
       author,
-      allowTestChanges: request.round?.allowTestChanges ?? false,
+      allowTestChanges: request.generated !== undefined && settings.allowTestChanges,
       disabled: Object.keys(settings.guards).filter((rule) => settings.guards[rule] === false),
       criteriaPaths: [...request.criteria, ...request.requirements].map(({ name }) => name),
     });
@@ -62,7 +65,7 @@ async function guardFindings(request: ReviewRequest, plan: Plan, services: Servi
   }
 
   const whole = { ...request.change, files: plan.files };
-  const generated = request.round?.generated;
+  const { generated } = request;
   if (!generated) return guard(whole, 'person');
   if (generated.revisions?.base === whole.revisions?.base) return guard(whole, 'generator');
   const strict = await guard({ ...generated, files: (await maskChange(generated.files, masker)).files }, 'generator');
@@ -71,43 +74,33 @@ async function guardFindings(request: ReviewRequest, plan: Plan, services: Servi
 }
 
 export async function gatherFacts(request: ReviewRequest, plan: Plan, services: Services): Promise<Facts> {
-  const { settings, trees, execution, masker, progress } = services;
-  const { revisions } = request.change;
-  const code = codeUnderReview({ ...request.change, files: plan.files }, services);
-  const hits = plan.secrets.map(secretHit);
-  const facts: Facts = { checks: [], findings: [], passesOnOldCode: null, problems: null };
+  const { settings, trees, execution } = services;
+  const { checks, change } = request;
+  const { revisions } = change;
+  const probed: ProbeResult[] = [{ hits: plan.secrets.map(secretHit) }];
 
   if (revisions && trees && execution) {
-    facts.checks = await execution.checks.judge(request.checks, revisions);
-    const inputs = { files: plan.files, revisions, checks: request.checks, results: facts.checks, trees };
-    const weak =
-      settings.guards['tests-pass-before'] !== false && (await findWeakTests({ ...inputs, runner: execution.checks }));
-    if (weak) {
-      hits.push(weak.hit);
-      facts.passesOnOldCode = weak.check;
-    }
-    if (execution.app) {
-      progress.step(`Starting the app: ${execution.app.command}`);
-      const { check, problems } = await checkApp(execution.app, revisions.head, masker);
-      facts.checks.push(check);
-      facts.problems = problems;
-    }
+    const results = await execution.checks.judge(checks, revisions);
+    probed.push({ checks: results });
+    for (const probe of PROBES)
+      probed.push(await probe({ ...services, trees, execution, files: plan.files, revisions, checks, results }));
   } else {
     const note = 'The diff could not be placed in a repository, so there is no code to run it on.';
-    const app = execution?.app ? [{ name: 'app', command: execution.app.command }] : [];
-    facts.checks = [...request.checks, ...app].map((check) => checkResult({ ...check, status: 'not-run', note }));
+    const unrun = checks.map((check) => checkResult({ kind: 'command', ...check, status: 'not-run', note }));
+    const command = execution?.app?.command;
+    if (command) unrun.push(checkResult({ kind: 'app', name: 'app', command, status: 'not-run', note }));
+    probed.push({ checks: unrun });
   }
 
-  // A loop may have run a check before the change's secrets were known.
-  facts.checks = [...facts.checks, ...request.supplied].map((check) => ({
-    ...check,
-    output: masker.hideKnown(check.output),
-  }));
-  facts.findings = [
-    ...(await guardFindings(request, plan, services)),
-    ...hits
-      .filter(({ rule }) => settings.guards[rule] !== false)
-      .map((hit) => guardFinding(hit, code.at(hit.path, hit.line, hit.side))),
-  ];
-  return facts;
+  const code = codeUnderReview({ ...change, files: plan.files }, services);
+  const hits = probed.flatMap((result) => result.hits ?? []).filter(({ rule }) => settings.guards[rule] !== false);
+  return {
+    checks: [...probed.flatMap((result) => result.checks ?? []), ...request.supplied],
+    findings: [
+      ...(await guardFindings(request, plan, services)),
+      ...hits.map((hit) => guardFinding(hit, code.at(hit.path, hit.line, hit.side))),
+    ],
+    observations: probed.flatMap((result) => result.observations ?? []),
+    problems: probed.find((result) => result.problems)?.problems ?? null,
+  };
 }

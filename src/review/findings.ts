@@ -9,17 +9,17 @@ import { type Place, squeeze } from './quotes.ts';
 const ID_LENGTH = 10;
 const UNDECIDED = { blocking: false, held: false, dismissed: null } as const;
 
-/** The quoted lines that say something, unlike a lone bracket. */
-function tellingLines(quote: string): string[] {
+/** The quoted lines that hold a word, unlike a lone bracket. */
+function significantLines(quote: string): string[] {
   return quote
     .split('\n')
     .map(squeeze)
     .filter((line) => /\w{2}/.test(line));
 }
 
-/** Made of nothing that a line shift or other wording would change. */
+/** Leaves out the line number and the wording, so that the id survives a change to either. */
 function idOf(rule: string, { path, quote }: Place): string {
-  return digest(path, rule, tellingLines(quote)[0] ?? squeeze(quote)).slice(0, ID_LENGTH);
+  return digest(path, rule, significantLines(quote)[0] ?? squeeze(quote)).slice(0, ID_LENGTH);
 }
 
 export function reviewerFinding({ claim, place }: PlacedClaim): Finding {
@@ -68,7 +68,7 @@ export function guardFinding(hit: GuardHit, place: Place): Finding {
   };
 }
 
-function byWeight(a: Finding, b: Finding): number {
+function worstFirst(a: Finding, b: Finding): number {
   return (
     Number(a.proof === 'refuted') - Number(b.proof === 'refuted') ||
     SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity) ||
@@ -78,63 +78,67 @@ function byWeight(a: Finding, b: Finding): number {
   );
 }
 
-/** Reviewers of different parts can report one defect. Of those on the same line and of one kind, the weightiest speaks. */
+/** Reviewers of different parts can report one defect. For each line and kind, only the review with the worst finding is kept. */
 export function onePerDefect(reviews: Finding[][]): Finding[] {
-  const speakers = new Map<string, Finding[]>();
+  const owners = new Map<string, Finding[]>();
   const all = reviews.flatMap((review) => review.map((finding) => ({ finding, review })));
   return all
-    .toSorted((a, b) => byWeight(a.finding, b.finding))
+    .toSorted((a, b) => worstFirst(a.finding, b.finding))
     .flatMap(({ finding, review }) => {
       const defect = `${finding.id} ${finding.line}`;
-      if (!speakers.has(defect)) speakers.set(defect, review);
-      return speakers.get(defect) === review ? finding : [];
+      if (!owners.has(defect)) owners.set(defect, review);
+      return owners.get(defect) === review ? finding : [];
     });
 }
 
 /** Worst first, each finding once, each with an id of its own. */
 export function distinct(findings: Finding[]): Finding[] {
-  const sightings = new Set<string>();
+  const seen = new Set<string>();
   const uses = new Map<string, number>();
-  return findings.toSorted(byWeight).flatMap((finding) => {
-    const sighting = digest(finding.id, String(finding.line), finding.title);
-    if (sightings.has(sighting)) return [];
-    sightings.add(sighting);
+  return findings.toSorted(worstFirst).flatMap((finding) => {
+    const key = digest(finding.id, String(finding.line), finding.title);
+    if (seen.has(key)) return [];
+    seen.add(key);
     const earlier = uses.get(finding.id) ?? 0;
     uses.set(finding.id, earlier + 1);
     return earlier === 0 ? finding : { ...finding, id: digest(finding.id, String(earlier)).slice(0, ID_LENGTH) };
   });
 }
 
-const isGraver = (a: Pick<Finding, 'severity'>, b: Pick<Finding, 'severity'>): boolean =>
+const isMoreSevere = (a: Pick<Finding, 'severity'>, b: Pick<Finding, 'severity'>): boolean =>
   SEVERITIES.indexOf(a.severity) < SEVERITIES.indexOf(b.severity);
 
-/** A held finding stands for a new one with its id, so that a defect keeps one name, but never for a graver one. */
+/** A new finding with the id of a held one is dropped as the same defect, unless it is more severe. */
 export function withHeld(findings: Finding[], held: Finding[]): Finding[] {
-  const gravest = held
-    .toSorted(byWeight)
+  const worst = held
+    .toSorted(worstFirst)
     .filter((one, index, all) => all.findIndex(({ id }) => id === one.id) === index);
   const fresh = findings.flatMap((finding) => {
-    const twin = gravest.find(({ id }) => id === finding.id);
+    const twin = worst.find(({ id }) => id === finding.id);
     if (!twin) return finding;
-    return isGraver(finding, twin) ? { ...finding, id: digest(finding.id, finding.severity).slice(0, ID_LENGTH) } : [];
+    return isMoreSevere(finding, twin)
+      ? { ...finding, id: digest(finding.id, finding.severity).slice(0, ID_LENGTH) }
+      : [];
   });
-  return [...gravest, ...fresh];
+  return [...worst, ...fresh];
 }
 
 /**
- * Each dismissal silences one finding: the one with its id, or else one of its kind that quotes the same code. One that
- * is graver than the person saw, or proven since, may be another defect on that line, and is theirs to judge again.
+ * Each dismissal silences one finding: the one with its id, or else one of its kind that quotes the same code. A finding
+ * that is more severe than the dismissed one, or newly proven, may be another defect on that line, so it is not covered.
  */
 export function applyDismissals(findings: Finding[], dismissals: Dismissal[]): Finding[] {
   const reasons = new Map<Finding, string>();
   for (const { id, reason, path, rule, quote = '', severity = 'critical', proven = true } of dismissals) {
-    const lines = tellingLines(quote);
+    const lines = significantLines(quote);
     const quotesTheSame = (finding: Finding): boolean =>
       finding.source === 'reviewer' &&
       finding.path === path &&
       finding.rule === rule &&
-      tellingLines(finding.quote).some((line) => lines.includes(line));
-    const covered = findings.filter((finding) => !isGraver(finding, { severity }) && (proven || !isProven(finding)));
+      significantLines(finding.quote).some((line) => lines.includes(line));
+    const covered = findings.filter(
+      (finding) => !isMoreSevere(finding, { severity }) && (proven || !isProven(finding)),
+    );
     const finding = covered.find((candidate) => candidate.id === id) ?? covered.find(quotesTheSame);
     if (finding) reasons.set(finding, reason);
   }

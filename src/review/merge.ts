@@ -48,7 +48,7 @@ export function gapsIn(files: FileReport[], parts: ReviewedPart[]): string[] {
   return unsettled ? [...gaps, `Some requirements could not be settled: ${unsettled.failure?.message}`] : gaps;
 }
 
-/** Where the reviewer with the last word on the requirements listed none, the user's own are listed as unknown. */
+/** Where the last reviewer to judge the requirements listed none, the user's own are listed as unknown. */
 export function requirementsOf(plan: Plan, parts: ReviewedPart[]): Report['requirements'] {
   const answered = parts.filter((part) => part.submission);
   const merged = mergeRequirements(answered.flatMap((part) => part.submission?.requirements ?? []));
@@ -57,7 +57,7 @@ export function requirementsOf(plan: Plan, parts: ReviewedPart[]): Report['requi
   return mergeRequirements([...merged, ...unanswered(plan.requirements, merged)]);
 }
 
-/** A change is as good as its weakest part. */
+/** The lowest of each score, over the parts. */
 export function lowestScores(parts: ReviewedPart[]): Report['scores'] {
   const lowest: Report['scores'] = {};
   for (const { submission, files } of parts) {

@@ -24,8 +24,9 @@ export interface PacketSource {
   criteria: Document[];
   requirements: Document[];
   checks: CheckResult[];
-  /** The name of a check that passes with the new tests on the old code. */
-  passesOnOldCode: string | null;
+  /** What sreview saw when it ran the change. */
+  observations: string[];
+  isSelfReview?: boolean | undefined;
   abilities: { look: boolean; prove: boolean; appUrl: string | null };
 }
 
@@ -44,25 +45,28 @@ function fileList({ files, skipped, contextWindow = Infinity }: PacketSource): s
   const most = Math.min(MAX_LISTED_FILES, Math.floor(contextWindow / WINDOW_TOKENS_PER_LISTED_FILE));
   const lines = files.slice(0, most).map((file) => {
     const reason = skipped.get(file.path);
-    const facts = [file.status !== 'modified' && file.status, reason && `not shown: ${reason}`].filter(Boolean);
+    const facts = [
+      file.status !== 'modified' && file.status,
+      reason && prompt('review/labels#not-shown', { reason }),
+    ].filter(Boolean);
     return facts.length > 0 ? `${oneLine(file.path)} (${facts.join('; ')})` : oneLine(file.path);
   });
-  if (files.length > lines.length) lines.push(`[… and ${files.length - lines.length} more files]`);
+  if (files.length > lines.length)
+    lines.push(prompt('review/labels#more-files', { more: files.length - lines.length }));
   return fence(lines.join('\n'));
 }
 
-function systemPrompt({ look, prove, appUrl }: PacketSource['abilities']): string {
+function systemPrompt({ abilities: { look, prove, appUrl }, isSelfReview }: PacketSource): string {
   const abilities = [
     prompt(look ? 'review/can-look' : 'review/cannot-look'),
     prompt(prove ? 'review/can-prove' : 'review/cannot-prove'),
     ...(appUrl ? [prompt('browser/guide', { url: appUrl })] : []),
   ];
-  return `${prompt('review/system', { role: prompt('review/role'), abilities: abilities.join('\n\n') })}\n`;
+  return `${prompt('review/system', { role: prompt(isSelfReview ? 'calibrate/self-role' : 'review/role'), abilities: abilities.join('\n\n') })}\n`;
 }
 
 export function buildPacket(source: PacketSource, assignment: PartAssignment): Packet {
-  const testOutput = source.checks.map(describeCheck);
-  if (source.passesOnOldCode) testOutput.push(prompt('review/tests-pass-before', { name: source.passesOnOldCode }));
+  const testOutput = [...source.checks.map(describeCheck), ...source.observations];
   const shared = prompt('review/shared', {
     criteria: documents(source.criteria, 'review/no-criteria'),
     requirements: documents(source.requirements, 'review/no-requirements'),
@@ -73,5 +77,5 @@ export function buildPacket(source: PacketSource, assignment: PartAssignment): P
     diff: fence(assignment.files.map(formatNumbered).join('\n'), 'diff'),
     open: assignment.kind === 'settle' ? fence(assignment.open.join('\n')) : '',
   });
-  return { system: systemPrompt(source.abilities), shared: `${shared}\n\n`, part: `${part}\n` };
+  return { system: systemPrompt(source), shared: `${shared}\n\n`, part: `${part}\n` };
 }

@@ -1,12 +1,14 @@
 import pLimit from 'p-limit';
-import { halve, type Part } from '../change/split.ts';
-import { isTimeout, messageOf } from '../core/errors.ts';
+import { halve, type Part, splitChange } from '../change/split.ts';
+import { isTimeout, messageOf, UsageError } from '../core/errors.ts';
 import type { Progress } from '../core/progress.ts';
 import { NO_USAGE } from '../core/report.ts';
 import type { Packet } from '../core/run.ts';
 import { count } from '../core/text.ts';
 import type { Budget } from '../model/budget.ts';
+import { LEAST_ROOM, promptCharacterLimit, tokensFor } from '../model/size.ts';
 import type { Fault } from '../model/types.ts';
+import type { Settings } from '../rules/settings.ts';
 import type { ReviewCache } from './cache.ts';
 import type { Coverage } from './evidence.ts';
 import { buildPacket, type PacketSource, type PartAssignment } from './packet.ts';
@@ -19,8 +21,14 @@ const MAX_HALVINGS = 4;
 /** The tools' definitions, which every request carries beside the packet. */
 export const TOOL_CHARACTERS = 4000;
 
+/** Below this, a part could not hold one function. The model then says that the packet is too long. */
+const MIN_PART_CHARACTERS = 2000;
+
+/** A thousand lines of ordinary code take a quarter of this. */
+const MAX_PART_CHARACTERS = 240_000;
+
 export interface ReviewedPart extends PartReview {
-  /** The files that this review answers for. */
+  /** The files that this review covers. */
   files: Part;
   /** Null where nothing was sent, now or earlier. */
   packet: Packet | null;
@@ -40,6 +48,33 @@ export interface PartsContext {
 
 export function packetSize({ system, shared, part }: Packet): number {
   return system.length + shared.length + part.length + TOOL_CHARACTERS;
+}
+
+export function partsOf(source: PacketSource, settings: Settings): Part[] {
+  const overhead = packetSize(buildPacket(source, { kind: 'part', files: [] }));
+  refuseIfCrowded(source, overhead);
+  const room = promptCharacterLimit(settings.contextWindow ?? null) - overhead;
+  return splitChange(
+    source.files.filter((file) => !source.skipped.has(file.path)),
+    { lines: settings.partLines, characters: Math.min(MAX_PART_CHARACTERS, Math.max(MIN_PART_CHARACTERS, room)) },
+  );
+}
+
+/** No split can help where what every part carries already fills the window. */
+function refuseIfCrowded({ contextWindow, criteria, requirements, checks }: PacketSource, overhead: number): void {
+  if (!contextWindow || tokensFor(overhead + MIN_PART_CHARACTERS) + LEAST_ROOM <= contextWindow) return;
+  const outputs = checks.map(({ name, output }) => ({ name: `the output of ${name}`, text: output }));
+  const [largest] = [...criteria, ...requirements, ...outputs].sort(
+    (one, other) => other.text.length - one.text.length,
+  );
+  const cause = `The instructions, criteria, requirements and test output take about ${tokensFor(overhead)} tokens, which leaves no room for the diff in a window of ${contextWindow}.`;
+  throw largest
+    ? new UsageError(
+        'input-too-large',
+        `${cause} The largest is ${largest.name}, at about ${tokensFor(largest.text.length)}.`,
+        'Shorten it, or raise --context-window if the model allows.',
+      )
+    : new UsageError('input-too-large', cause, 'Raise --context-window, or choose a model with a larger one.');
 }
 
 /** An assignment with its packet, which the cache, the estimate and the request all need. */
@@ -90,22 +125,22 @@ async function reviewAll(jobs: PartJob[], context: PartsContext): Promise<Review
   const recalled = await limit.map(jobs, (job) => recall(job, context));
   const due = jobs.filter((_, index) => !recalled[index]);
   const sizes = due.map((job) => packetSize(job.packet));
-  // Once set, this fault would meet every later part too, so none is sent.
-  let hopeless = due.length > 0 ? context.budget.refuse(setup.model, sizes) : null;
+  // A fault that every later part would have too, so that none is sent.
+  let fatal = due.length > 0 ? context.budget.refuse(setup.model, sizes) : null;
 
   let hasSplit = false;
   let done = jobs.length - due.length;
   const showProgress = (): void => {
     const share = jobs.length > 1 ? `: ${done} of ${jobs.length} parts done` : '';
-    if (!hopeless && done < jobs.length) progress.step(`Reviewing with ${setup.model}${share}`);
+    if (!fatal && done < jobs.length) progress.step(`Reviewing with ${setup.model}${share}`);
   };
 
   async function send(job: PartJob): Promise<ReviewedPart> {
-    if (hopeless) return unreviewed(job, hopeless);
+    if (fatal) return unreviewed(job, fatal);
     const { packet } = job;
     const review = await reviewPacket(packet, coverageOf(job), setup);
     context.cache?.keep(packet, review);
-    if (review.failure?.kind === 'credentials') hopeless = review.failure;
+    if (review.failure?.kind === 'credentials') fatal = review.failure;
     return { ...review, files: filesOf(job), packet, cached: false };
   }
 
@@ -125,9 +160,9 @@ async function reviewAll(jobs: PartJob[], context: PartsContext): Promise<Review
     if (!halves) return [whole];
     if (!hasSplit) progress.note('A part was too long for the model, so it is split again.');
     hasSplit = true;
-    // A rerun that passed over this try would lose what it found.
+    // If this try found anything, a rerun must make it again, or it would lose those findings.
     if (whole.packet && whole.findings.length === 0) context.cache?.keepTooLong(whole.packet);
-    // The failed try answers for no file, but what it cost and found still counts.
+    // The failed try covers no file, but what it cost and found still counts.
     return [{ ...whole, failure: null, files: [], packet: null }, ...(await reviewEach(halves))];
   }
 

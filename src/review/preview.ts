@@ -2,8 +2,8 @@ import type { FileReport } from '../core/report.ts';
 import type { Packet } from '../core/run.ts';
 import type { Estimate } from '../model/budget.ts';
 import { fileReport } from './merge.ts';
-import { assign, packetSize } from './parts.ts';
-import { abilitiesFor, partsOf, planReview } from './plan.ts';
+import { assign, packetSize, partsOf } from './parts.ts';
+import { abilitiesFor, planReview } from './plan.ts';
 import type { ReviewRequest, Services } from './types.ts';
 
 /** What a run would send. It has no verdict. */
@@ -21,8 +21,8 @@ export interface Preview {
 export async function previewReview(request: ReviewRequest, services: Services): Promise<Preview> {
   const { model, checks, supplied, change } = request;
   const plan = await planReview(request, services);
-  const source = { ...plan, checks: supplied, passesOnOldCode: null, abilities: await abilitiesFor(request, services) };
-  const packets = model ? assign(partsOf(source, services), source).map(({ packet }) => packet) : [];
+  const source = { ...plan, checks: supplied, observations: [], abilities: await abilitiesFor(request, services) };
+  const packets = model ? assign(partsOf(source, services.settings), source).map(({ packet }) => packet) : [];
   const names = checks.map(({ name }) => name).join(', ');
   return {
     version: 1,
@@ -33,7 +33,7 @@ export async function previewReview(request: ReviewRequest, services: Services):
       return fileReport(file, reason ? 'skipped' : 'reviewed', reason);
     }),
     packets,
-    estimate: services.budget.estimate(model ?? '', packets.map(packetSize)),
+    estimate: services.models.budget.estimate(model ?? '', packets.map(packetSize)),
     notes: [
       ...change.notes,
       ...request.notes,

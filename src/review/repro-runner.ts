@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import type { App } from '../checks/probes/app.ts';
+import type { App } from '../checks/probes/probe.ts';
 import type { CommandOutcome, Repro } from '../core/finding.ts';
 import type { Progress } from '../core/progress.ts';
 import type { TreeId, Trees } from '../git/types.ts';
@@ -27,7 +27,7 @@ export class ReproRunner {
   readonly timeoutMs: number;
 
   constructor(
-    readonly parts: { trees: Trees; runner: Sandbox; app: App | null; masker: Masker; progress: Progress },
+    readonly parts: { trees: Trees; sandbox: Sandbox; app: App | null; masker: Masker; progress: Progress },
     checkTimeoutSeconds: number,
   ) {
     this.timeoutMs = Math.min(COMMAND_TIMEOUT_MS, checkTimeoutSeconds * 1000);
@@ -43,11 +43,11 @@ export class ReproRunner {
   }
 
   private async run(repro: Repro, tree: TreeId): Promise<ReproRun> {
-    const { trees, runner, masker } = this.parts;
+    const { trees, sandbox, masker } = this.parts;
     const { path, content, command } = repro;
     const withRepro = path && content ? await trees.withFiles(tree, [{ path, content: Buffer.from(content) }]) : tree;
     try {
-      const copy = await runner.openCopy(withRepro);
+      const copy = await sandbox.openCopy(withRepro);
       const result = await copy.run(command ?? '', { timeoutMs: this.timeoutMs }).finally(() => copy.dispose());
       return {
         sighting: readRun({ ...result, output: await masker.mask(result.output) }, repro),

@@ -38,7 +38,7 @@ function itemsOf(documents: Document[]): string[] {
     .filter((item) => wordsOf(item).length > 0);
 }
 
-/** What the user asked for that no part settled, in the user's own words, so that no review passes to another. */
+/** What the user asked for that no part settled, in the user's own words, so that no reviewer's words reach another. */
 export function unsettled(documents: Document[], merged: Requirement[]): string[] {
   return itemsOf(documents).filter((item) => {
     const about = merged.filter(({ text }) => isPieceOf(item, text) || keyOf(text).includes(keyOf(item)));

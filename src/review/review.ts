@@ -2,6 +2,7 @@ import { isTimeout, messageOf } from '../core/errors.ts';
 import type { Finding } from '../core/finding.ts';
 import { addUsage, type CheckResult, NO_USAGE, type Report } from '../core/report.ts';
 import { count } from '../core/text.ts';
+import { effortOf } from '../rules/settings.ts';
 import { ReviewCache } from './cache.ts';
 import { codeUnderReview, type Facts, gatherFacts } from './facts.ts';
 import { distinct, onePerDefect, withHeld } from './findings.ts';
@@ -15,10 +16,9 @@ import {
   summaryOf,
 } from './merge.ts';
 import type { PacketSource } from './packet.ts';
-import { type ReviewedPart, reviewParts } from './parts.ts';
-import { abilitiesFor, type Plan, partsOf, planReview } from './plan.ts';
+import { partsOf, type ReviewedPart, reviewParts } from './parts.ts';
+import { abilitiesFor, type Plan, planReview } from './plan.ts';
 import { prove, stillFailing } from './proof.ts';
-
 import type { ReviewerSetup } from './reviewer.ts';
 import type { Review, ReviewRequest, Services } from './types.ts';
 import { decide } from './verdict.ts';
@@ -55,7 +55,7 @@ export async function reviewChange(request: ReviewRequest, services: Services): 
   const readable = plan.files.length > plan.skipped.size;
   const model = readable ? request.model : null;
   // A missing key is reported before any check has taken the user's time.
-  const [abilities] = model ? await Promise.all([abilitiesFor(request, services), services.provider()]) : [];
+  const [abilities] = model ? await Promise.all([abilitiesFor(request, services), services.models.provider()]) : [];
 
   const facts = await gatherFacts(request, plan, services);
   const held = await heldFailures(request, services);
@@ -111,9 +111,9 @@ async function heldFailures(
   request: ReviewRequest,
   services: Services,
 ): Promise<{ failing: Finding[]; gaps: string[] }> {
-  const held = request.round?.held ?? [];
+  const held = request.held ?? [];
   if (held.length === 0) return { failing: [], gaps: [] };
-  const repros = await services.execution?.repros();
+  const repros = await services.repros();
   const head = request.change.revisions?.head;
   if (!repros || !head) return { failing: [], gaps: ['The held repros cannot run here.'] };
   try {
@@ -131,11 +131,11 @@ async function askReviewers(
   abilities: PacketSource['abilities'],
   services: Services,
 ): Promise<ReviewedPart[]> {
-  const { settings, trees, execution, masker, budget, progress } = services;
+  const { settings, trees, execution, masker, models, progress } = services;
   const { revisions } = request.change;
-  const appRuns = facts.checks.some(({ name, status }) => name === 'app' && status === 'passed');
+  const appRuns = facts.checks.some(({ kind, status }) => kind === 'app' && status === 'passed');
   const app = (abilities.appUrl && appRuns && execution?.app) || null;
-  const repros = (abilities.prove && (await execution?.repros())) || null;
+  const repros = (abilities.prove && (await services.repros())) || null;
   const source: PacketSource = {
     files: plan.files,
     skipped: plan.skipped,
@@ -143,13 +143,14 @@ async function askReviewers(
     criteria: plan.criteria,
     requirements: plan.requirements,
     checks: facts.checks,
-    passesOnOldCode: facts.passesOnOldCode,
+    observations: facts.observations,
+    isSelfReview: request.isSelfReview,
     abilities: { ...abilities, appUrl: app?.url ?? null },
   };
   const setup: ReviewerSetup = {
-    provider: await services.provider(),
+    provider: await services.models.provider(),
     model: request.model,
-    effort: settings.effort ?? 'high',
+    effort: effortOf(settings, 'reviewer'),
     code: codeUnderReview({ ...request.change, files: plan.files }, services),
     access:
       abilities.look && revisions && trees
@@ -157,9 +158,17 @@ async function askReviewers(
         : null,
     prove: (finding) => prove(finding, repros, revisions),
   };
-  const cache = services.cache && new ReviewCache(services.cache, setup, source, services.endpoint);
-  const context = { source, setup, budget, cache, reuse: !request.fresh, concurrency: settings.concurrency, progress };
-  return reviewParts(partsOf(source, services), context);
+  const cache = services.cache && new ReviewCache(services.cache, setup, source, models.endpointId);
+  const context = {
+    source,
+    setup,
+    budget: models.budget,
+    cache,
+    reuse: !request.fresh,
+    concurrency: settings.concurrency,
+    progress,
+  };
+  return reviewParts(partsOf(source, settings), context);
 }
 
 async function notesOnRunning(
@@ -176,10 +185,10 @@ async function notesOnRunning(
     );
   }
   const ranChecks = facts.checks.length > request.supplied.length;
-  const runner = request.change.revisions && (ranChecks || parts.length > 0) ? await execution?.runner() : null;
-  if (runner?.sandbox === 'unavailable') {
+  const sandbox = request.change.revisions && (ranChecks || parts.length > 0) ? await execution?.sandbox() : null;
+  if (sandbox?.sandbox === 'unavailable') {
     const checks = ranChecks ? 'your checks ran unconfined, without credentials, and ' : '';
-    notes.push(`No sandbox works here, so ${checks}nothing that the reviewer wrote was run. ${runner.advice}`);
+    notes.push(`No sandbox works here, so ${checks}nothing that the reviewer wrote was run. ${sandbox.advice}`);
   }
   return notes;
 }

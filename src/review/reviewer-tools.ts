@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import type { AppSession } from '../browser/app.ts';
 import type { Screenshot } from '../browser/session.ts';
-import { type App, maskedProblems } from '../checks/probes/app.ts';
+import { maskedProblems } from '../checks/probes/app.ts';
+import type { App } from '../checks/probes/probe.ts';
 import { prompt } from '../core/prompts.ts';
 import type { LoggedCommand, PageProblem } from '../core/report.ts';
 import { digest } from '../core/text.ts';
@@ -36,7 +37,7 @@ export const noActivity = (): Activity => ({
   screenshots: [],
 });
 
-/** What a reviewer can reach. */
+/** What a reviewer may read and run. */
 export interface ReviewerAccess {
   head: Files;
   revisions: Revisions;
@@ -64,7 +65,7 @@ export class ReviewerTools {
     const reading = readingTools(async () => head, masker).map((tool) => this.logged(tool));
     if (!repros) return reading;
     const browsing = app ? await app.tools(() => this.browser(app, revisions)) : [];
-    return [...reading, this.runTool(repros, revisions), ...browsing.map((tool) => masked(tool, masker))];
+    return [...reading, this.runTool(repros, revisions), ...browsing.map(refusingIfAppFails)];
   }
 
   async close(): Promise<void> {
@@ -88,11 +89,11 @@ export class ReviewerTools {
   }
 
   private runTool(repros: ReproRunner, revisions: Revisions): Tool {
-    const { runner, masker, progress } = repros.parts;
+    const { sandbox, masker, progress } = repros.parts;
     const run = async ({ command, revision }: z.infer<typeof RunInput>): Promise<ToolResult> => {
       const shown = await masker.mask(command);
       progress.detail(`The reviewer runs, on ${revision}: ${shown}`);
-      const copy = this.copies.get(revision) ?? runner.openCopy(revisions[revision]);
+      const copy = this.copies.get(revision) ?? sandbox.openCopy(revisions[revision]);
       this.copies.set(revision, copy);
       try {
         const result = await (await copy).run(command, { timeoutMs: repros.timeoutMs });
@@ -117,15 +118,10 @@ export class ReviewerTools {
   }
 }
 
-function masked(tool: Tool, masker: Masker): Tool {
-  const run = async (input: unknown): Promise<ToolResult> => {
-    const result = await tool.run(input).catch((error: unknown) => {
-      if (error instanceof AppFailure) return refusal(error.message);
-      throw error;
-    });
-    return { ...result, text: await masker.mask(result.text) };
-  };
-  return { ...tool, run };
+function refusingIfAppFails(tool: Tool): Tool {
+  const refuse = (error: unknown): ToolResult | Promise<never> =>
+    error instanceof AppFailure ? refusal(error.message) : Promise.reject(error);
+  return { ...tool, run: (input) => tool.run(input).catch(refuse) };
 }
 
 /** Whether the same look-ups would give the same answers now. */

@@ -40,7 +40,7 @@ interface Judged extends PlacedClaim {
   finding: Finding;
 }
 
-/** The rules of handing in a review: one chance to correct an invalid one, and one to answer a refutation. */
+/** Takes in a review, with one chance to correct an invalid one, and one to answer a refutation. */
 class SubmissionHandler {
   accepted: { submission: Submission; judged: Judged[] } | null = null;
   /** The real findings of the last invalid submission. */
@@ -87,16 +87,18 @@ class SubmissionHandler {
     const earlier = this.accepted;
     this.accepted = { submission, judged: earlier ? afterRefutation(earlier.judged, judged) : judged };
     const refuted = judged.filter(({ finding }) => finding.proof === 'refuted');
-    if (earlier || refuted.length === 0) return { text: 'Received.', ends: true };
+    if (earlier || refuted.length === 0) return { text: '', ends: true };
     return { text: prompt('review/refuted', { refuted: refuted.map(describeRefuted).join('\n\n') }) };
   }
 }
 
 function describeRefuted({ finding: { title, repro } }: Judged): string {
-  return fence(`${title}\n$ ${repro?.command ?? '(browser steps)'}\n${clip(repro?.after?.output ?? '', 3000)}`);
+  return fence(
+    `${title}\n$ ${repro?.command ?? prompt('review/labels#browser-steps')}\n${clip(repro?.after?.output ?? '', 3000)}`,
+  );
 }
 
-/** The second submission may mend a refuted finding's repro, or add findings. It takes nothing else back. */
+/** The second submission may fix a refuted finding's repro, or add findings. It takes nothing else back. */
 function afterRefutation(first: Judged[], second: Judged[]): Judged[] {
   const unanswered = [...first];
   const take = (matches: (then: Judged) => boolean): Judged | undefined => {
@@ -108,9 +110,9 @@ function afterRefutation(first: Judged[], second: Judged[]): Judged[] {
   const answered = second.map((now, index) => {
     const then = byTitle[index] ?? take((other) => other.finding.id === now.finding.id);
     if (!then) return now;
-    const isMended =
+    const isCorrected =
       then.finding.proof === 'refuted' ? Boolean(now.claim.repro) : !isProven(then.finding) && isProven(now.finding);
-    return isMended ? now : then;
+    return isCorrected ? now : then;
   });
   return [...answered, ...unanswered];
 }

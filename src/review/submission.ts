@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { BrowserStep, CATEGORIES, SEVERITIES } from '../core/finding.ts';
+import { prompt } from '../core/prompts.ts';
 import { Requirement } from '../core/report.ts';
 
 const words = z.string().trim().min(1);
@@ -21,8 +22,8 @@ function claimWith<Repro extends z.ZodType>(repro: Repro) {
   return z.object({
     title: words,
     detail: z.string(),
-    scenario: z.string().describe('The input, what happens, and what should happen.'),
-    criterion: z.string().describe('The rule or requirement that it breaks.'),
+    scenario: z.string().describe(prompt('review/labels#scenario')),
+    criterion: z.string().describe(prompt('review/labels#criterion')),
     quote: z.string(),
     suggestion: z.string().nullish(),
     repro: repro.nullish(),

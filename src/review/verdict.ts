@@ -1,17 +1,8 @@
-import type { FAIL_ON } from '../core/choices.ts';
 import { type Finding, isProven, SEVERITIES, stands } from '../core/finding.ts';
 import { type CheckResult, Report } from '../core/report.ts';
 import { count } from '../core/text.ts';
-import type { Dismissal } from '../rules/dismissals.ts';
+import type { Policy } from '../rules/load.ts';
 import { applyDismissals } from './findings.ts';
-
-export interface Policy {
-  failOn: (typeof FAIL_ON)[number];
-  requireProof: boolean;
-  /** 0 is off. */
-  minScore: number;
-  dismissals: Dismissal[];
-}
 
 export function meanScore({ scores }: Pick<Report, 'scores'>): number | null {
   const values = Object.values(scores);
@@ -50,7 +41,7 @@ export function decide(facts: Omit<Report, 'verdict' | 'reasons'>, policy: Polic
     reasons.push(`The mean score, ${mean}, is under ${policy.minScore}.`);
   }
 
-  // An unmet requirement falls with the findings that showed it.
+  // A requirement counts as unmet only while a finding shows it, so not once all are refuted or dismissed.
   const shown = findings.some((finding) => finding.source === 'reviewer' && stands(finding));
   const requirements = facts.requirements.map((requirement) =>
     requirement.status === 'unmet' && !shown ? { ...requirement, status: 'unknown' as const } : requirement,

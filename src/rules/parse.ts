@@ -2,9 +2,10 @@ import { closest, distance } from 'fastest-levenshtein';
 import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import * as z from 'zod';
 import { toDotPath } from 'zod/v4/core';
-import { UsageError } from '../core/errors.ts';
+import { type UsageCode, UsageError } from '../core/errors.ts';
 import { readDocument } from '../core/text.ts';
-import { PersonalConfig } from './schema.ts';
+import { ProjectConfig } from './layers.ts';
+import { PERSONAL_SETTINGS } from './settings.ts';
 
 /** Reads JSON as people write it, with comments and trailing commas. An empty file is an empty object. */
 export function parseJsonFile<Value>(bytes: Uint8Array, name: string, schema: z.ZodType<Value>): Value {
@@ -18,27 +19,28 @@ export function parseJsonFile<Value>(bytes: Uint8Array, name: string, schema: z.
     throw new UsageError(
       'invalid-config',
       `${name}:${line} is not valid JSON: ${fault.toLowerCase()}.`,
-      'Mend that line. Comments and trailing commas are allowed.',
+      'Fix that line. Comments and trailing commas are allowed.',
     );
   }
-  const result = schema.safeParse(value === undefined ? {} : value);
-  if (result.success) return result.data;
-  throw explain(result.error.issues[0] as z.core.$ZodIssue, name, schema);
+  return parseValue(value === undefined ? {} : value, name, schema, 'invalid-config');
 }
 
-function explain(issue: z.core.$ZodIssue, name: string, schema: z.ZodType): UsageError {
+/** Throws a UsageError that names the wrong key, and suggests the nearest right one. */
+export function parseValue<Value>(value: unknown, name: string, schema: z.ZodType<Value>, code: UsageCode): Value {
+  const result = schema.safeParse(value);
+  if (result.success) return result.data;
+  throw explain(result.error.issues[0] as z.core.$ZodIssue, name, schema, code);
+}
+
+function explain(issue: z.core.$ZodIssue, name: string, schema: z.ZodType, code: UsageCode): UsageError {
   if (issue.code !== 'unrecognized_keys') {
     const place = issue.path.length > 0 ? `"${toDotPath(issue.path)}" in ${name}` : name;
-    return new UsageError(
-      'invalid-config',
-      `${place} is wrong. ${issue.message}.`,
-      'Correct that value, or remove it.',
-    );
+    return new UsageError(code, `${place} is wrong. ${issue.message}.`, 'Correct that value, or remove it.');
   }
   const key = issue.keys[0] ?? '';
-  if (issue.path.length === 0 && Object.hasOwn(PersonalConfig.shape, key)) {
+  if (schema === ProjectConfig && issue.path.length === 0 && Object.hasOwn(PERSONAL_SETTINGS, key)) {
     return new UsageError(
-      'invalid-config',
+      code,
       `${name} sets "${key}", which a repository may not choose.`,
       'Move it to your own ~/.config/sreview/config.json, or pass it as a flag.',
     );
@@ -46,8 +48,8 @@ function explain(issue: z.core.$ZodIssue, name: string, schema: z.ZodType): Usag
   const known = keysAt(schema, issue.path);
   const nearest = known.length > 0 ? closest(key, known) : '';
   return new UsageError(
-    'invalid-config',
-    `${name} has an unknown key "${toDotPath([...issue.path, key])}".`,
+    code,
+    `There is an unknown key "${toDotPath([...issue.path, key])}" in ${name}.`,
     distance(key.toLowerCase(), nearest.toLowerCase()) <= Math.max(2, key.length / 3)
       ? `Did you mean "${nearest}"?`
       : `The keys there are: ${known.join(', ')}.`,

@@ -1,5 +1,5 @@
 import { lstatSync, readFileSync, readlinkSync } from 'node:fs';
-import { isAbsolute, join, posix, relative, resolve, sep } from 'node:path';
+import { isAbsolute, join, posix, relative, sep } from 'node:path';
 import type { FileChange } from '../core/diff.ts';
 import { messageOf, systemCodeOf, UsageError } from '../core/errors.ts';
 import { readNamedFile } from '../core/files.ts';
@@ -24,7 +24,7 @@ export interface RuleSource {
   workingTree: 'governs' | 'fills-gaps' | 'ignored';
 }
 
-/** Criteria, config and dismissals as they govern one change, which does not write its own rules. */
+/** The criteria, config and dismissals that govern one change. The change's own edits to them do not count. */
 export class RuleFiles {
   private readonly touched: Set<string>;
   private readonly overruled = new Set<string>();
@@ -66,8 +66,9 @@ export class RuleFiles {
     return (await this.source.after?.read(path)) ?? null;
   }
 
+  /** An absolute path as one from the root. Null where it lies outside. */
   pathInRepository(file: string): string | null {
-    const path = relative(this.source.root, resolve(file));
+    const path = relative(this.source.root, file);
     return path.split(sep)[0] === '..' || isAbsolute(path) ? null : path.split(sep).join('/');
   }
 

@@ -1,73 +1,197 @@
-import type { UserConfig } from './schema.ts';
+// The one table of settings. The config schemas, flags, variables, defaults and the docs' tables are all made from it.
 
-type Defaulted =
-  | 'checks'
-  | 'checkTimeout'
-  | 'knownFailing'
-  | 'ignore'
-  | 'protect'
-  | 'requireTests'
-  | 'guards'
-  | 'failOn'
-  | 'requireProof'
-  | 'model'
-  | 'generatorModel'
-  | 'maxCost'
-  | 'prices'
-  | 'concurrency'
-  | 'partLines'
-  | 'canary'
-  | 'provider'
-  | 'app'
-  | 'hook'
-  | 'sandbox';
+import * as z from 'zod';
+import { EFFORTS, FAIL_ON, MAX_ROUNDS, PROVIDERS, SANDBOX_MODES } from '../core/choices.ts';
+import { GUARD_RULES } from '../core/guard-rules.ts';
 
-/** Keys left optional have no default, or one that depends on the command. */
-export type Settings = UserConfig & Required<Pick<UserConfig, Defaulted>>;
+export const CONFIG_FILE = 'sreview.json';
 
-const DEFAULTS: Settings = {
-  checks: {},
-  checkTimeout: 600,
-  knownFailing: [],
-  ignore: [],
-  protect: [],
-  requireTests: false,
-  guards: {},
-  failOn: 'major',
-  requireProof: false,
-  model: 'claude-opus-5-6',
-  generatorModel: 'claude-sonnet-5-6',
-  maxCost: 5,
-  prices: {},
-  concurrency: 8,
-  partLines: 1000,
-  canary: false,
-  provider: 'anthropic',
-  app: {},
-  hook: {},
-  sandbox: {},
+export interface SettingInfo {
+  about: string;
+  /** The heading under which help lists the flag, and the flag as commander writes it. */
+  flag?: readonly ['judging' | 'models' | 'sandbox' | 'generator' | 'loop', string];
+  /** The default in words, where it is not one value. */
+  defaultText?: string;
+  /** A path or a list of paths, which may be relative. */
+  isPath?: true;
+  /** Limits one invocation, so --resume does not take it up again. */
+  isTransient?: true;
+}
+
+export const SETTING_INFO = new Map<z.ZodType, SettingInfo>();
+
+function setting<Schema extends z.ZodType>(
+  schema: Schema,
+  about: string,
+  info: Omit<SettingInfo, 'about'> = {},
+): Schema {
+  const described = schema.describe(about);
+  SETTING_INFO.set(described, { about, ...info });
+  return described;
+}
+
+const text = z.string().trim().min(1);
+const texts = z.array(text);
+// A timer cannot hold more than 2^31 ms.
+const seconds = z.number().positive().max(2_000_000);
+const dollars = z.number().nonnegative();
+const off = z.boolean().default(false);
+const on = z.boolean().default(true);
+const prices = { input: dollars, output: dollars, cacheRead: dollars.optional(), cacheWrite: dollars.optional() };
+const guardSwitches = Object.fromEntries(Object.keys(GUARD_RULES).map((rule) => [rule, z.boolean().optional()]));
+
+/** What `loop` and `generate` use in place of the table's defaults. */
+export const LOOP_DEFAULTS = { maxCost: 15, minScore: 4 };
+const DEFAULT_EFFORT = { reviewer: 'high', generator: 'medium' } as const;
+
+/** What sreview.json may set. */
+export const PROJECT_SETTINGS = {
+  checks: setting(z.record(text, text).default({}), 'Commands that must pass. The flag replaces the configured ones', {
+    flag: ['judging', '--test <command>'],
+  }),
+  checkTimeout: setting(seconds.default(600), 'Seconds that one check may take', {
+    flag: ['judging', '--check-timeout <seconds>'],
+  }),
+  knownFailing: setting(texts.default([]), 'Tests, by their name in JUnit XML, whose failure is excused'),
+  criteria: setting(texts.default([]), 'Further files of rules to review by', {
+    flag: ['judging', '--criteria <file>'],
+    isPath: true,
+  }),
+  ignore: setting(texts.default([]), 'Globs of files that are not reviewed'),
+  protect: setting(texts.default([]), 'Globs of files that the generator may not change'),
+  requireTests: setting(off, "Refuse the generator's code when no test comes with it"),
+  guards: setting(z.strictObject(guardSwitches).default({}), 'Set a rule to false to turn it off'),
+  failOn: setting(z.enum(FAIL_ON).default('major'), 'The least severity that blocks', {
+    flag: ['judging', '--fail-on <severity>'],
+  }),
+  requireProof: setting(off, "Count only the reviewer's proven findings", { flag: ['judging', '--require-proof'] }),
+  minScore: setting(z.number().min(0).max(5).default(0), 'A lower mean score blocks while a finding stands', {
+    flag: ['judging', '--min-score <n>'],
+  }),
+  model: setting(z.union([text, texts.min(1)]).default('claude-opus-5-6'), 'The reviewer, or several to rotate', {
+    flag: ['models', '--model <id,...>'],
+  }),
+  generatorModel: setting(text.default('claude-sonnet-5-6'), 'The generator', {
+    flag: ['generator', '--generator-model <id>'],
+  }),
+  effort: setting(z.enum(EFFORTS).optional(), 'How hard the models think', {
+    flag: ['models', '--effort <level>'],
+    defaultText: `${DEFAULT_EFFORT.reviewer} to review, ${DEFAULT_EFFORT.generator} to generate`,
+  }),
+  maxCost: setting(dollars.default(5), 'The most that one run may spend, in USD', {
+    flag: ['models', '--max-cost <usd>'],
+  }),
+  prices: setting(
+    z.record(text, z.strictObject(prices)).default({}),
+    `USD for a million tokens, by model: ${Object.keys(prices).join(', ')}`,
+  ),
+  timeout: setting(seconds.optional(), 'Seconds that a whole run may take', {
+    flag: ['models', '--timeout <seconds>'],
+    isTransient: true,
+  }),
+  concurrency: setting(z.int().min(1).max(64).default(8), 'Parts reviewed at once', {
+    flag: ['models', '--concurrency <n>'],
+  }),
+  partLines: setting(z.int().min(10).default(1000), 'Changed lines in one part, which may run a quarter over'),
+  canary: setting(off, 'After a streak of approvals, test the reviewer on a change with a known bug'),
+  app: z
+    .strictObject({
+      start: setting(text.optional(), 'Starts a web app for the reviewer to try', {
+        flag: ['judging', '--app-start <command>'],
+      }),
+      url: setting(text.optional(), 'Where the app answers, on loopback', { flag: ['judging', '--app-url <url>'] }),
+      timeout: setting(seconds.default(60), 'Seconds that the app may take to answer'),
+    })
+    .prefault({}),
+  hook: z
+    .strictObject({
+      checks: setting(texts.optional(), 'Names of the checks that hooks run', { defaultText: 'all' }),
+      timeout: setting(seconds.default(180), "Seconds that a hook's review may take"),
+      onIncomplete: setting(
+        z.enum(['block', 'warn']).default('block'),
+        'What an incomplete review or a missing key does to a push',
+      ),
+    })
+    .prefault({}),
 };
 
-export const LOOP_DEFAULTS: UserConfig = { maxCost: 15, minScore: 4 };
+/** These decide where code is sent and what it can reach, so a repository may not set them. */
+export const PERSONAL_SETTINGS = {
+  provider: setting(z.enum(PROVIDERS).default('anthropic'), 'Where the models run', {
+    flag: ['models', '--provider <name>'],
+  }),
+  contextWindow: setting(z.int().min(4096).optional(), "A small model's context window", {
+    flag: ['models', '--context-window <tokens>'],
+  }),
+  setup: setting(text.optional(), 'Installs dependencies when the generator adds one', {
+    flag: ['generator', '--setup <command>'],
+  }),
+  browser: setting(text.optional(), 'The Chromium or Chrome to use', { flag: ['judging', '--browser <path>'] }),
+  sandbox: z
+    .strictObject({
+      mode: setting(z.enum(SANDBOX_MODES).default('auto'), '`none` runs everything unconfined', {
+        flag: ['sandbox', '--sandbox <mode>'],
+      }),
+      network: setting(off, 'Let commands reach the network', { flag: ['sandbox', '--allow-network'] }),
+      ports: setting(z.array(z.int().min(1).max(65535)).default([]), 'Local ports that commands may reach', {
+        flag: ['sandbox', '--allow-port <port>'],
+      }),
+      paths: setting(texts.default([]), 'Further paths that commands may read', {
+        flag: ['sandbox', '--allow-path <path>'],
+        isPath: true,
+      }),
+      envFile: setting(text.optional(), 'An env file of variables for commands', {
+        flag: ['sandbox', '--pass-env <file>'],
+        isPath: true,
+      }),
+    })
+    .prefault({}),
+};
 
-const MERGED_BY_KEY = new Set(['guards', 'prices', 'app', 'hook', 'sandbox']);
+/** These concern one run, so no config file has them. */
+export const RUN_SETTINGS = {
+  config: setting(text.optional(), `Use this file in place of ${CONFIG_FILE}`, {
+    flag: ['judging', '--config <file>'],
+    isPath: true,
+  }),
+  requirements: setting(texts.default([]), 'Files that say what the change must do', {
+    flag: ['judging', '--requirements <file>'],
+    isPath: true,
+  }),
+  testOutput: setting(texts.default([]), 'Files with the output of tests that ran elsewhere', {
+    flag: ['judging', '--test-output <file>'],
+    isPath: true,
+  }),
+  dismiss: setting(texts.default([]), 'Findings to dismiss for this run', { flag: ['judging', '--dismiss <id>'] }),
+  useModel: setting(on, 'Run only the checks and guards; needs no key', { flag: ['judging', '--no-model'] }),
+  exec: setting(on, "Run none of the project's code", { flag: ['judging', '--no-exec'] }),
+  tools: setting(on, 'Give the reviewer no tools', { flag: ['models', '--no-tools'] }),
+  cache: setting(on, 'Neither read nor write cached reviews', { flag: ['models', '--no-cache'] }),
+  maxRounds: setting(z.int().min(1).max(MAX_ROUNDS).default(MAX_ROUNDS), 'The most rounds', {
+    flag: ['loop', '--max-rounds <n>'],
+    isTransient: true,
+  }),
+  blind: setting(off, 'Withhold the task from the reviewer', { flag: ['loop', '--blind'] }),
+  allowTestChanges: setting(off, 'Let the generator weaken or delete existing tests', {
+    flag: ['loop', '--allow-test-changes'],
+  }),
+  apply: setting(z.boolean().optional(), 'Keep the patch instead of applying it', { flag: ['loop', '--no-apply'] }),
+  branch: setting(text.optional(), 'Commit the patch to a new branch instead', { flag: ['loop', '--branch <name>'] }),
+};
 
-const definedEntries = (object: object): [string, unknown][] =>
-  Object.entries(object).filter(([, value]) => value !== undefined);
+/** Every setting, with its default filled in. */
+export const Settings = z.strictObject({ ...PROJECT_SETTINGS, ...PERSONAL_SETTINGS, ...RUN_SETTINGS });
+export type Settings = z.output<typeof Settings>;
 
-/** Later layers win. */
-export function resolveSettings(layers: UserConfig[]): Settings {
-  const settings: Record<string, unknown> = { ...DEFAULTS };
-  for (const [key, value] of layers.flatMap(definedEntries)) {
-    settings[key] = MERGED_BY_KEY.has(key)
-      ? { ...(settings[key] as object), ...Object.fromEntries(definedEntries(value as object)) }
-      : value;
-  }
-  return settings as Settings;
+/** The settings that one source gives. */
+export type SettingsLayer = z.input<typeof Settings>;
+
+export function effortOf({ effort }: Settings, role: keyof typeof DEFAULT_EFFORT): (typeof EFFORTS)[number] {
+  return effort ?? DEFAULT_EFFORT[role];
 }
 
 /** The reviewer for a round, counted from 0. */
-export function reviewerModel(settings: Settings, turn: number): string {
-  const models = [settings.model].flat();
+export function reviewerModel({ model }: Settings, turn: number): string {
+  const models = [model].flat();
   return models[turn % models.length] as string;
 }

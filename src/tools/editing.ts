@@ -2,13 +2,12 @@ import { lstat, mkdir, readFile, realpath, rm, writeFile } from 'node:fs/promise
 import { basename, dirname, join, relative } from 'node:path';
 import * as z from 'zod';
 import { systemCodeOf } from '../core/errors.ts';
+import { prompt } from '../core/prompts.ts';
 import { defineTool, refusal } from '../model/tool.ts';
 import type { Tool, ToolResult } from '../model/types.ts';
 import type { Masker } from '../secrets/masker.ts';
 import { outsideProject, projectPath } from './paths.ts';
 import { openText, type TextFile } from './text-file.ts';
-
-const MASK_LEFT = 'That would write a [masked:…] placeholder into the file. Leave secrets where they are.';
 
 /** Where a path really leads, through any links. Null if that is outside the copy, in `.git`, or a link to nothing. */
 async function confine(root: string, path: string): Promise<string | null> {
@@ -26,7 +25,8 @@ async function confine(root: string, path: string): Promise<string | null> {
 /** Null where there is no file. A pipe would block for ever, so it is never opened. */
 async function existingText(file: string): Promise<TextFile | null> {
   const stats = await lstat(file).catch(() => null);
-  if (stats && !stats.isFile()) throw Object.assign(new Error('not a file'), { code: 'it is not a regular file' });
+  if (stats && !stats.isFile())
+    throw Object.assign(new Error('not a file'), { code: prompt('tools/replies#not-regular') });
   return stats && openText(await readFile(file));
 }
 
@@ -40,23 +40,24 @@ export function editingTools(folder: () => Promise<string>, masker: Masker): Too
     try {
       return await act(followLink ? target : join(target, basename(path)));
     } catch (error) {
-      if (!systemCodeOf(error)) throw error;
-      return refusal(`${given} cannot be changed: ${systemCodeOf(error)}.`);
+      const cause = systemCodeOf(error);
+      if (!cause) throw error;
+      return refusal(prompt('tools/replies#cannot-change', { path: given, cause }));
     }
   }
 
   async function save(file: string, bytes: Buffer | null): Promise<ToolResult> {
-    if (!bytes) return refusal("The text has characters that this file's encoding cannot hold.");
+    if (!bytes) return refusal(prompt('tools/replies#cannot-encode'));
     await mkdir(dirname(file), { recursive: true });
     await writeFile(file, bytes);
-    return { text: 'Done.' };
+    return { text: prompt('tools/replies#done') };
   }
 
   const write = defineTool('write_file', z.object({ path: z.string(), content: z.string() }), ({ path, content }) =>
     at(path, async (file) => {
       const existing = await existingText(file);
       const text = masker.restore(content, existing?.text ?? '');
-      if (text === null) return refusal(MASK_LEFT);
+      if (text === null) return refusal(prompt('tools/replies#mask-left'));
       return save(file, existing ? existing.rewritten(text) : Buffer.from(text));
     }),
   );
@@ -67,19 +68,19 @@ export function editingTools(folder: () => Promise<string>, masker: Masker): Too
     (input) =>
       at(input.path, async (file) => {
         const existing = await existingText(file);
-        if (!existing) return refusal(`There is no file ${input.path}. write_file creates one.`);
+        if (!existing) return refusal(prompt('tools/replies#nothing-to-edit', input));
         const [old, replacement] = [input.old, input.new].map((text) => masker.restore(text, existing.text));
-        if (typeof old !== 'string' || typeof replacement !== 'string') return refusal(MASK_LEFT);
+        if (typeof old !== 'string' || typeof replacement !== 'string')
+          return refusal(prompt('tools/replies#mask-left'));
         const [place, ...others] = existing.find(old);
-        if (!place) return refusal(`\`old\` is not in ${input.path}. Read the file again, and copy the text exactly.`);
-        if (others.length > 0)
-          return refusal(`\`old\` occurs ${others.length + 1} times. Give more of the text around it.`);
+        if (!place) return refusal(prompt('tools/replies#old-missing', input));
+        if (others.length > 0) return refusal(prompt('tools/replies#old-repeated', { times: others.length + 1 }));
         return save(file, existing.replaced(place, replacement));
       }),
   );
 
   const remove = defineTool('delete_file', z.object({ path: z.string() }), ({ path }) =>
-    at(path, (file) => rm(file).then(() => ({ text: 'Done.' })), false),
+    at(path, (file) => rm(file).then(() => ({ text: prompt('tools/replies#done') })), false),
   );
 
   return [write, edit, remove];

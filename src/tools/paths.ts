@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { prompt } from '../core/prompts.ts';
 import { refusal } from '../model/tool.ts';
 import type { ToolResult } from '../model/types.ts';
 
@@ -12,5 +13,5 @@ export function projectPath(path: string): string | null {
 }
 
 export function outsideProject(path: string): ToolResult {
-  return refusal(`${path} is out of reach. Give a path from the project's root, outside .git.`);
+  return refusal(prompt('tools/replies#out-of-reach', { path }));
 }

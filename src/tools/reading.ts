@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { messageOf } from '../core/errors.ts';
+import { prompt } from '../core/prompts.ts';
 import { clip, decodeBytes, looksBinary } from '../core/text.ts';
 import type { Files } from '../git/types.ts';
 import { defineTool, refusal } from '../model/tool.ts';
@@ -39,13 +40,15 @@ export function readingTools(files: () => Promise<Files>, masker: Masker): Tool[
     const path = projectPath(input.path);
     if (!path) return outsideProject(input.path);
     const lines = await maskedLines(path);
-    if (lines === 'missing') return refusal(`There is no file ${path}. Files that git ignores cannot be read.`);
-    if (lines === 'binary') return refusal(`${path} is a binary file.`);
+    if (lines === 'missing') return refusal(prompt('tools/replies#no-file', { path }));
+    if (lines === 'binary') return refusal(prompt('tools/replies#binary', { path }));
     const from = Math.max(1, Math.floor(input.from ?? 1));
     const range = lines.slice(from - 1, input.to ?? undefined);
-    if (range.length === 0) return refusal(`${path} has ${lines.length} lines, and none in that range.`);
+    if (range.length === 0) return refusal(prompt('tools/replies#empty-range', { path, lines: lines.length }));
     const numbered = range.map((line, index) => `${from + index}\t${clip(line, MAX_LINE_CHARACTERS)}`);
-    return fitted(numbered, Infinity, (shown) => `[… read on from line ${from + shown}, of ${lines.length}]`);
+    return fitted(numbered, Infinity, (shown) =>
+      prompt('tools/replies#more-lines', { next: from + shown, lines: lines.length }),
+    );
   });
 
   const search = defineTool('search', SearchInput, async (input) => {
@@ -63,19 +66,19 @@ export function readingTools(files: () => Promise<Files>, masker: Masker): Tool[
       lines.push(`${hit.path}:${hit.line}: ${text.length > 300 ? `${text.slice(0, 300)} […]` : text}`);
     }
     if (hits.length > MAX_HITS) lines.push('');
-    if (hits.length === 0) return { text: 'No matches.' };
-    return fitted(lines, MAX_HITS, (shown) => `[… ${hits.length - shown} more; narrow the pattern or the path]`);
+    if (hits.length === 0) return { text: prompt('tools/replies#no-matches') };
+    return fitted(lines, MAX_HITS, (shown) => prompt('tools/replies#more-matches', { more: hits.length - shown }));
   });
 
   const listFiles = defineTool('list_files', ListInput, async (input) => {
     const path = projectPath(input.path ?? '');
     if (path === null) return outsideProject(input.path ?? '');
     const paths = await (await files()).list(path || undefined);
-    if (paths.length === 0) return { text: 'No files there.' };
+    if (paths.length === 0) return { text: prompt('tools/replies#no-files') };
     const folders = new Set(paths.map((file) => file.split('/', path.split('/').length + (path ? 1 : 0)).join('/')));
     return fitted(paths, 400, (shown) => {
       const top = clip([...folders].join(', '), 2000);
-      return `[… ${paths.length - shown} more; list one of these: ${top}]`;
+      return prompt('tools/replies#more-files', { more: paths.length - shown, folders: top });
     });
   });
 

@@ -1,4 +1,5 @@
 import { spawnSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
 import { chmodSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -16,7 +17,8 @@ function setUp() {
     const { status, stdout, stderr } = spawnSync(process.execPath, ['launcher.cjs', 'review'], options);
     expect({ status, stdout, stderr }).toEqual({ status: 0, stdout: word, stderr: '' });
   };
-  const file = join(home, '.cache', 'sreview', `bytecode-${process.version}-${process.arch}`);
+  const install = createHash('sha256').update(join(home, 'bundle')).digest('hex').slice(0, 8);
+  const file = join(home, '.cache', 'sreview', `bytecode-${process.version}-${process.arch}-${install}`);
   return { home, run, file };
 }
 

@@ -3,7 +3,7 @@ import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, rmSync, symli
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { prePushStatus } from '../../src/cli/hook/install.ts';
+import { prePushStatus } from '../../src/app/hooks/pre-push.ts';
 import { packagePath } from '../../src/core/package.ts';
 import { findRepository } from '../../src/git/repository.ts';
 import { fakeModel, sreview } from '../support/cli.ts';

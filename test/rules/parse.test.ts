@@ -2,9 +2,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { UsageError } from '../../src/core/errors.ts';
 import { formatDismissals, parseDismissals } from '../../src/rules/dismissals.ts';
+import { resolveSettings, UserConfig } from '../../src/rules/layers.ts';
 import { parseJsonFile } from '../../src/rules/parse.ts';
-import { UserConfig } from '../../src/rules/schema.ts';
-import { resolveSettings } from '../../src/rules/settings.ts';
 
 test('any text is a config or a usage error', () => {
   const key = fc.constantFrom(...Object.keys(UserConfig.shape), 'other', '__proto__');

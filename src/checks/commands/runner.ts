@@ -1,6 +1,6 @@
 import { isTimeout, messageOf } from '../../core/errors.ts';
 import type { Progress } from '../../core/progress.ts';
-import { fence } from '../../core/prompts.ts';
+import { fence, prompt } from '../../core/prompts.ts';
 import type { CheckResult } from '../../core/report.ts';
 import type { Revisions, TreeId, Trees } from '../../git/types.ts';
 import { type CommandResult, CopyError, type Sandbox } from '../../sandbox/types.ts';
@@ -15,7 +15,7 @@ export interface Check {
 
 export interface CheckRunnerOptions {
   trees: Trees;
-  runner(): Promise<Sandbox>;
+  sandbox(): Promise<Sandbox>;
   masker: Masker;
   progress: Progress;
   timeoutSeconds: number;
@@ -41,7 +41,9 @@ function listed(names: string[]): string {
   return `${names.slice(0, MOST_NAMES).join(', ')}${more}`;
 }
 
-export function checkResult(fields: Check & Pick<CheckResult, 'status'> & Partial<CheckResult>): CheckResult {
+export function checkResult(
+  fields: Check & Required<Pick<CheckResult, 'kind' | 'status'>> & Partial<CheckResult>,
+): CheckResult {
   return { exitCode: null, output: '', failedBefore: null, note: null, ...fields };
 }
 
@@ -53,7 +55,16 @@ export class CheckRunner {
 
   async run(check: Check, tree: TreeId, where = ''): Promise<CheckResult> {
     const { failures: _, ...outcome } = await this.outcome(check, tree, where);
-    return checkResult({ name: check.name, command: await this.options.masker.mask(check.command), ...outcome });
+    const { masker } = this.options;
+    // A remembered output may repeat a secret that the masker has learnt since.
+    const output = masker.hideKnown(outcome.output);
+    return checkResult({
+      kind: 'command',
+      name: check.name,
+      command: await masker.mask(check.command),
+      ...outcome,
+      output,
+    });
   }
 
   /** Runs the checks on a change, and for each that fails, finds out whether it failed before too. */
@@ -97,7 +108,7 @@ export class CheckRunner {
   private async execute(check: Check, tree: TreeId, where: string): Promise<CheckOutcome> {
     const { masker, progress, timeoutSeconds, trees } = this.options;
     progress.step(`Running ${check.name}${where}: ${await masker.mask(check.command)}`);
-    const copy = await (await this.options.runner()).openCopy(tree);
+    const copy = await (await this.options.sandbox()).openCopy(tree);
     try {
       const timeoutMs = timeoutSeconds * 1000;
       const result = await copy.run(check.command, { timeoutMs });
@@ -148,15 +159,26 @@ function notRun(error: unknown): CheckOutcome {
 }
 
 /** A check's result as either model is shown it. */
-export function describeCheck(check: CheckResult): string {
-  const before = check.failedBefore ? 'It failed before the change too.' : 'It passed before the change.';
+export function describeCheck({
+  name,
+  command,
+  status,
+  exitCode: code,
+  failedBefore,
+  note,
+  output,
+}: CheckResult): string {
   const lines = [
-    `check: ${check.name}`,
-    check.command && `command: ${check.command}`,
-    `result: ${check.status}${check.exitCode === null ? '' : `, exit code ${check.exitCode}`}`,
-    check.failedBefore !== null && before,
-    check.note,
-    check.output && `\n${check.output}`,
+    prompt('check#name', { name }),
+    command && prompt('check#command', { command }),
+    code === null ? prompt('check#result', { status }) : prompt('check#result-with-code', { status, code }),
+    failedBefore !== null && prompt(failedBefore ? 'check#failed-before' : 'check#passed-before'),
+    note,
+    output && `\n${output}`,
   ];
   return fence(lines.filter(Boolean).join('\n'));
+}
+
+export function checksOf(commands: Record<string, string>): Check[] {
+  return Object.entries(commands).map(([name, command]) => ({ name, command }));
 }

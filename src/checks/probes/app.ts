@@ -3,20 +3,12 @@ import { isTimeout, messageOf } from '../../core/errors.ts';
 import type { CheckResult, PageProblem } from '../../core/report.ts';
 import { clip } from '../../core/text.ts';
 import type { TreeId } from '../../git/types.ts';
-import type { Tool } from '../../model/types.ts';
 import { CopyError } from '../../sandbox/types.ts';
 import type { Masker } from '../../secrets/masker.ts';
 import { checkResult } from '../commands/runner.ts';
+import type { App, Probe } from './probe.ts';
 
 const MAX_LOG_CHARACTERS = 12_000;
-
-/** The project's web app, with a browser to try it in. */
-export interface App {
-  command: string;
-  url: string;
-  start(tree: TreeId): Promise<{ session: AppSession } | { failure: string }>;
-  tools(session: () => Promise<AppSession>): Promise<Tool[]>;
-}
 
 export async function maskedProblems(session: AppSession, masker: Masker): Promise<PageProblem[]> {
   const problems = await session.problems();
@@ -32,7 +24,7 @@ export async function checkApp(
   tree: TreeId,
   masker: Masker,
 ): Promise<{ check: CheckResult; problems: PageProblem[] }> {
-  const named = { name: 'app', command: await masker.mask(app.command) };
+  const named = { kind: 'app' as const, name: 'app', command: await masker.mask(app.command) };
   const failed = async (note: string, log: string): Promise<CheckResult> =>
     checkResult({ ...named, status: 'failed', output: clip(await masker.mask(log), MAX_LOG_CHARACTERS), note });
   try {
@@ -48,3 +40,10 @@ export async function checkApp(
     return { check: checkResult({ ...named, status: 'not-run', note: messageOf(error) }), problems: [] };
   }
 }
+
+export const probeApp: Probe = async ({ execution: { app }, revisions, masker, progress }) => {
+  if (!app) return {};
+  progress.step(`Starting the app: ${app.command}`);
+  const { check, problems } = await checkApp(app, revisions.head, masker);
+  return { checks: [check], problems };
+};

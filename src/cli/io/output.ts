@@ -1,13 +1,21 @@
 import { accessSync, constants, existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import * as z from 'zod';
 import { parseDiff } from '../../change/parse.ts';
 import { FORMATS, type Format } from '../../core/choices.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import { type Run, reportsOf, resultOf } from '../../core/run.ts';
 import { render } from '../../report/render.ts';
-import type { OutputFlags } from '../wiring/flags.ts';
-import type { Session } from '../wiring/session.ts';
-import { print, printExact, usesColour } from './streams.ts';
+import type { TerminalCall } from '../command.ts';
+import { print, printExact, stdoutStyle } from './streams.ts';
+
+export const OutputFlags = z.object({
+  format: z.enum(FORMATS).default('text'),
+  output: z.array(z.string()).default([]),
+  verbose: z.boolean().optional(),
+  dryRun: z.boolean().optional(),
+});
+export type OutputFlags = z.infer<typeof OutputFlags>;
 
 /** A null file is stdout. */
 export interface Destination {
@@ -44,53 +52,66 @@ export function destinationsOf({ format, output }: Pick<OutputFlags, 'format' | 
   return named.every(({ own }) => own) ? [{ format, file: null }, ...named] : named;
 }
 
-async function renderRun(run: Run, { format, file }: Destination, session: Session, verbose: boolean): Promise<string> {
+async function renderRun(
+  run: Run,
+  { format, file }: Destination,
+  call: TerminalCall,
+  verbose: boolean,
+): Promise<string> {
   const result = resultOf(run);
   if (format !== 'html') {
-    const terminal =
-      file === null ? { color: usesColour(process.stdout), columns: process.stdout.columns } : { color: false };
-    return render(format, result, { verbose, ...terminal });
+    return render(format, result, { verbose, ...(file === null ? stdoutStyle() : { color: false }) });
   }
   const { renderPage } = await import('../../report/html/page.ts');
   const rounds = (run.kind === 'review' ? [1] : run.result.rounds.map(({ round }) => round)).map((round) => {
-    const { diff = '', packets = [] } = session.runs.material(run.id, round) ?? {};
+    const { diff = '', packets = [] } = call.store.runs.material(run.id, round) ?? {};
     return { round, files: parseDiff(Buffer.from(diff)).files, packets };
   });
   const screenshots = new Map<string, Buffer>();
   for (const name of reportsOf(run).flatMap((report) => report.browser?.screenshots ?? [])) {
-    const bytes = session.runs.attachment(run.id, name);
+    const bytes = call.store.runs.attachment(run.id, name);
     if (bytes) screenshots.set(name, bytes);
   }
   return renderPage({ result, task: run.kind === 'review' ? null : run.task, rounds, screenshots });
 }
 
 /** False if the file could not be written. */
-export function writeResult(file: string, content: string | Buffer, session: Session, flag: 'w' | 'a' = 'w'): boolean {
+export function writeResult(
+  file: string,
+  content: string | Buffer,
+  call: TerminalCall,
+  flag: 'w' | 'a' = 'w',
+): boolean {
   try {
     mkdirSync(dirname(file), { recursive: true });
     writeFileSync(file, content, { flag });
     return true;
   } catch (error) {
-    session.terminal.warn(`${file} could not be written: ${messageOf(error)}`);
+    call.progress.warn(`${file} could not be written: ${messageOf(error)}`);
     return false;
   }
 }
 
 /** Content that is no report, to stdout or its file. False if the file could not be written. */
-export function put(content: string | Buffer, { file }: Destination, session: Session): boolean {
+export function put(content: string | Buffer, { file }: Destination, call: TerminalCall): boolean {
   if (file === null) printExact(content);
-  return file === null || writeResult(file, content, session);
+  return file === null || writeResult(file, content, call);
 }
 
 /** Writes a run to each destination. What cannot go to its file goes to stdout, and then the answer is false. */
-export async function emit(run: Run, destinations: Destination[], session: Session, verbose = false): Promise<boolean> {
-  session.terminal.stop();
+export async function emit(
+  run: Run,
+  destinations: Destination[],
+  call: TerminalCall,
+  verbose = false,
+): Promise<boolean> {
+  call.progress.stop();
   let stdoutIsFree = destinations.every(({ file }) => file !== null);
   let whole = true;
   for (const destination of destinations) {
-    const content = await renderRun(run, destination, session, verbose);
+    const content = await renderRun(run, destination, call, verbose);
     if (destination.file === null) print(content);
-    else if (!writeResult(destination.file, content, session)) {
+    else if (!writeResult(destination.file, content, call)) {
       if (stdoutIsFree) print(content);
       stdoutIsFree = false;
       whole = false;
@@ -98,8 +119,8 @@ export async function emit(run: Run, destinations: Destination[], session: Sessi
   }
   const summary = process.env.GITHUB_STEP_SUMMARY;
   if (summary && destinations.some(({ format }) => format === 'github')) {
-    writeResult(summary, await render('markdown', resultOf(run), { color: false, verbose }), session, 'a');
+    writeResult(summary, await render('markdown', resultOf(run), { color: false, verbose }), call, 'a');
   }
-  if (stdoutIsFree) session.terminal.note(`Wrote ${destinations.map(({ file }) => file).join(', ')}.`);
+  if (stdoutIsFree) call.progress.note(`Wrote ${destinations.map(({ file }) => file).join(', ')}.`);
   return whole;
 }

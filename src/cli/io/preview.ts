@@ -2,8 +2,8 @@ import type { Packet } from '../../core/run.ts';
 import { count } from '../../core/text.ts';
 import { inertJson } from '../../report/inert.ts';
 import type { Preview } from '../../review/preview.ts';
+import type { TerminalCall } from '../command.ts';
 import { EXIT, unlessUndelivered } from '../exit-codes.ts';
-import type { Session } from '../wiring/session.ts';
 import { type Destination, put } from './output.ts';
 import { inert } from './streams.ts';
 
@@ -23,10 +23,10 @@ function previewText({ files, packets, estimate, notes, model }: Preview): strin
 }
 
 /** A dry run has no verdict, so it has only two forms: JSON, and text for every other format. */
-export function emitPreview(preview: Preview, destinations: Destination[], session: Session): number {
-  session.terminal.stop();
+export function emitPreview(preview: Preview, destinations: Destination[], call: TerminalCall): number {
+  call.progress.stop();
   const written = destinations.map((destination) =>
-    put(destination.format === 'json' ? inertJson(preview) : previewText(preview), destination, session),
+    put(destination.format === 'json' ? inertJson(preview) : previewText(preview), destination, call),
   );
   return unlessUndelivered(EXIT.pass, written.every(Boolean));
 }

@@ -1,7 +1,10 @@
 import { fstatSync } from 'node:fs';
 import { addAbortSignal } from 'node:stream';
+import type { Call } from '../../app/call.ts';
+import type { TaskOptions } from '../../app/patch-run.ts';
+import { UsageError } from '../../core/errors.ts';
 import { inputTooLarge, MAX_INPUT_BYTES, readNamedFile } from '../../core/files.ts';
-import type { Session } from '../wiring/session.ts';
+import { toDocument } from '../../rules/criteria.ts';
 
 const QUIET_WAIT_MS = 1500;
 
@@ -10,10 +13,10 @@ export function stdinHasInput(): boolean {
   return stats.isFIFO() || stats.isSocket() || stats.isFile();
 }
 
-export async function readStdin(what: string, { terminal, signal }: Session): Promise<Buffer> {
+export async function readStdin(what: string, { progress, signal }: Call): Promise<Buffer> {
   if (fstatSync(0).size > MAX_INPUT_BYTES) throw inputTooLarge('The input');
   // A plain line, since the command upstream may be showing its own progress.
-  const notice = setTimeout(() => terminal.note(`Waiting for ${what} on stdin…`), QUIET_WAIT_MS);
+  const notice = setTimeout(() => progress.note(`Waiting for ${what} on stdin…`), QUIET_WAIT_MS);
   const chunks: Buffer[] = [];
   let size = 0;
   try {
@@ -31,6 +34,15 @@ export async function readStdin(what: string, { terminal, signal }: Session): Pr
 }
 
 /** The file given for a flag, where `-` is stdin. */
-export async function readInput(file: string, flag: string, what: string, session: Session): Promise<Buffer> {
-  return file === '-' ? readStdin(what, session) : readNamedFile(file, flag);
+export async function readInput(file: string, flag: string, what: string, call: Call): Promise<Buffer> {
+  return file === '-' ? readStdin(what, call) : readNamedFile(file, flag);
+}
+
+/** The task, from the argument or from --task-file. */
+export async function readTask(task: string | undefined, file: string | undefined, call: Call): Promise<TaskOptions> {
+  if (!file) return { task };
+  if (task !== undefined)
+    throw new UsageError('invalid-option', 'There is both a task and a --task-file.', 'Give only one.');
+  const { text } = toDocument(file, await readInput(file, '--task-file', 'the task', call));
+  return { task: text, taskFile: file === '-' ? undefined : file };
 }

@@ -1,6 +1,7 @@
 import { messageOf, systemCodeOf } from '../../core/errors.ts';
 import { printable } from '../../core/text.ts';
 import { withoutWorkflowCommands } from '../../report/inert.ts';
+import type { TextOptions } from '../../report/text/layout.ts';
 
 let failure: string | null = null;
 
@@ -45,3 +46,8 @@ export async function flushOutput(): Promise<void> {
   // A stream reports its error a tick after the write.
   await new Promise(setImmediate);
 }
+
+export const stdoutStyle = (): Omit<TextOptions, 'verbose'> => ({
+  color: usesColour(process.stdout),
+  columns: process.stdout.columns,
+});

@@ -1,12 +1,12 @@
+import stringWidth from 'string-width';
+
 /** Rows of cells as left-aligned columns. */
 export function table(rows: string[][]): string {
-  const widthOf = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
-  return rows
-    .map((row) =>
-      row
-        .map((cell, column) => cell.padEnd(widthOf(column)))
-        .join('  ')
-        .trimEnd(),
-    )
-    .join('\n');
+  const measured = rows.map((row) => row.map((text) => ({ text, width: stringWidth(text) })));
+  const widths: number[] = [];
+  for (const row of measured) {
+    for (const [column, { width }] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, width);
+  }
+  const padded = measured.map((row) => row.map(({ text, width }, at) => text + ' '.repeat((widths[at] ?? 0) - width)));
+  return padded.map((cells) => cells.join('  ').trimEnd()).join('\n');
 }

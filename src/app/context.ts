@@ -1,0 +1,146 @@
+import { existsSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { parseEnv } from 'node:util';
+import type { CalibrationSetup } from '../calibrate/stage.ts';
+import type { Change } from '../change/change.ts';
+import { maskChange } from '../change/mask.ts';
+import { CheckRunner } from '../checks/commands/runner.ts';
+import type { App } from '../checks/probes/probe.ts';
+import { once } from '../core/async.ts';
+import { UsageError } from '../core/errors.ts';
+import { readNamedFile } from '../core/files.ts';
+import { progressTo, silentProgress } from '../core/progress.ts';
+import { readDocument } from '../core/text.ts';
+import { openModels } from '../model/models.ts';
+import { ReproRunner } from '../review/repro-runner.ts';
+import type { Services } from '../review/types.ts';
+import { discoverCriteria } from '../rules/criteria.ts';
+import { resolveSettings } from '../rules/layers.ts';
+import { isHook, type Rules } from '../rules/load.ts';
+import type { Settings } from '../rules/settings.ts';
+import { findProgram } from '../sandbox/paths.ts';
+import type { Sandbox, SandboxSettings } from '../sandbox/types.ts';
+import { secretsIn } from '../secrets/environment.ts';
+import { createMasker } from '../secrets/masker.ts';
+import { openCache } from '../store/cache.ts';
+import { openScratch } from '../store/scratch.ts';
+import { type Call, signalWithin } from './call.ts';
+
+/** All that a use case works with: the call, the rules that govern its change, and the services that they configure. */
+export interface Context extends Call, Rules, Services {}
+
+/**
+ * The costly services open on first use. `change` is required, so that the masker knows its secrets before any text
+ * that may repeat one is read.
+ */
+export async function openContext(call: Call, rules: Rules, change: Change | null): Promise<Context> {
+  const { env, project, store, given } = call;
+  const { settings } = rules;
+  const masker = createMasker([...secretsIn(env), ...secretsIn(sandboxSettings(settings).env)]);
+  if (change) await maskChange(change.files, masker);
+  const progress = progressTo((kind, text) => call.progress[kind](masker.hideKnown(text)));
+  const signal =
+    isHook(rules.trust) && given.timeout === undefined
+      ? signalWithin(call, settings.hook.timeout, 'SREVIEW_TIMEOUT, or "hook.timeout" in sreview.json')
+      : signalWithin(call, settings.timeout);
+  const cacheFolder = resolve(call.cwd, env.SREVIEW_CACHE_DIR || join(store.folder, 'cache'));
+  const base = { ...call, ...rules, masker, progress, signal };
+  return Object.freeze({
+    ...base,
+    ...(await openExecution(base)),
+    trees: project?.trees ?? null,
+    models: openModels(settings, base),
+    cache: settings.cache ? openCache(cacheFolder, progress) : null,
+  });
+}
+
+/** The means to run a project's code. There are none outside a repository, or with --no-exec. */
+export async function openExecution(
+  context: Call & Pick<Services, 'settings' | 'masker'>,
+): Promise<Pick<Services, 'execution' | 'repros'>> {
+  const { project, settings, masker, progress, signal } = context;
+  if (!project || !settings.exec) return { execution: null, repros: async () => null };
+  const { trees } = project;
+  const sandbox = once(async () => {
+    const { openSandbox } = await import('../sandbox/open.ts');
+    const opened = await openSandbox({ ...project, settings: sandboxSettings(settings), signal });
+    context.onClose(() => opened.dispose());
+    return opened;
+  });
+  const app = await openApp(context, settings, sandbox);
+  const { checkTimeout, knownFailing } = settings;
+  const checks = new CheckRunner({ trees, sandbox, masker, progress, timeoutSeconds: checkTimeout, knownFailing });
+  const repros = once(async () => {
+    const opened = await sandbox();
+    if (opened.sandbox === 'unavailable') return null;
+    return new ReproRunner({ trees, sandbox: opened, app, masker, progress }, checkTimeout);
+  });
+  return { execution: { sandbox, app, checks }, repros };
+}
+
+function sandboxSettings({ sandbox: { envFile, ...sandbox } }: Settings): SandboxSettings {
+  const missing = sandbox.paths.find((path) => !existsSync(path));
+  if (missing)
+    throw new UsageError('unreadable-file', `${missing}, given for --allow-path, does not exist.`, 'Check the path.');
+  const env = envFile ? (parseEnv(readDocument(readNamedFile(envFile, '--pass-env'))) as Record<string, string>) : {};
+  return { ...sandbox, env };
+}
+
+/** The browser that the user chose, as a name on PATH or else a path from their folder. */
+export function chosenBrowser({ cwd, env }: Call, { browser }: Settings): string | null {
+  if (!browser) return null;
+  const isOnPath = !browser.includes('/') && findProgram(browser, env);
+  return !isOnPath && existsSync(resolve(cwd, browser)) ? resolve(cwd, browser) : browser;
+}
+
+async function openApp(call: Call, settings: Settings, sandbox: () => Promise<Sandbox>): Promise<App | null> {
+  const { start, url, timeout } = settings.app;
+  if (!start && !url) return null;
+  if (!start || !url) {
+    throw new UsageError(
+      'invalid-config',
+      `The app has ${start ? 'a start command but no URL' : 'a URL but no start command'}.`,
+      'Give both: "app": { "start", "url" } in sreview.json, or --app-start and --app-url.',
+    );
+  }
+  const { browserTools, locateBrowser, startApp } = await import('../browser/app.ts');
+  const install = await locateBrowser(chosenBrowser(call, settings), call.env);
+  const app = { start, url, timeoutMs: timeout * 1000 };
+  return {
+    command: start,
+    url,
+    start: async (tree) => startApp({ runner: await sandbox(), tree, app, install, signal: call.signal }),
+    tools: (session) => browserTools(install, session),
+  };
+}
+
+/** The user's reviewer, budget and root criteria, ready to be tried on the bundled cases. */
+export async function openCalibration(context: Context, model: string, exec: boolean): Promise<CalibrationSetup> {
+  const { env, ruleFiles, criteria, models, masker } = context;
+  const { folder, dispose } = await openScratch(env);
+  context.onClose(dispose);
+  // What the user said of their own files, tests and app, or let through the sandbox for them, does not apply.
+  const { ignore, knownFailing, guards, app, sandbox } = resolveSettings([]);
+  const { mode, paths } = context.settings.sandbox;
+  const settings = {
+    ...context.settings,
+    exec,
+    ignore,
+    knownFailing,
+    guards,
+    app,
+    sandbox: { ...sandbox, mode, paths },
+  };
+  const quiet = { settings, models, masker, cache: null, progress: silentProgress };
+  return {
+    model,
+    env,
+    folder,
+    criteria: [...(await discoverCriteria(ruleFiles, [])), ...criteria],
+    servicesIn: async (project) => ({
+      ...quiet,
+      trees: project.trees,
+      ...(await openExecution({ ...context, ...quiet, project })),
+    }),
+  };
+}

@@ -1,0 +1,74 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Change } from '../../change/change.ts';
+import { pushedChanges } from '../../change/pushed.ts';
+import { takeChange } from '../../change/sources.ts';
+import { UsageError } from '../../core/errors.ts';
+import type { Report } from '../../core/report.ts';
+import { findCommit } from '../../git/revisions.ts';
+import type { Project } from '../../git/types.ts';
+import { loadRules } from '../../rules/load.ts';
+import { CONFIG_FILE } from '../../rules/settings.ts';
+import { type Call, requireProject } from '../call.ts';
+import { runReview } from '../review.ts';
+
+const UNKNOWN_COMMIT = '0'.repeat(40);
+
+/** What became of one pushed ref. */
+export interface PushedRef {
+  description: string;
+  /** The review, or why there could be none. */
+  result: { report: Report; reused: boolean } | UsageError;
+  /** `hook.onIncomplete` lets this ref through without a complete review. */
+  isLenient: boolean;
+}
+
+/** The line that git would have given, made from pre-commit's variables or else from what is checked out. */
+async function assumedUpdate(call: Call): Promise<string> {
+  const { repository } = requireProject(call);
+  const { PRE_COMMIT_TO_REF, PRE_COMMIT_FROM_REF, PRE_COMMIT_LOCAL_BRANCH, PRE_COMMIT_REMOTE_BRANCH } = call.env;
+  const named = PRE_COMMIT_TO_REF || PRE_COMMIT_LOCAL_BRANCH;
+  const head = await findCommit(repository, named || 'HEAD');
+  if (head === null) {
+    const cause = 'The hook was given no refs, and there is no commit to assume.';
+    throw new UsageError('unknown-revision', cause, "Pass the hook's stdin on to sreview.");
+  }
+  const ref = PRE_COMMIT_REMOTE_BRANCH || (await repository.history.currentBranch()) || 'HEAD';
+  const from = PRE_COMMIT_FROM_REF ? await findCommit(repository, PRE_COMMIT_FROM_REF) : null;
+  call.progress.warn(
+    named
+      ? `pre-commit names only one ref of a push, so only the new commits of ${ref} are reviewed.`
+      : `The hook was given no refs, so it assumes ${ref}: the commits of HEAD that the remote is not known to have.`,
+  );
+  return `${ref} ${head} ${ref} ${from ?? UNKNOWN_COMMIT}`;
+}
+
+/** A branch that is not checked out goes by its own rule files, unless only the working tree has a config. */
+async function isElsewhere({ repository, trees }: Project, { revisions }: Change): Promise<boolean> {
+  const checkedOut = await repository.probe(['rev-parse', '-q', '--verify', 'HEAD^{tree}']);
+  if (!revisions || revisions.head === checkedOut) return false;
+  return (
+    !existsSync(join(repository.root, CONFIG_FILE)) || (await trees.files(revisions.head).read(CONFIG_FILE)) !== null
+  );
+}
+
+/** Reviews what a push adds to each ref. `updates` is what git gives a pre-push hook on stdin, and may be empty. */
+export async function* reviewPush(call: Call, remote: string | undefined, updates: string): AsyncGenerator<PushedRef> {
+  const project = requireProject(call);
+  const { repository } = project;
+  const name = remote || call.env.PRE_COMMIT_REMOTE_NAME || 'origin';
+  const pushed = await pushedChanges(repository, name, updates || (await assumedUpdate(call)));
+  if (pushed.length === 0) return;
+  if (await repository.probe(['diff', '--name-only', '--diff-filter=MD', 'HEAD', '--', CONFIG_FILE]))
+    call.progress.warn(`${CONFIG_FILE} has an uncommitted edit, which does not override the committed version.`);
+
+  for (const { request } of pushed) {
+    const change = await takeChange(request, project);
+    const rules = await loadRules(call, { change, trust: 'push', elsewhere: await isElsewhere(project, change) });
+    const result = await runReview(call, async () => ({ change, rules })).then(
+      ({ run, reused }) => ({ report: run.report, reused }),
+      (error: unknown) => (error instanceof UsageError ? error : Promise.reject(error)),
+    );
+    yield { description: change.description, result, isLenient: rules.settings.hook.onIncomplete === 'warn' };
+  }
+}

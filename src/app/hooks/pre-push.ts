@@ -1,0 +1,158 @@
+import { accessSync, constants, existsSync, lstatSync, mkdirSync, renameSync, rmSync } from 'node:fs';
+import { dirname, join, relative, sep } from 'node:path';
+import { messageOf, UsageError } from '../../core/errors.ts';
+import { readIfThere, writeAtomically } from '../../core/files.ts';
+import type { Repository } from '../../git/types.ts';
+import { writePrivately } from '../../store/files.ts';
+import { FIND_SREVIEW, IF_GONE, SKIP_ONCE, writeLauncher } from './launcher.ts';
+import { callsSreview, findManager, type Manager, PRE_PUSH_LINE } from './managers.ts';
+
+const SIGNATURE = '# Written by `sreview hook install`. `sreview hook uninstall` takes it away.';
+const KEPT = '.before-sreview';
+/** In the git directory of each repository that wants a hook which many share. */
+const OPT_IN = 'sreview/pre-push';
+/** How a script asks for its own path, in the shell, Perl, Python, Ruby and Node. */
+const OWN_PATH =
+  /\$\{?0|BASH_SOURCE|\$PROGRAM_NAME|__file__|__filename|sys\.argv\[0\]|process\.argv\[1\]|basename.*argv/i;
+const OWN_FOLDER = /dirname[ (]+(-- )?"?(\$0|\$\{0\}|\$\{?BASH_SOURCE(\[0\])?\}?|__file__|__filename)"?\s*[)`]/gi;
+
+export interface PrePushStatus {
+  installed: boolean;
+  /** One sentence: what runs sreview, or why nothing does. */
+  detail: string;
+}
+
+interface HookLocation {
+  file: string;
+  /** The file, as the user should read it. */
+  name: string;
+  /** The user's own git config gives this folder to all their repositories. */
+  shared: boolean;
+  /** `core.hooksPath` is relative, so each worktree looks in a folder of its own. */
+  perWorktree: boolean;
+  manager: Manager | null;
+}
+
+const hookScript = (shared: boolean): string => `#!/bin/sh
+${SIGNATURE}
+refs=$(cat)
+if [ -x "$0${KEPT}" ]; then
+  { [ -z "$refs" ] || printf '%s\\n' "$refs"; } | "$0${KEPT}" "$@" || exit
+fi
+[ -n "$refs" ] || exit 0
+${shared ? `[ -e "$(git rev-parse --git-common-dir)/${OPT_IN}" ] || exit 0\n` : ''}${FIND_SREVIEW}
+${IF_GONE}
+printf '%s\\n' "$refs" | sreview hook pre-push "$@"
+`;
+
+const textOf = (file: string): string => readIfThere(file)?.toString() ?? '';
+const isOurs = (file: string): boolean => textOf(file).includes(SIGNATURE);
+/** Such a script may do nothing under another name. Its folder stays the same. */
+const usesOwnName = (file: string): boolean => OWN_PATH.test(textOf(file).replace(OWN_FOLDER, ''));
+/** True of a dangling link too. */
+const isThere = (file: string): boolean => lstatSync(file, { throwIfNoEntry: false }) !== undefined;
+
+function isExecutable(file: string): boolean {
+  try {
+    accessSync(file, constants.X_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+async function placeOf(repository: Repository): Promise<HookLocation> {
+  const folder = await repository.query(['rev-parse', '--path-format=absolute', '--git-path', 'hooks']);
+  const setting = await repository.probe(['config', '--show-scope', '--type=path', 'core.hooksPath']);
+  const file = join(folder, 'pre-push');
+  return {
+    file,
+    name: file.startsWith(repository.root + sep) ? relative(repository.root, file) : file,
+    shared: /^(global|system)\t\//.test(setting ?? ''),
+    perWorktree: /^\w+\t[^/]/.test(setting ?? ''),
+    manager: findManager(repository.root, folder),
+  };
+}
+
+/** The file of the user's own in which they call sreview. */
+function callerOf({ root }: Repository, { file, name, manager }: HookLocation): string | null {
+  if (!isOurs(file) && callsSreview(file)) return name;
+  return manager?.files.find((path) => callsSreview(join(root, path))) ?? null;
+}
+
+export async function prePushStatus(repository: Repository): Promise<PrePushStatus> {
+  const place = await placeOf(repository);
+  const { file, name, shared, manager } = place;
+  const ours = isOurs(file) && (!shared || existsSync(join(repository.commonDir, OPT_IN)));
+  const caller = ours ? name : callerOf(repository, place);
+  if (caller === null) return { installed: false, detail: 'No pre-push hook runs sreview.' };
+  if (isExecutable(file)) return { installed: true, detail: `${caller} runs sreview before each push.` };
+  const cause = caller === name ? 'it is not executable' : `${manager?.name} has not installed its pre-push hook here`;
+  return { installed: false, detail: `${caller} calls sreview, but ${cause}.` };
+}
+
+function writeHook(repository: Repository, { file, name, shared, perWorktree }: HookLocation): string {
+  const keeps = !isOurs(file) && isThere(file);
+  if (keeps && (isThere(file + KEPT) || usesOwnName(file))) {
+    const why = isThere(file + KEPT) ? `${name}${KEPT} is taken` : 'it goes by its own name';
+    return `Not installed yet: ${name} cannot be moved aside, since ${why}. Have it run this, with its stdin:\n\n${PRE_PUSH_LINE} || exit`;
+  }
+  mkdirSync(dirname(file), { recursive: true });
+  if (keeps) renameSync(file, file + KEPT);
+  try {
+    writeAtomically(file, hookScript(shared), 0o755);
+  } catch (error) {
+    if (keeps) renameSync(file + KEPT, file);
+    throw error;
+  }
+  if (shared) writePrivately(join(repository.commonDir, OPT_IN), '');
+  return [
+    `Installed ${name}, which reviews each push.`,
+    isThere(file + KEPT) && `Your earlier hook runs first, as ${name}${KEPT}.`,
+    shared && 'All your repositories share that folder; it reviews only those where you ran this command.',
+    perWorktree &&
+      'core.hooksPath is relative, so linked worktrees push unreviewed until you commit the hook or make that path absolute.',
+    SKIP_ONCE,
+  ]
+    .filter(Boolean)
+    .join('\n');
+}
+
+/** Safe to run twice. Gives what to tell the user. */
+export async function installPrePush(repository: Repository): Promise<string> {
+  const place = await placeOf(repository);
+  const { file, name, manager } = place;
+  try {
+    writeLauncher(repository);
+    if (callerOf(repository, place)) return (await prePushStatus(repository)).detail;
+    if (manager && !isOurs(file))
+      return `Not installed yet: ${manager.name} manages the hooks here. ${manager.instructions}`;
+    return writeHook(repository, place);
+  } catch (error) {
+    throw new UsageError(
+      'unwritable-file',
+      `${name} could not be installed: ${messageOf(error)}`,
+      'Check the permissions there, and that `git config core.hooksPath` is unset or names a folder.',
+    );
+  }
+}
+
+/** Gives what to tell the user. */
+export async function uninstallPrePush(repository: Repository): Promise<string> {
+  const place = await placeOf(repository);
+  const { file, name, shared } = place;
+  if (!isOurs(file)) {
+    const caller = callerOf(repository, place);
+    return caller ? `${caller} is yours to edit: take sreview out of it.` : 'No pre-push hook runs sreview.';
+  }
+  if (shared) {
+    rmSync(join(repository.commonDir, OPT_IN), { force: true });
+    return `Pushes from this repository are no longer reviewed. ${name} stays, for the others that share it.`;
+  }
+  if (!isThere(file + KEPT)) {
+    rmSync(file);
+    return `Removed ${name}.`;
+  }
+  renameSync(file + KEPT, file);
+  return `Put your earlier hook back as ${name}.`;
+}

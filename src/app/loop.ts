@@ -1,0 +1,153 @@
+import { resolve } from 'node:path';
+import { type Change, changeBetween } from '../change/change.ts';
+import { takeChange } from '../change/sources.ts';
+import { messageOf, UsageError } from '../core/errors.ts';
+import type { PatchRun } from '../core/run.ts';
+import type { Assignment } from '../generate/brief.ts';
+import { assignmentFor, briefFor, openGeneration } from '../generate/generation.ts';
+import { checkBranchName } from '../git/deliver.ts';
+import { findCommit } from '../git/revisions.ts';
+import { deliverIfPassed } from '../loop/delivery.ts';
+import { findPatchRun, Journal, loadTrees } from '../loop/journal.ts';
+import { type LoopEnding, type LoopStart, runFromStart } from '../loop/loop.ts';
+import { ontoWorkingTree, reopen } from '../loop/resume.ts';
+import { loopSteps, roundRequest } from '../loop/steps.ts';
+import { upgradeRun } from '../loop/upgrade.ts';
+import { type Preview, previewReview } from '../review/preview.ts';
+import { GivenSettings, lastingSettings, mergeLayers } from '../rules/layers.ts';
+import type { Trust } from '../rules/load.ts';
+import type { SettingsLayer } from '../rules/settings.ts';
+import { acceptAsFault, type Call, requireProject } from './call.ts';
+import {
+  newPatchRun,
+  openPatchContext,
+  type PatchContext,
+  previewBrief,
+  type TaskOptions,
+  taskOf,
+} from './patch-run.ts';
+import { reviewAndKeep } from './review.ts';
+
+export interface LoopRequest extends TaskOptions {
+  /** Start by reviewing the change that is already there. */
+  fix?: boolean | undefined;
+  base?: string | undefined;
+  /** The run to go on with. `task` is then guidance. */
+  resume?: string | undefined;
+  /** Asks the person a question, where there is one to ask. */
+  confirm?: ((question: string) => Promise<boolean>) | undefined;
+}
+
+interface Opened extends LoopStart {
+  /** With --fix, the change that was already there. */
+  existing: Change | null;
+  given: SettingsLayer;
+}
+
+async function openNew(call: Call, request: LoopRequest): Promise<Opened> {
+  const { fix, base } = request;
+  const project = requireProject(call);
+  if (taskOf(request) === null && !fix) {
+    const remedy = 'Give one, as in `sreview loop "what to do"`, or fix the present change with --fix.';
+    throw new UsageError('invalid-option', 'There is no task.', remedy);
+  }
+  if (base && !fix)
+    throw new UsageError('invalid-option', '--base works only with --fix.', 'Add --fix, or drop --base.');
+
+  const run = await newPatchRun(call, 'loop', request);
+  const existing = fix ? await takeChange(base ? { kind: 'base', ref: base } : { kind: 'default' }, project) : null;
+  if (existing) {
+    Object.assign(run, { fix, base: existing.revisions?.base ?? run.start });
+    if (run.base === run.start) {
+      const remedy = 'Give a task without --fix, or name the change with --base REF.';
+      throw new UsageError('empty-change', 'There is no change to fix.', remedy);
+    }
+    call.progress.note(`Starting from ${existing.description}.`);
+  }
+  return { run, patch: { start: run.start, tree: run.start }, guidance: null, existing, given: call.given };
+}
+
+async function openStored(call: Call, id: string, request: LoopRequest): Promise<Opened> {
+  if (request.fix)
+    throw new UsageError('invalid-option', '--resume and --fix each say where to start.', 'Give only one.');
+  const project = requireProject(call);
+  const { repository, trees } = project;
+  const run = upgradeRun(findPatchRun(id, call.store));
+  if (run.kind === 'loop' && run.result.outcome === 'pass') {
+    const remedy = run.result.applied ? 'Start a new one.' : `Take its patch with \`sreview apply ${run.id}\`.`;
+    throw new UsageError('unusable-run', `Run ${run.id} has already passed.`, remedy);
+  }
+  const guidance = taskOf(request);
+  const given = mergeLayers(GivenSettings.parse(run.settings), call.given);
+  await loadTrees(run, { ...call, project });
+  const patch = await ontoWorkingTree(run, reopen(run), trees, call.progress);
+  const parent = patch.start === run.start ? run.parent : await findCommit(repository, 'HEAD');
+  const taskFile = request.taskFile ? resolve(call.cwd, request.taskFile) : run.taskFile;
+  Object.assign(run, { kind: 'loop', settings: lastingSettings(given), taskFile, start: patch.start, parent });
+  run.result.applied = false;
+
+  // What has been committed since the base may not write its own rules. The user's edits since then may.
+  const committed = run.fix && parent && (await trees.ofCommit(parent));
+  const existing =
+    committed && run.base ? await changeBetween(trees, run.base, committed, 'the existing change') : null;
+  return { run, patch, guidance, existing, given };
+}
+
+async function open(
+  call: Call,
+  request: LoopRequest,
+  trust: Trust,
+): Promise<{ start: LoopStart; context: PatchContext; assignment: Assignment }> {
+  const start = await (request.resume ? openStored(call, request.resume, request) : openNew(call, request));
+  const { run, existing, given } = start;
+  if (given.branch) await checkBranchName(requireProject(call).repository, given.branch);
+  const context = await openPatchContext({ ...call, given }, run, existing, trust);
+  const taskPath = context.settings.blind && run.taskFile ? context.ruleFiles.pathInRepository(run.taskFile) : null;
+  if (taskPath && (await context.trees.files(run.start).read(taskPath))) {
+    throw new UsageError(
+      'invalid-option',
+      `--blind cannot withhold ${taskPath}, which the reviewer can read in the project.`,
+      'Move it out of the repository, or have git ignore it.',
+    );
+  }
+  return { start, context, assignment: await assignmentFor(run, context) };
+}
+
+export async function dryRunLoop(call: Call, request: LoopRequest, trust: Trust): Promise<Preview> {
+  const { start, context, assignment } = await open(call, request, trust);
+  const { run, patch, guidance } = start;
+  if (run.fix) return previewReview(await roundRequest(run, patch, context), context);
+  const state = { base: run.base ?? patch.start, from: patch, red: [], review: null, guidance };
+  return previewBrief(await briefFor(assignment, state, context), context);
+}
+
+/** Generates, checks, reviews and retries, then delivers a patch that passed. Gives the stored run. */
+export async function runLoop(call: Call, request: LoopRequest, trust: Trust): Promise<PatchRun> {
+  const { start, context, assignment } = await open(call, request, trust);
+  const { run } = start;
+  const generation = await openGeneration(run, assignment, context);
+  const journal = new Journal(run, context);
+  let ending: LoopEnding;
+  try {
+    const red = await generation.preflight(run.start);
+    const mustAsk = red.length > 0 && !request.fix && !request.resume;
+    if (mustAsk && (await request.confirm?.('Is making it pass part of the task?')) === false) {
+      const remedy = 'Fix the check first, name its tests in "knownFailing", or choose another with --test.';
+      throw new UsageError('check-unusable', 'Stopped, with nothing spent.', remedy);
+    }
+    await journal.save();
+    context.progress.note(`Run ${run.id}. If it is stopped, \`sreview loop --resume ${run.id}\` goes on.`);
+    const steps = loopSteps(start, context, {
+      generation,
+      red,
+      save: () => journal.save(),
+      review: (review, round) => reviewAndKeep(review, round, context),
+    });
+    ending = await deliverIfPassed(run, await runFromStart(start, context.settings, steps), context);
+  } catch (error) {
+    acceptAsFault(error, context);
+    ending = { outcome: 'incomplete', reasons: [`The loop could not be finished: ${messageOf(error)}`] };
+  }
+  await journal.close(ending);
+  return run;
+}

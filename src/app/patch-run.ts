@@ -1,0 +1,99 @@
+import { resolve } from 'node:path';
+import type { Change } from '../change/change.ts';
+import { detectChecks } from '../checks/commands/detect.ts';
+import { checksOf } from '../checks/commands/runner.ts';
+import type { Execution } from '../checks/probes/probe.ts';
+import { UsageError } from '../core/errors.ts';
+import { NO_USAGE } from '../core/report.ts';
+import type { Packet, PatchRun } from '../core/run.ts';
+import { findCommit } from '../git/revisions.ts';
+import type { PatchPlace } from '../loop/journal.ts';
+import type { LoopContext } from '../loop/steps.ts';
+import { packetSize } from '../review/parts.ts';
+import type { Preview } from '../review/preview.ts';
+import { lastingSettings } from '../rules/layers.ts';
+import { loadRules, type Trust } from '../rules/load.ts';
+import { LOOP_DEFAULTS } from '../rules/settings.ts';
+import { newRunId } from '../store/runs.ts';
+import { type Call, requireProject } from './call.ts';
+import { type Context, openContext } from './context.ts';
+
+// What `loop` and `generate` do alike before the generator starts.
+
+export interface TaskOptions {
+  task?: string | undefined;
+  /** The file that the task was read from, which the generator may not change. */
+  taskFile?: string | undefined;
+}
+
+export type PatchContext = Context & LoopContext & PatchPlace;
+
+/** The task, trimmed. Null where none was given. */
+export function taskOf({ task }: TaskOptions): string | null {
+  if (task?.trim() === '') throw new UsageError('invalid-option', 'The task is empty.', 'Say what should be done.');
+  return task?.trim() ?? null;
+}
+
+export async function newPatchRun(call: Call, kind: PatchRun['kind'], options: TaskOptions): Promise<PatchRun> {
+  const { repository, trees } = requireProject(call);
+  const parent = await findCommit(repository, 'HEAD');
+  if (parent === null) {
+    const remedy = 'Make one first: git commit --allow-empty -m "Start"';
+    throw new UsageError('unknown-revision', 'This repository has no commits yet.', remedy);
+  }
+  const id = newRunId();
+  const progress = { rounds: [], bestRound: null, applied: false, next: [], usage: NO_USAGE, durationMs: 0 };
+  return {
+    version: 1,
+    id,
+    kind,
+    createdAt: new Date().toISOString(),
+    task: taskOf(options),
+    taskFile: options.taskFile && resolve(call.cwd, options.taskFile),
+    // Whether `generate` applies its patch says nothing about a loop that resumes it.
+    settings: lastingSettings(kind === 'loop' ? call.given : { ...call.given, apply: undefined }),
+    parent,
+    start: await trees.ofWorkingTree(),
+    base: null,
+    patches: [],
+    draft: null,
+    held: [],
+    requested: [],
+    result: { version: 1, id, outcome: 'incomplete', reasons: [], ...progress },
+  };
+}
+
+/** The context for a run, with the project's checks detected where none are set. `existing` is the change to fix. */
+export async function openPatchContext(
+  call: Call,
+  run: PatchRun,
+  existing: Change | null,
+  trust: Trust,
+): Promise<PatchContext> {
+  const project = requireProject(call);
+  const rules = await loadRules(call, { change: existing, trust, defaults: LOOP_DEFAULTS });
+  const refused = !rules.settings.useModel ? '--no-model' : !rules.settings.exec && '--no-exec';
+  if (refused) {
+    const remedy = 'The generator is a model, and it runs code.';
+    throw new UsageError('invalid-option', `${refused} works only with \`sreview review\`.`, remedy);
+  }
+
+  let { checks } = rules.settings;
+  if (Object.keys(checks).length === 0) {
+    checks = await detectChecks(project.trees.files(run.start));
+    const found = checksOf(checks).map(({ name, command }) => `${name} (${command})`);
+    if (found.length > 0) call.progress.note(`Found these checks: ${found.join(', ')}.`);
+    else call.progress.warn('No checks were found, so no tests will run. Give one with --test CMD.');
+  }
+  const context = await openContext(call, { ...rules, settings: { ...rules.settings, checks } }, existing);
+  // No model is sent the task unmasked, so the stored run need not hold its secrets either.
+  run.task &&= await context.masker.mask(run.task);
+  return Object.freeze({ ...context, project, trees: project.trees, execution: context.execution as Execution });
+}
+
+export function previewBrief(brief: Packet, { settings, models }: Context): Preview {
+  const model = settings.generatorModel;
+  const estimate = models.budget.estimate(model, [packetSize(brief)]);
+  const notes = ["This is the generator's first request. Its later turns, and any reviews, come on top."];
+  return { version: 1, dryRun: true, model, files: [], packets: [brief], estimate, notes };
+}

@@ -1,0 +1,133 @@
+import type { CalibrationSetup } from '../calibrate/stage.ts';
+import { watchedReview } from '../calibrate/watch.ts';
+import type { Change } from '../change/change.ts';
+import { formatUnified } from '../change/format.ts';
+import { type ChangeRequest, takeChange } from '../change/sources.ts';
+import { messageOf, UsageError } from '../core/errors.ts';
+import type { Progress } from '../core/progress.ts';
+import { Report } from '../core/report.ts';
+import type { ReviewRun } from '../core/run.ts';
+import { count } from '../core/text.ts';
+import { fileReport } from '../review/merge.ts';
+import { type Preview, previewReview } from '../review/preview.ts';
+import { requestFor, rulesDigest } from '../review/request.ts';
+import { blankReport, reviewChange } from '../review/review.ts';
+import type { ReviewRequest } from '../review/types.ts';
+import { isHook, loadRules, type Rules, type Trust } from '../rules/load.ts';
+import { newRunId } from '../store/runs.ts';
+import { acceptAsFault, type Call } from './call.ts';
+import { type Context, openCalibration, openContext } from './context.ts';
+import { findEarlierPass } from './earlier-pass.ts';
+
+export interface ChangeOptions {
+  range?: string | undefined;
+  staged?: boolean | undefined;
+  base?: string | undefined;
+  /** Where a diff comes from, and how to read it. */
+  diff?: { name: string; read(): Promise<Buffer> } | undefined;
+  allowEmpty?: boolean | undefined;
+}
+
+export interface Subject {
+  change: Change;
+  rules: Rules;
+}
+
+/** The change that the caller names, or else their uncommitted work or their branch, with the rules that govern it. */
+export async function chooseChange(call: Call, options: ChangeOptions, trust: Trust): Promise<Subject> {
+  const { range, staged, base, diff, allowEmpty } = options;
+  const named = [range, staged && '--staged', base && '--base', diff && '--diff'].filter(Boolean);
+  if (named.length > 1)
+    throw new UsageError('invalid-option', `${named.join(' and ')} each name a change.`, 'Give only one of them.');
+  if (call.given.exec === false && (call.given.checks || call.given.app?.start)) {
+    const cause = '--no-exec runs nothing, but a command was given to run.';
+    throw new UsageError('invalid-option', cause, 'Drop one of them, or use --test-output.');
+  }
+
+  let request: ChangeRequest = { kind: staged ? 'staged' : 'default' };
+  if (base) request = { kind: 'base', ref: base };
+  if (range !== undefined) request = { kind: 'range', range };
+  if (diff) request = { kind: 'diff', name: diff.name, bytes: await diff.read() };
+  const change = await takeChange(request, call.project);
+  if (diff && change.files.length === 0 && !allowEmpty) {
+    throw new UsageError(
+      'empty-change',
+      `The diff from ${diff.name} is empty, which is also how a failed \`git diff\` looks.`,
+      'Give --allow-empty if that is expected, or name the change: a range, --staged or --base REF.',
+    );
+  }
+  return { change, rules: await loadRules(call, { change, trust }) };
+}
+
+function announce({ change, rules }: Subject, progress: Progress): void {
+  const verb = isHook(rules.trust) ? 'sreview is reviewing' : 'Reviewing';
+  progress.note(`${verb} ${change.description} (${count(change.files.length, 'file')}).`);
+}
+
+/**
+ * The one path of a review, for the command, the hooks and the library. The run is stored, and any fault but wrong
+ * usage becomes an incomplete report. A hook may be given an earlier pass instead.
+ */
+export async function runReview(
+  call: Call,
+  choose: () => Promise<Subject>,
+): Promise<{ run: ReviewRun; reused: boolean }> {
+  const id = newRunId();
+  let change: Change | null = null;
+  const runOf = (report: Report): ReviewRun => {
+    const createdAt = new Date().toISOString();
+    return { version: 1, id: report.id, kind: 'review', createdAt, revisions: change?.revisions ?? null, report };
+  };
+
+  let report: Report;
+  try {
+    const subject = await choose();
+    change = subject.change;
+    const context = await openContext(call, subject.rules, change);
+    const request = await requestFor(id, change, context);
+    const earlier = isHook(context.trust) ? await findEarlierPass(request, context) : null;
+    if (earlier) return { run: runOf(earlier), reused: true };
+    announce(subject, context.progress);
+    report = await reviewAndKeep(request, 1, context);
+  } catch (error) {
+    acceptAsFault(error, call);
+    report = reportOfFault(id, change, messageOf(error));
+  }
+  const run = runOf({ ...report, durationMs: Date.now() - call.startedAt });
+  call.store.tryWrite((runs) => runs.save(run));
+  return { run, reused: false };
+}
+
+/** What a review would send. It runs nothing and sends nothing. */
+export async function dryRunReview(call: Call, subject: Subject): Promise<Preview> {
+  const context = await openContext(call, subject.rules, subject.change);
+  announce(subject, context.progress);
+  return previewReview(await requestFor('', subject.change, context), context);
+}
+
+/** One review, with its diff, packets and screenshots kept as round `round` of the request's run. */
+export async function reviewAndKeep(request: ReviewRequest, round: number, context: Context): Promise<Report> {
+  const { project, store, settings } = context;
+  const openSetup = (model: string): Promise<CalibrationSetup> => openCalibration(context, model, settings.exec);
+  const review = await (project
+    ? watchedReview(request, context, store.folder, openSetup)
+    : reviewChange(request, context));
+  store.tryWrite((runs) => {
+    const { files, packets, screenshots } = review;
+    runs.saveMaterial(request.id, round, {
+      diff: formatUnified(files),
+      packets,
+      standard: rulesDigest(request, settings),
+    });
+    for (const [name, bytes] of screenshots) runs.attach(request.id, name, bytes);
+  });
+  return review.report;
+}
+
+/** For a fault that nothing below could turn into a report, such as a full disk. */
+function reportOfFault(id: string, change: Change | null, message: string): Report {
+  const gaps = [`The review could not be finished: ${message}`];
+  const files = (change?.files ?? []).map((file) => fileReport(file, 'failed', message));
+  const blank = blankReport(id, change?.description ?? 'not read');
+  return Report.parse({ ...blank, verdict: 'incomplete', reasons: gaps, gaps, files });
+}

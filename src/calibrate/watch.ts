@@ -1,0 +1,83 @@
+import { messageOf } from '../core/errors.ts';
+import { addUsage, type Report } from '../core/report.ts';
+import { reviewChange } from '../review/review.ts';
+import type { Review, ReviewRequest, Services } from '../review/types.ts';
+import { decide } from '../review/verdict.ts';
+import type { Policy } from '../rules/load.ts';
+import type { Cache } from '../store/cache.ts';
+import type { Canary } from './canary.ts';
+import type { CalibrationSetup } from './stage.ts';
+import {
+  isBareApproval,
+  NO_STREAK,
+  readStreak,
+  type Streak,
+  SUSPICIOUS_STREAK,
+  streakAfter,
+  writeStreak,
+} from './streak.ts';
+
+/** Holds writes back, so that an approval is not cached before the canary has shown what it is worth. */
+function deferred(cache: Cache): Cache & { commit(): void } {
+  const pending = new Map<string, unknown>();
+  return {
+    get: cache.get,
+    set: (key, value) => void pending.set(key, value),
+    commit(): void {
+      for (const [key, value] of pending) cache.set(key, value);
+    },
+  };
+}
+
+function withWarning(report: Report, { length }: Streak): Report {
+  const warning = `The reviewer has approved ${length} different changes in a row with no finding. Check that it can catch a bug with \`sreview calibrate\`.`;
+  return { ...report, notes: [...report.notes, warning] };
+}
+
+function withCanary(report: Report, { outcome, message, usage }: Canary, policy: Policy): Report {
+  const list = outcome === 'approved' || outcome === 'incomplete' ? 'gaps' : 'notes';
+  return decide({ ...report, [list]: [...report[list], message], usage: addUsage(report.usage, usage) }, policy);
+}
+
+/** A review, with a warning after a streak of bare approvals, and then with `canary` on a test of the reviewer. */
+export async function watchedReview(
+  request: ReviewRequest,
+  services: Services,
+  stateFolder: string,
+  openSetup: (model: string) => Promise<CalibrationSetup>,
+): Promise<Review> {
+  const { model } = request;
+  if (!model) return reviewChange(request, services);
+  const keep = (streak: Streak): void => {
+    try {
+      writeStreak(stateFolder, streak);
+    } catch (error) {
+      services.progress.warn(`The streak of approvals could not be stored: ${messageOf(error)}`);
+    }
+  };
+  const testReviewer = async (): Promise<Canary> => {
+    services.progress.step('Testing the reviewer on a change with a known bug');
+    const { sendCanary } = await import('./canary.ts');
+    return sendCanary(await openSetup(model), request.useTools);
+  };
+
+  const canaryOn = services.settings.canary;
+  const canaryMayFollow = canaryOn && readStreak(stateFolder).length + 1 >= SUSPICIOUS_STREAK;
+  const held = canaryMayFollow && services.cache ? deferred(services.cache) : null;
+  const review = await reviewChange(request, { ...services, cache: held ?? services.cache });
+
+  // Read afresh, since another run may have ended while this one was reviewing.
+  const before = readStreak(stateFolder);
+  const streak = streakAfter(before, review);
+  if (streak !== before) keep(streak);
+
+  const suspicious = streak.length >= SUSPICIOUS_STREAK && isBareApproval(review.report);
+  const canary = suspicious && canaryOn ? await testReviewer() : null;
+  if (canary?.outcome !== 'approved') held?.commit();
+  if (!suspicious) return review;
+
+  const caught = canary?.outcome === 'caught';
+  if (caught) keep(NO_STREAK);
+  const report = caught ? review.report : withWarning(review.report, streak);
+  return { ...review, report: canary ? withCanary(report, canary, request.policy) : report };
+}

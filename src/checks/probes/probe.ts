@@ -1,0 +1,50 @@
+import type { AppSession } from '../../browser/session.ts';
+import type { FileChange } from '../../core/diff.ts';
+import type { Progress } from '../../core/progress.ts';
+import type { CheckResult, PageProblem } from '../../core/report.ts';
+import type { Revisions, TreeId, Trees } from '../../git/types.ts';
+import type { Tool } from '../../model/types.ts';
+import type { Settings } from '../../rules/settings.ts';
+import type { Sandbox } from '../../sandbox/types.ts';
+import type { Masker } from '../../secrets/masker.ts';
+import type { Check, CheckRunner } from '../commands/runner.ts';
+import type { GuardHit } from '../guards/index.ts';
+
+/** The means to run a project's code. The sandbox opens on first use. */
+export interface Execution {
+  checks: CheckRunner;
+  sandbox(): Promise<Sandbox>;
+  app: App | null;
+}
+
+/** The project's web app, with a browser to try it in. */
+export interface App {
+  command: string;
+  url: string;
+  start(tree: TreeId): Promise<{ session: AppSession } | { failure: string }>;
+  tools(session: () => Promise<AppSession>): Promise<Tool[]>;
+}
+
+export interface ProbeInput {
+  files: FileChange[];
+  revisions: Revisions;
+  checks: Check[];
+  /** What `checks` gave on the change. */
+  results: CheckResult[];
+  execution: Execution;
+  settings: Settings;
+  trees: Trees;
+  masker: Masker;
+  progress: Progress;
+}
+
+export interface ProbeResult {
+  hits?: GuardHit[];
+  checks?: CheckResult[];
+  /** Sentences for the reviewer. They may say only what was run and what happened. */
+  observations?: string[];
+  problems?: PageProblem[];
+}
+
+/** Learns something about a change by running it, with no model. */
+export type Probe = (input: ProbeInput) => Promise<ProbeResult>;

@@ -1,0 +1,13 @@
+import * as z from 'zod';
+import { dismissFinding } from '../../app/dismiss.ts';
+import { DISMISSALS_FILE } from '../../rules/dismissals.ts';
+import { type Handler, withTerminal } from '../command.ts';
+import { EXIT } from '../exit-codes.ts';
+import { inert, print } from '../io/streams.ts';
+
+export const run: Handler = ([wanted = ''], options) =>
+  withTerminal({}, async (call) => {
+    const { id, title } = dismissFinding(call, wanted, z.string().parse(options.reason));
+    print(`${inert(`Dismissed ${id}: ${title}`)}\nCommit ${DISMISSALS_FILE} to share it.\n`);
+    return EXIT.pass;
+  });

@@ -1,0 +1,27 @@
+import * as z from 'zod';
+import { dryRunLoop, runLoop } from '../../app/loop.ts';
+import { type Handler, trustHere, withTerminal } from '../command.ts';
+import { exitCodeOf, unlessUndelivered } from '../exit-codes.ts';
+import { destinationsOf, emit, OutputFlags } from '../io/output.ts';
+import { emitPreview } from '../io/preview.ts';
+import { readTask } from '../io/stdin.ts';
+
+const LoopFlags = OutputFlags.extend({
+  taskFile: z.string().optional(),
+  fix: z.boolean().optional(),
+  base: z.string().optional(),
+  resume: z.string().optional(),
+});
+
+export const run: Handler = ([argument], options) => {
+  const { fix, base, resume, ...flags } = LoopFlags.parse(options);
+  const destinations = destinationsOf(flags);
+  return withTerminal(options, async (call) => {
+    const terminal = call.progress;
+    const confirm = terminal.canAsk ? (question: string) => terminal.confirm(question, false) : undefined;
+    const request = { ...(await readTask(argument, flags.taskFile, call)), fix, base, resume, confirm };
+    if (flags.dryRun) return emitPreview(await dryRunLoop(call, request, trustHere()), destinations, call);
+    const stored = await runLoop(call, request, trustHere());
+    return unlessUndelivered(exitCodeOf(stored.result), await emit(stored, destinations, call, flags.verbose));
+  });
+};

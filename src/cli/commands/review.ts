@@ -1,0 +1,62 @@
+import * as z from 'zod';
+import { type Call, signalWithin } from '../../app/call.ts';
+import { type ChangeOptions, chooseChange, dryRunReview, runReview, type Subject } from '../../app/review.ts';
+import type { ReviewRun } from '../../core/run.ts';
+import { type Handler, type TerminalCall, trustHere, withTerminal } from '../command.ts';
+import { exitCodeOf, unlessUndelivered } from '../exit-codes.ts';
+import { type Destination, destinationsOf, emit, OutputFlags } from '../io/output.ts';
+import { emitPreview } from '../io/preview.ts';
+import { readInput, stdinHasInput } from '../io/stdin.ts';
+
+const ReviewFlags = OutputFlags.extend({
+  staged: z.boolean().optional(),
+  base: z.string().optional(),
+  diff: z.string().optional(),
+  allowEmpty: z.boolean().optional(),
+  post: z.literal('github').optional(),
+  pr: z.number().optional(),
+});
+type ReviewFlags = z.infer<typeof ReviewFlags>;
+
+/** Stdin is the diff when `-` names it, or when it is piped and nothing else names a change. */
+function changeOptions(argument: string | undefined, flags: ReviewFlags, call: Call): ChangeOptions {
+  const isUnnamed = argument === undefined && !flags.staged && !flags.base;
+  const file = flags.diff ?? (argument === '-' || (isUnnamed && stdinHasInput()) ? '-' : undefined);
+  const range = argument === '-' && !flags.diff ? undefined : argument;
+  if (file === undefined) return { ...flags, range, diff: undefined };
+  const signal = signalWithin(call, call.given.timeout);
+  const read = (): Promise<Buffer> => readInput(file, '--diff', 'a diff', { ...call, signal });
+  return { ...flags, range, diff: { name: file === '-' ? 'stdin' : file, read } };
+}
+
+/** Gives the step that posts. The pull request is looked for now, before anything is spent. */
+async function prepareToPost(
+  flags: ReviewFlags,
+  shown: Destination[],
+  call: TerminalCall,
+): Promise<(run: ReviewRun) => Promise<void>> {
+  const { findPullRequest, postToGitHub } = await import('../../hosts/github/post.ts');
+  const target = findPullRequest(call.env, flags.pr ?? null);
+  return async (run) => {
+    // The call's signal has no time limit, so a review that ran out of time is still posted.
+    const { outcome, message } = await postToGitHub(run.report, target, call);
+    call.progress[outcome === 'posted' ? 'note' : 'warn'](message);
+    // Annotations would spoil any other format on stdout, and would be doubled where they are one.
+    const onlyText = shown.every(({ file, format }) => (file === null ? format === 'text' : format !== 'github'));
+    if (outcome !== 'posted' && onlyText) await emit(run, [{ format: 'github', file: null }], call);
+  };
+}
+
+export const run: Handler = ([argument], options) => {
+  const flags = ReviewFlags.parse(options);
+  const destinations = destinationsOf(flags);
+  return withTerminal(options, async (call) => {
+    const choose = (): Promise<Subject> => chooseChange(call, changeOptions(argument, flags, call), trustHere());
+    if (flags.dryRun) return emitPreview(await dryRunReview(call, await choose()), destinations, call);
+    const post = flags.post && (await prepareToPost(flags, destinations, call));
+    const { run: stored } = await runReview(call, choose);
+    const delivered = await emit(stored, destinations, call, flags.verbose);
+    await post?.(stored);
+    return unlessUndelivered(exitCodeOf(stored.report), delivered);
+  });
+};

@@ -1,0 +1,66 @@
+import { once } from '../core/async.ts';
+import type { Masker } from '../secrets/masker.ts';
+import { type Budget, createBudget } from './budget.ts';
+import type { Price } from './prices.ts';
+import { openProvider } from './provider.ts';
+import type {
+  Conversation,
+  ConversationResult,
+  Provider,
+  ProviderName,
+  ProviderOptions,
+  Tool,
+  ToolResult,
+} from './types.ts';
+
+/** The models of one run, under one budget. */
+export interface Models {
+  /** Opens the provider on first use. Throws a UsageError, before any request, if it cannot be used. */
+  provider(): Promise<Provider>;
+  /** Tells one service from another, for the cache. */
+  endpointId: string;
+  budget: Budget;
+}
+
+export function openModels(
+  settings: { provider: ProviderName; maxCost: number; prices: Record<string, Price>; contextWindow?: number },
+  { env, progress, signal, masker }: Pick<ProviderOptions, 'env' | 'progress' | 'signal'> & { masker: Masker },
+): Models {
+  const { provider, maxCost, prices, contextWindow = null } = settings;
+  const budget = createBudget({ maxCostUsd: maxCost, prices });
+  return {
+    budget,
+    endpointId: `${provider} ${env.ANTHROPIC_BASE_URL ?? ''}`,
+    provider: once(async () =>
+      masked(await openProvider({ provider, env, budget, progress, signal, contextWindow }), masker),
+    ),
+  };
+}
+
+/**
+ * Every conversation passes through here, so no tool and no caller can send a known secret by forgetting to mask it.
+ * Faults are masked too, since a server's error text may repeat the key.
+ */
+function masked(provider: Provider, masker: Masker): Provider {
+  const maskedTool = (tool: Tool): Tool => ({
+    ...tool,
+    async run(input: unknown): Promise<ToolResult> {
+      const result = await tool.run(input);
+      return { ...result, text: await masker.mask(result.text) };
+    },
+  });
+  return {
+    async converse(conversation: Conversation): Promise<ConversationResult> {
+      const { system, shared, opening, history, tools } = conversation;
+      const { fault, usage } = await provider.converse({
+        ...conversation,
+        system: masker.hideKnown(system),
+        shared: masker.hideKnown(shared),
+        opening: masker.hideKnown(opening),
+        history: history?.map((turn) => ({ ...turn, text: masker.hideKnown(turn.text) })),
+        tools: tools.map(maskedTool),
+      });
+      return { fault: fault && { ...fault, message: await masker.mask(fault.message) }, usage };
+    },
+  };
+}
