@@ -32,10 +32,10 @@ test('the remedy fits the machine', () => {
 });
 
 test.runIf(SANDBOXES.includes('sandbox-runtime'))('sandbox-runtime is probed by starting it', async () => {
-  expect(await tryRuntime()).toBeNull();
+  expect(await tryRuntime(process.env)).toBeNull();
 
   const bin = scratchFolder();
   writePrograms(bin, { bwrap: 'echo refused >&2; exit 1' });
   setEnv({ PATH: `${bin}:${process.env.PATH}` });
-  expect(await tryRuntime()).toBe('refused');
+  expect(await tryRuntime(process.env)).toBe('refused');
 });

@@ -38,7 +38,7 @@ export function writePrograms(root, scripts) {
 function useOldBubblewrap() {
   const folder = scratchFolder();
   const refuse = 'case " $* " in *" --overlay-src "*) echo "bwrap: Unknown option --overlay-src" >&2; exit 1;; esac';
-  writePrograms(folder, { bwrap: `${refuse}\nexec ${findProgram('bwrap')} "$@"` });
+  writePrograms(folder, { bwrap: `${refuse}\nexec ${findProgram('bwrap', process.env)} "$@"` });
   setEnv({ PATH: `${folder}:${process.env.PATH}` });
 }
 
