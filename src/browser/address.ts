@@ -1,10 +1,10 @@
 import { isIPv4 } from 'node:net';
 import { UsageError } from '../core/errors.ts';
 
-/** Where the app answers. */
+/** The loopback address on which the app listens. */
 export interface Address {
   url: URL;
-  /** The addresses that the URL's host may stand for. */
+  /** The IP addresses that the URL's host may resolve to. */
   hosts: string[];
   port: number;
 }
@@ -28,7 +28,7 @@ export function parseAddress(text: string): Address {
   return { url, hosts, port: Number(url.port || (url.protocol === 'https:' ? 443 : 80)) };
 }
 
-/** A path or URL as a whole URL of the app. Null where it leads anywhere else. */
+/** Resolves a path or URL against the app's URL. Null if the result has another origin. */
 export function withinApp(address: Address, target: string): string | null {
   if (!URL.canParse(target, address.url.href)) return null;
   const url = new URL(target, address.url);

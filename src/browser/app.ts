@@ -1,7 +1,7 @@
 import type { Tool } from '../model/types.ts';
 import { parseAddress } from './address.ts';
+import type { AppOptions } from './app-process.ts';
 import type { BrowserInstall } from './install.ts';
-import type { AppOptions } from './instance.ts';
 import { portLockFor } from './port-lock.ts';
 import { type AppSession, BrowserSession } from './session.ts';
 import { toolDefinitions } from './tools.ts';
@@ -29,7 +29,7 @@ export async function startApp(options: AppOptions): Promise<{ session: AppSessi
   }
 }
 
-/** The reviewer's browser tools. `session` is not called until one of them is, and then at each call. */
+/** The reviewer's browser tools. `session` is called on each tool call, so the app need not start before the first. */
 export async function browserTools(install: BrowserInstall, session: () => Promise<AppSession>): Promise<Tool[]> {
   return (await toolDefinitions(install)).map((definition) => ({
     ...definition,

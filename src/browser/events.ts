@@ -5,7 +5,6 @@ const PageEvent = z.object({
   type: z.enum(['page-error', 'failed-request', 'console-error', 'dialog']),
   text: z.string(),
 });
-/** Something that a page did. */
 export type PageEvent = z.infer<typeof PageEvent>;
 
 /** What the scripts in inside/ report. */
@@ -21,16 +20,16 @@ const AppEvent = z.discriminatedUnion('type', [
 
 const LOG_HEAD = 2000;
 const LOG_TAIL = 4000;
-const MAX_SIGHTINGS = 500;
+const MAX_EVENTS_OF_A_TYPE = 500;
 
 export function describePageEvent({ type, text }: PageEvent): string {
   return `${type.replace('-', ' ')}: ${clip(text, 600)}`;
 }
 
-/** All that is known of one run of the app, within bounds. */
+/** What one app process and its browser have reported, with limits on size. */
 export class Observations {
-  /** Each distinct one, in order. */
-  readonly sightings: PageEvent[] = [];
+  /** In order, without duplicates. */
+  readonly pageEvents: PageEvent[] = [];
   isListening = false;
   isPortTaken = false;
   /** How the start command ended, once it has. */
@@ -56,7 +55,7 @@ export class Observations {
     else if (event.type === 'requests') {
       this.pendingRequests = event.pending;
       this.lastRequestAt = Date.now();
-    } else this.addSighting(event);
+    } else this.addPageEvent(event);
   }
 
   /** Whether no request has been under way for this long. */
@@ -76,12 +75,12 @@ export class Observations {
     this.logTail = tail.slice(-LOG_TAIL);
   }
 
-  private addSighting({ type, text: fullText }: PageEvent): void {
+  private addPageEvent({ type, text: fullText }: PageEvent): void {
     const text = type === 'failed-request' ? fullText.replace(` ${this.origin}/`, ' /') : fullText;
-    // Each type has its own room, so that a flood of one cannot hide another.
-    const others = this.sightings.filter((sighting) => sighting.type === type);
-    if (others.length < MAX_SIGHTINGS && !others.some((other) => other.text === text)) {
-      this.sightings.push({ type, text });
+    // The limit is per type, so that a flood of one type cannot hide another.
+    const others = this.pageEvents.filter((event) => event.type === type);
+    if (others.length < MAX_EVENTS_OF_A_TYPE && !others.some((other) => other.text === text)) {
+      this.pageEvents.push({ type, text });
     }
   }
 }

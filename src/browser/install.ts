@@ -36,13 +36,13 @@ function isProgram(path: string): boolean {
   }
 }
 
-/** A relative entry would be a folder of the project under review. */
+/** Relative PATH entries are skipped, because they would resolve inside the project under review. */
 function onPath(name: string, env: Env): string[] {
   const folders = (env.PATH ?? '').split(delimiter).filter((folder) => isAbsolute(folder));
   return folders.map((folder) => join(folder, name));
 }
 
-/** The folder's entries whose names start so, newest version first. */
+/** The folder's entries that start with `prefix`, newest version first. */
 function entriesOf(folder: string, prefix: string): string[] {
   try {
     return readdirSync(folder)
@@ -96,7 +96,7 @@ function findBrowser(setting: string | null, env: Env): string {
   );
 }
 
-/** The browser's own folder. A launcher that sits among other files brings none of them into the sandbox. */
+/** The browser's install folder, or only the executable if it is in a shared folder such as /usr/bin. */
 function browserFiles(executable: string): string {
   const folder = dirname(executable);
   return /^.*?\.app(?=\/)/.exec(executable)?.[0] ?? (existsSync(join(folder, 'icudtl.dat')) ? folder : executable);
@@ -106,8 +106,8 @@ function browserFiles(executable: string): string {
 export async function locateBrowser(setting: string | null, env: Env): Promise<BrowserInstall> {
   const folder = realpathSync(locateOptional(PACKAGE, INSTALL_PACKAGE));
   const server = join(folder, 'cli.js');
-  const shelves = createRequire(server).resolve.paths('playwright-core') ?? [];
-  const core = shelves.map((shelf) => join(shelf, 'playwright-core')).find((path) => existsSync(path));
+  const moduleFolders = createRequire(server).resolve.paths('playwright-core') ?? [];
+  const core = moduleFolders.map((modules) => join(modules, 'playwright-core')).find((path) => existsSync(path));
   if (!core)
     throw new UsageError('missing-package', `${PACKAGE} is installed without playwright-core.`, INSTALL_PACKAGE);
   const executable = realpathSync(findBrowser(setting, env));

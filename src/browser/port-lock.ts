@@ -4,30 +4,31 @@ import pLimit from 'p-limit';
 import type { TreeId } from '../git/types.ts';
 import type { Sandbox } from '../sandbox/types.ts';
 
-/** A session, as the others see it. */
+/** A browser session that shares its port with others. */
 export interface PortUser {
-  /** Until when it would rather keep the port, because a reviewer is in the middle of something. */
+  /** The time until which other reviewers should wait, because this one is still using the app. */
   busyUntil: number;
-  /** Stops its app. It starts again when next used. */
-  giveWay(): Promise<void>;
+  /** Stops its app, which restarts when next used. */
+  releasePort(): Promise<void>;
 }
 
-/** One port, used by one session at a time. A turn lasts for one piece of work, so an open session blocks nobody. */
+/** Gives a port to one session at a time. It is held for one operation, so an idle session blocks nobody. */
 export class PortLock {
   private readonly queue = pLimit(1);
   private holder: PortUser | undefined;
 
-  take<Result>(contender: PortUser, work: () => Promise<Result>): Promise<Result> {
+  run<Result>(user: PortUser, work: () => Promise<Result>): Promise<Result> {
     return this.queue(async () => {
-      if (this.holder !== contender) await this.holder?.giveWay();
-      this.holder = contender;
+      // The holder may belong to another run. Its failure to stop is reported there, when it closes.
+      if (this.holder !== user) await this.holder?.releasePort().catch(() => {});
+      this.holder = user;
       return work();
     });
   }
 
   /** Keeps two reviewers from restarting each other's app at every click. */
-  async waitForHolder(contender: PortUser, signal: AbortSignal): Promise<void> {
-    while (this.holder && this.holder !== contender && Date.now() < this.holder.busyUntil && !signal.aborted) {
+  async waitForHolder(user: PortUser, signal: AbortSignal): Promise<void> {
+    while (this.holder && this.holder !== user && Date.now() < this.holder.busyUntil && !signal.aborted) {
       await sleep(100);
     }
   }
@@ -35,12 +36,13 @@ export class PortLock {
 
 const NAMESPACE = '/proc/self/ns/net';
 const privateLoopbacks = new WeakMap<Sandbox, Promise<boolean>>();
+/** Shared by all runs in the process, because they share the machine's ports. */
 const sharedPorts = new Map<number, PortLock>();
 
-async function hasPrivateLoopback(runner: Sandbox, tree: TreeId): Promise<boolean> {
+async function hasPrivateLoopback(sandbox: Sandbox, tree: TreeId): Promise<boolean> {
   const ours = await readlink(NAMESPACE).catch(() => null);
-  if (ours === null || runner.sandbox === 'none' || runner.sandbox === 'unavailable') return false;
-  const copy = await runner.openCopy(tree);
+  if (ours === null || sandbox.sandbox === 'none' || sandbox.sandbox === 'unavailable') return false;
+  const copy = await sandbox.openCopy(tree);
   try {
     const theirs = /^net:\[\d+\]$/m.exec((await copy.run(`readlink ${NAMESPACE}`, { timeoutMs: 30_000 })).output);
     return theirs !== null && theirs[0] !== ours;
@@ -49,16 +51,12 @@ async function hasPrivateLoopback(runner: Sandbox, tree: TreeId): Promise<boolea
   }
 }
 
-/** A session with a loopback of its own takes turns with nobody. */
-export async function portLockFor(runner: Sandbox, tree: TreeId, port: number): Promise<PortLock> {
-  if (!privateLoopbacks.has(runner)) {
-    privateLoopbacks.set(
-      runner,
-      hasPrivateLoopback(runner, tree).catch(() => false),
-    );
-  }
-  if (await privateLoopbacks.get(runner)) return new PortLock();
-  const turns = sharedPorts.get(port) ?? new PortLock();
-  sharedPorts.set(port, turns);
-  return turns;
+/** A sandbox with its own network namespace shares no port, so each of its sessions gets a separate lock. */
+export async function portLockFor(sandbox: Sandbox, tree: TreeId, port: number): Promise<PortLock> {
+  const isPrivate = privateLoopbacks.get(sandbox) ?? hasPrivateLoopback(sandbox, tree).catch(() => false);
+  privateLoopbacks.set(sandbox, isPrivate);
+  if (await isPrivate) return new PortLock();
+  const lock = sharedPorts.get(port) ?? new PortLock();
+  sharedPorts.set(port, lock);
+  return lock;
 }

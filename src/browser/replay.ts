@@ -1,29 +1,30 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
-import type { BrowserStep } from '../core/finding.ts';
+import { type BrowserStep, describeStep } from '../core/finding.ts';
+import { prompt } from '../core/prompts.ts';
 import { clip } from '../core/text.ts';
+import type { AppProcess } from './app-process.ts';
 import { describePageEvent } from './events.ts';
-import type { AppInstance } from './instance.ts';
-import { callAccepting, describeStep, perform } from './steps.ts';
+import { callAcceptingDialogs, perform } from './steps.ts';
 
 export interface Replay {
-  /** `stuck`: the replay shows nothing either way, most often because a step could not be done. */
+  /** `stuck`: the replay is inconclusive, most often because a step could not be done. */
   outcome: 'appeared' | 'absent' | 'stuck';
   output: string;
 }
 
 const MAX_STEPS = 50;
-/** How long a page that has gone quiet is given to show the text. */
+/** How long to wait for the expected text after the last step. */
 const GRACE_MS = 1000;
-/** A page that polls never goes quiet, and should not hold up every step for long. */
+/** The longest wait for requests before a step, since a page that polls always has some. */
 const STEP_SETTLE_MS = 3000;
 
 const PageText = z.object({ path: z.string(), shown: z.string(), written: z.string() });
 type PageText = z.infer<typeof PageText>;
 
 /**
- * Runs in the page. innerText leaves out what is hidden and what fields hold, but also frames and shadow trees.
- * `written` is the text before CSS changes its case, which is how a snapshot gives it.
+ * Runs in the page. innerText omits hidden text and field values, as wanted, but also frames and shadow trees, which
+ * are added. `written` is the text without CSS text-transform, as it appears in a snapshot.
  */
 const READ_PAGE = `() => {
   const isShown = (element) => element.checkVisibility() || getComputedStyle(element).display === 'contents';
@@ -42,8 +43,8 @@ const READ_PAGE = `() => {
   return JSON.stringify({ path: location.href.replace(location.origin, ''), shown, written });
 }`;
 
-async function readPage(app: AppInstance): Promise<PageText | null> {
-  const { text, isError } = await callAccepting(app, 'browser_evaluate', { function: READ_PAGE });
+async function readPage(app: AppProcess): Promise<PageText | null> {
+  const { text, isError } = await callAcceptingDialogs(app, 'browser_evaluate', { function: READ_PAGE });
   const literal = isError ? undefined : /^### Result\n(".*")$/m.exec(text)?.[1];
   try {
     return literal === undefined ? null : PageText.parse(JSON.parse(JSON.parse(literal)));
@@ -53,22 +54,22 @@ async function readPage(app: AppInstance): Promise<PageText | null> {
   }
 }
 
-function holds(text: string, expected: string): boolean {
+function contains(text: string, expected: string): boolean {
   const squeezed = (value: string): string => value.replace(/\s+/g, ' ').trim();
   return squeezed(text).includes(squeezed(expected));
 }
 
-function isSeen(app: AppInstance, page: PageText | null, expected: string): boolean {
+function isSeen(app: AppProcess, page: PageText | null, expected: string): boolean {
   const { origin } = app.address.url;
   // The reviewer may have copied a failed request with its whole URL.
-  const sightings = app.seen.sightings.flatMap(({ type, text }) =>
+  const pageEvents = app.observed.pageEvents.flatMap(({ type, text }) =>
     type === 'failed-request' ? [text, text.replace(' /', ` ${origin}/`)] : [text],
   );
-  return [page?.shown ?? '', page?.written ?? '', ...sightings].some((text) => holds(text, expected));
+  return [page?.shown ?? '', page?.written ?? '', ...pageEvents].some((text) => contains(text, expected));
 }
 
-/** The page once it shows the text, or once it has had its chance to. */
-async function finalPage(app: AppInstance, expected: string): Promise<PageText | null> {
+/** Polls the page until the expected text appears or the grace period ends. */
+async function finalPage(app: AppProcess, expected: string): Promise<PageText | null> {
   const deadline = Date.now() + GRACE_MS;
   for (;;) {
     const isLast = Date.now() > deadline;
@@ -79,59 +80,61 @@ async function finalPage(app: AppInstance, expected: string): Promise<PageText |
   }
 }
 
-function judge(app: AppInstance, page: PageText | null, steps: BrowserStep[], expected: string): Replay {
+function conclude(app: AppProcess, page: PageText | null, steps: BrowserStep[], expected: string): Replay {
   const quoted = JSON.stringify(expected);
   if (isSeen(app, page, expected)) {
     const isEcho = steps.some(
-      ({ action, value }) => (action === 'type' || action === 'navigate') && holds(value ?? '', expected),
+      ({ action, value }) => (action === 'type' || action === 'navigate') && contains(value ?? '', expected),
     );
     return isEcho
-      ? { outcome: 'stuck', output: `${quoted} is text that the steps put in themselves, so it proves nothing.` }
-      : { outcome: 'appeared', output: `${quoted} appeared.` };
+      ? { outcome: 'stuck', output: prompt('browser/replay#echoed', { quoted }) }
+      : { outcome: 'appeared', output: prompt('browser/replay#appeared', { quoted }) };
   }
   return page === null || !app.isRunning
-    ? { outcome: 'stuck', output: 'The app or its page stopped working, so the replay proves nothing.' }
-    : { outcome: 'absent', output: 'The expected text did not appear.' };
+    ? { outcome: 'stuck', output: prompt('browser/replay#stopped') }
+    : { outcome: 'absent', output: prompt('browser/replay#absent') };
 }
 
-function account(app: AppInstance, done: string[], page: PageText | null, conclusion: string): string {
-  const text = page?.shown.replace(/\s*\n\s*/g, '\n').trim();
+function describeReplay(app: AppProcess, done: string[], page: PageText | null, conclusion: string): string {
+  const text = page?.shown.replace(/\s*\n\s*/g, '\n').trim() || prompt('browser/replay#no-text');
   return [
     done.map((line, index) => `${index + 1}. ${clip(line, 400)}`).join('\n'),
-    page && `The page at ${clip(page.path, 200)}:\n${clip(text || '(no text)', 1200).replace(/^/gm, '  ')}`,
-    clip(app.seen.sightings.map(describePageEvent).join('\n'), 2000),
-    app.seen.ending !== null && app.withLog(`The app ended with ${app.seen.ending}.`),
+    page && prompt('browser/replay#page', { path: clip(page.path, 200), text: clip(text, 1200).replace(/^/gm, '  ') }),
+    clip(app.observed.pageEvents.map(describePageEvent).join('\n'), 2000),
+    app.observed.ending !== null && app.withLog(prompt('browser/replay#app-ended', { ending: app.observed.ending })),
     conclusion,
   ]
     .filter(Boolean)
     .join('\n\n');
 }
 
-/** Why a repro is not worth starting the app for, if it is not. */
-export function faultOfRepro(steps: BrowserStep[], expected: string): string | null {
-  if (expected.trim() === '') return 'The repro names no text to expect.';
-  return steps.length > MAX_STEPS ? `A repro may have ${MAX_STEPS} steps at most.` : null;
+/** Why a repro is invalid, or null. It is checked before the app is started. */
+export function validateRepro(steps: BrowserStep[], expected: string): string | null {
+  if (expected.trim() === '') return prompt('browser/replay#no-expect');
+  return steps.length > MAX_STEPS ? prompt('browser/replay#too-many-steps', { limit: MAX_STEPS }) : null;
 }
 
-/** Once the defect is mended, a wait for its own text runs out. That is the answer, and no fault of the step. */
-function waitedInVain(step: BrowserStep, fault: string, expected: string): boolean {
+/** Once the defect is fixed, a wait for its text times out. That means the text is absent, not that the step failed. */
+function isWaitForAbsentText(step: BrowserStep, fault: string, expected: string): boolean {
   const text = step.action === 'wait' && (step.value || step.name);
-  return Boolean(text && /Timeout \d+ms exceeded/.test(fault) && (holds(text, expected) || holds(expected, text)));
+  return Boolean(
+    text && /Timeout \d+ms exceeded/.test(fault) && (contains(text, expected) || contains(expected, text)),
+  );
 }
 
 /** Does the steps on an app that has just been loaded, and looks for the expected text. */
-export async function replay(app: AppInstance, steps: BrowserStep[], expected: string): Promise<Replay> {
+export async function replay(app: AppProcess, steps: BrowserStep[], expected: string): Promise<Replay> {
   const done: string[] = [];
   for (const step of steps) {
     await app.settle(100, STEP_SETTLE_MS);
     const fault = await perform(app, step);
     done.push(describeStep(step));
-    if (fault !== null && !waitedInVain(step, fault, expected)) {
-      const conclusion = `Step ${done.length} could not be done: ${clip(fault, 400)}`;
-      return { outcome: 'stuck', output: account(app, done, await readPage(app), conclusion) };
+    if (fault !== null && !isWaitForAbsentText(step, fault, expected)) {
+      const conclusion = prompt('browser/replay#step-failed', { number: done.length, reason: clip(fault, 400) });
+      return { outcome: 'stuck', output: describeReplay(app, done, await readPage(app), conclusion) };
     }
   }
   const page = await finalPage(app, expected);
-  const { outcome, output: conclusion } = judge(app, page, steps, expected);
-  return { outcome, output: account(app, done, page, conclusion) };
+  const { outcome, output: conclusion } = conclude(app, page, steps, expected);
+  return { outcome, output: describeReplay(app, done, page, conclusion) };
 }

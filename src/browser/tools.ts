@@ -1,9 +1,9 @@
-import { spawn } from 'node:child_process';
+import { execa } from 'execa';
 import { messageOf, UsageError } from '../core/errors.ts';
 import type { Tool } from '../model/types.ts';
 import { type BrowserInstall, INSTALL_PACKAGE } from './install.ts';
 
-interface Allowance {
+interface AllowedTool {
   /** The parameters that a model may give. None names a file. */
   parameters: string[];
   /** The tool can change the page, so its result shows the new one. */
@@ -13,7 +13,7 @@ interface Allowance {
 const ELEMENT = ['element', 'target'];
 
 /** Playwright MCP's tools that a reviewer may call. None runs code. */
-export const ALLOWED_TOOLS = new Map<string, Allowance>([
+export const ALLOWED_TOOLS = new Map<string, AllowedTool>([
   ['browser_navigate', { parameters: ['url'], acts: true }],
   ['browser_navigate_back', { parameters: [], acts: true }],
   ['browser_click', { parameters: [...ELEMENT, 'doubleClick', 'button', 'modifiers'], acts: true }],
@@ -31,10 +31,11 @@ export const ALLOWED_TOOLS = new Map<string, Allowance>([
 
 export type ToolDefinition = Omit<Tool, 'run'>;
 
-/** Asks a server that is given no work, and so starts no browser. */
+/** Asks a temporary MCP server for its tools. Listing them starts no browser. */
 async function listTools(install: BrowserInstall): Promise<ToolDefinition[]> {
   const { connect } = await import('./connection.ts');
-  const server = spawn(process.execPath, [install.server, '--headless', '--isolated'], { cwd: '/', env: {} });
+  const options = { cwd: '/', env: {}, extendEnv: false, cleanup: false, buffer: false, reject: false } as const;
+  const server = execa(process.execPath, [install.server, '--headless', '--isolated'], options);
   try {
     const { tools } = await (await connect(server)).listTools();
     return [...ALLOWED_TOOLS].map(([name, { parameters }]) => {
@@ -60,11 +61,12 @@ async function listTools(install: BrowserInstall): Promise<ToolDefinition[]> {
   }
 }
 
-const definitions = new Map<string, Promise<ToolDefinition[]>>();
+/** Each run has its own BrowserInstall, so a failure is not cached for a later run. */
+const definitions = new WeakMap<BrowserInstall, Promise<ToolDefinition[]>>();
 
 /** The allowed tools as the installed server describes them. */
 export function toolDefinitions(install: BrowserInstall): Promise<ToolDefinition[]> {
-  const listed = definitions.get(install.server) ?? listTools(install);
-  definitions.set(install.server, listed);
+  const listed = definitions.get(install) ?? listTools(install);
+  definitions.set(install, listed);
   return listed;
 }

@@ -20,6 +20,12 @@ export const BrowserStep = z.object({
 });
 export type BrowserStep = z.infer<typeof BrowserStep>;
 
+export function describeStep({ action, role, name, value }: BrowserStep): string {
+  const element = [role, name && JSON.stringify(name)].filter(Boolean).join(' ');
+  const what = typeof value === 'string' ? JSON.stringify(value) : '';
+  return [action, what, what && element && 'in', element].filter(Boolean).join(' ');
+}
+
 /** A command, with a new file if it needs one, or else browser steps. */
 export const Repro = z.object({
   content: z.string().nullable(),

@@ -5,7 +5,7 @@ import { isRegularFile, type ObjectStore, writeTree } from './object-store.ts';
 import { copyIndex, stageEverything } from './snapshot.ts';
 import type { TreeId } from './types.ts';
 
-/** A copy is whole, and lies in the temporary folder, whatever the user's own disk can or cannot record. */
+/** Overrides settings that describe the user's working tree, since a copy is a full checkout on another disk. */
 const COPY_SETTINGS = {
   'core.sparseCheckout': 'false',
   'core.fileMode': 'true',
@@ -18,7 +18,7 @@ const COPY_SETTINGS = {
 
 /** Writes trees into folders and reads them back, through the user's filters and line endings. */
 export class Checkouts {
-  /** The index that each checkout left, by which a capture reads only the files that were touched. */
+  /** The index of each checkout, kept so that a capture rereads only the files that were touched. */
   private readonly indexes = new Map<string, { tree: TreeId; index: string }>();
   private filters: Promise<Record<string, string>> | undefined;
 
@@ -45,7 +45,7 @@ export class Checkouts {
     return this.withoutConversions(folder, tree, captured);
   }
 
-  /** A file committed against its own attributes (CRLF under `text`, say) reads back changed though nobody touched it. */
+  /** Reverts untouched files that git reads back as changed, such as one committed with CRLF despite `text`. */
   private async withoutConversions(folder: string, tree: TreeId, captured: TreeId): Promise<TreeId> {
     const modified = (await this.store.differences(tree, captured)).filter(
       ({ before, after }) => isRegularFile(before) && before.mode === after?.mode,
@@ -75,7 +75,7 @@ export class Checkouts {
     });
   }
 
-  /** Filters run from the user's root. From the copy, one such as `./clean.sh` would run unreviewed code unconfined. */
+  /** Makes filters run from the user's root. In the copy, a filter like `./clean.sh` would be unreviewed code. */
   private async anchorFilters(): Promise<Record<string, string>> {
     const args = ['config', '-z', '--get-regexp', String.raw`^filter\..*\.(clean|smudge|process)$`];
     const result = await this.store.worktreeGit.attempt(args);

@@ -40,7 +40,7 @@ export async function applyToWorkingTree(
   }
 }
 
-/** The attributes files come too, since they decide on filters and line endings. */
+/** Also checks out the .gitattributes files, since they determine filters and line endings. */
 async function checkoutPaths(trees: Trees, tree: TreeId, paths: string[], folder: string): Promise<void> {
   const attributes = (await trees.files(tree).list()).filter((path) => basename(path) === '.gitattributes');
   await trees.checkout(await trees.withPathsFrom(await trees.empty(), tree, [...paths, ...attributes]), folder);

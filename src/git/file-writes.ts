@@ -9,12 +9,12 @@ type FileContent = { kind: 'file'; bytes: Buffer; mode: number } | { kind: 'link
 
 export interface Write {
   path: string;
-  /** What is on the disk, and what is to be. Null for no file. */
+  /** The current content and the new content. Null for no file. */
   from: FileContent | null;
   to: FileContent | null;
 }
 
-/** Changes whenever the file at `path` does. */
+/** A value that changes whenever the file at `path` does. */
 export function stampOf(root: string, path: string): string | null {
   const stats = statsOf(join(root, path));
   return stats === null || stats.isDirectory() ? null : `${stats.ino} ${stats.size} ${stats.ctimeMs}`;
@@ -56,11 +56,11 @@ export function findObstacles(root: string, writes: Write[]): string[] {
   return writes.filter(isObstructed).map(({ path }) => path);
 }
 
-/** Makes every write, or puts back those that were made. */
+/** Does all the writes, or rolls back on a failure. */
 export function writeAll(repository: Repository, writes: Write[]): void {
   const done: Write[] = [];
   try {
-    // Removals come first, to make room for a folder where a file was, and the other way about.
+    // Removals come first, so that a folder can replace a file, or a file a folder.
     for (const write of [...writes.filter(({ to }) => !to), ...writes.filter(({ to }) => to)]) {
       // A link is removed before it is replaced, so even a write that fails may need undoing.
       if (write.from?.kind === 'link' || write.to?.kind === 'link') done.push(write);
@@ -105,7 +105,7 @@ function removeEmptyFolders(folder: string): void {
   fs.rmdirSync(folder);
 }
 
-/** As git does, sparing the folder that the user's shell is in. */
+/** Like git, this keeps the folder that the command was run in. */
 function removeEmptyFoldersAbove({ root, prefix }: Repository, path: string): void {
   try {
     for (const folder of foldersAbove(path).reverse()) {
@@ -113,7 +113,7 @@ function removeEmptyFoldersAbove({ root, prefix }: Repository, path: string): vo
       fs.rmdirSync(join(root, folder));
     }
   } catch {
-    // The first folder that holds something ends it.
+    // rmdir fails on the first folder that is not empty, which is where to stop.
   }
 }
 

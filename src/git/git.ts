@@ -9,14 +9,14 @@ export interface GitOptions {
   /** The caller's variables, of which git's own are mostly dropped. */
   inherited: Env;
   env?: Env;
-  /** Settings that beat the user's. */
+  /** Overrides the user's git config. */
   config?: Record<string, string>;
   maxBytes?: number;
   timeoutMs?: number;
 }
 
 export interface GitResult {
-  /** A limit that was hit stands in place of the exit code. */
+  /** The exit code, or the limit that was hit. */
   exit: number | 'too-long' | 'timed-out';
   stdout: Buffer;
   stderr: string;
@@ -31,7 +31,7 @@ export class GitError extends Error {
   }
 }
 
-/** Git's other variables, such as those that a hook inherits, would point a command at the wrong repository. */
+/** The GIT_ variables to keep. Others, such as those set in a hook, could point git at the wrong repository. */
 const HARMLESS_VARIABLE =
   /^GIT_(CONFIG_|AUTHOR_|COMMITTER_|LFS_|SSH|SSL_|ASKPASS$|EXEC_PATH$|CEILING_DIRECTORIES$|DISCOVERY_ACROSS_FILESYSTEM$)/;
 
@@ -83,12 +83,12 @@ export class Git {
     return result.stdout;
   }
 
-  /** The output, less its last line end. */
+  /** The output, without its final newline. */
   async text(args: string[], input?: Buffer | string): Promise<string> {
     return withoutLineEnd(await this.bytes(args, input));
   }
 
-  /** The same, or null when git exits non-zero. */
+  /** Like `text`, but null when git exits non-zero. */
   async probe(args: string[]): Promise<string | null> {
     const result = await this.attempt(args);
     return result.exit === 0 ? withoutLineEnd(result.stdout) : null;

@@ -68,12 +68,12 @@ export class History {
     return (await this.lines('merge-base', ...commits))[0] ?? null;
   }
 
-  /** The commits, among these, that are no ancestor of another. */
+  /** Those of `commits` that are not an ancestor of another. */
   independent(commits: string[]): Promise<string[]> {
     return this.lines('merge-base', '--independent', ...commits);
   }
 
-  /** The parents of each commit that `head` reaches and `excluded` do not. An unknown revision excludes nothing. */
+  /** The parents of each commit reachable from `head` but not from `excluded`. Unknown revisions are ignored. */
   async commitsBeyond(head: string, excluded: string[]): Promise<Map<string, string[]>> {
     const listing = await this.lines('rev-list', '--parents', '--ignore-missing', head, '--not', ...excluded, '--');
     return new Map(listing.map((line) => line.split(' ')).map(([commit = '', ...parents]) => [commit, parents]));
@@ -102,7 +102,7 @@ export class History {
     return (await (await this.git()).revparse('--is-shallow-repository')) === 'true';
   }
 
-  /** Git answers "none" with a silent exit 1, which simple-git gives as empty output. */
+  /** Git reports "no result" by exiting 1 with no message, which simple-git returns as empty output. */
   private async lines(...args: string[]): Promise<string[]> {
     return (await (await this.git()).raw(args)).split('\n').filter(Boolean);
   }

@@ -27,7 +27,7 @@ export function isRegularFile(entry: TreeEntry | null | undefined): entry is Tre
   return entry?.mode.startsWith('100') ?? false;
 }
 
-/** Nothing may run a hook, or keep a part of our indexes in the user's git directory. */
+/** Keeps git from running hooks, and from writing part of a private index into the user's git directory. */
 const PRIVATE_INDEX = {
   'core.hooksPath': devNull,
   'core.splitIndex': 'false',
@@ -37,11 +37,11 @@ const PRIVATE_INDEX = {
   'index.sparse': 'false',
 };
 
-/** A bare repository of our own that borrows the user's objects. */
+/** A private bare repository that reads the user's objects through git's alternates. */
 export class ObjectStore {
-  /** Sees no settings and no attributes, so neither the user nor the change can shape its answers. */
+  /** Ignores all config and attributes, so that neither the user nor the change can affect its output. */
   readonly git: Git;
-  /** Sees the user's ignore rules, filters and line endings, and writes its objects here. Needs an index of ours. */
+  /** Uses the user's ignore rules, filters and line endings, but writes objects here. Needs a private index. */
   readonly worktreeGit: Git;
   readonly emptyTree: TreeId;
   private names = 0;
@@ -72,7 +72,7 @@ export class ObjectStore {
     this.emptyTree = createHash(repository.objectFormat).update('tree 0\0').digest('hex');
   }
 
-  /** Lays the repository out by hand, which saves the process that `git init` would cost. */
+  /** Writes the repository's files directly, which saves running `git init`. */
   static async open(repository: Repository, parent: string): Promise<ObjectStore> {
     await mkdir(parent, { recursive: true });
     const folder = await mkdtemp(join(parent, 'git-'));
@@ -90,7 +90,7 @@ export class ObjectStore {
     return join(this.folder, `temporary-${this.names++}`);
   }
 
-  /** Lends a path that no other call uses, for a file or a folder. */
+  /** Calls `use` with a unique temporary path, and deletes whatever is there afterwards. */
   async withPath<T>(use: (path: string) => Promise<T>): Promise<T> {
     const path = this.newPath();
     try {
@@ -100,7 +100,7 @@ export class ObjectStore {
     }
   }
 
-  /** Lends git with an index that holds `tree`. */
+  /** Calls `use` with a Git whose temporary index holds `tree`. */
   withIndex<T>(tree: TreeId, use: (git: Git) => Promise<T>): Promise<T> {
     return this.withPath(async (index) => {
       const git = this.git.with({ env: { GIT_INDEX_FILE: index } });

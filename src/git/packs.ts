@@ -3,17 +3,17 @@ import type { ObjectStore } from './object-store.ts';
 import { findCommit } from './revisions.ts';
 import type { Repository, TreeId } from './types.ts';
 
-/** How far back an interactive rebase is taken to reach, where no other branch shows what is settled. */
+/** How many commits a rebase is assumed to rewrite, when there is no fork point from the default branch. */
 const REWRITABLE_COMMITS = 50;
 
-/** A line that names the trees, then a git pack of all that they hold beyond the history that is here to stay. */
+/** A line of tree ids, then a git pack of their objects, except those that a stable commit already has. */
 export async function packTrees(store: ObjectStore, trees: TreeId[], { shortLived = false } = {}): Promise<Buffer> {
   const { repository } = store;
-  const settled = await (shortLived
+  const stable = await (shortLived
     ? repository.probe(['rev-parse', '--verify', '--quiet', 'HEAD'])
-    : findSettledCommit(repository));
-  const revisions = [...trees, ...(settled ? [`^${settled}^{tree}`] : [])];
-  // A shallow clone has no settled commit, and searching its whole tree for deltas can take half a minute.
+    : findStableCommit(repository));
+  const revisions = [...trees, ...(stable ? [`^${stable}^{tree}`] : [])];
+  // No delta search: in a shallow clone the whole tree is packed, and the search can take half a minute.
   const pack = await store.git.bytes(
     ['pack-objects', '--revs', '--stdout', '--quiet', '--no-sparse', '--window=0', '--delta-base-offset'],
     revisions.map((revision) => `${revision}\n`).join(''),
@@ -47,7 +47,7 @@ export function openPack(packed: Buffer): { trees: TreeId[]; pack: Buffer } {
 }
 
 /** An ancestor of HEAD that a rebase or an amend will leave alone. */
-async function findSettledCommit(repository: Repository): Promise<string | null> {
+async function findStableCommit(repository: Repository): Promise<string | null> {
   const [defaultBranch, current] = await Promise.all([
     repository.history.defaultBranch(),
     repository.history.currentBranch(),

@@ -9,7 +9,7 @@ import type { Repository } from './types.ts';
 
 type Location = Omit<Repository, 'history' | 'query' | 'probe'>;
 
-const QUESTIONS = [
+const LOCATION_FLAGS = [
   ['--show-toplevel'],
   ['--git-dir'],
   ['--git-common-dir'],
@@ -17,7 +17,7 @@ const QUESTIONS = [
   ['--show-object-format'],
   ['--show-prefix'],
 ].flat();
-const answers = z.tuple([z.string(), z.string(), z.string(), z.string(), z.enum(['sha1', 'sha256']), z.string()]);
+const LocationLines = z.tuple([z.string(), z.string(), z.string(), z.string(), z.enum(['sha1', 'sha256']), z.string()]);
 
 /** The repository whose working tree holds `cwd`, or null where there is none. */
 export async function findRepository(cwd: string, env: Env): Promise<Repository | null> {
@@ -45,7 +45,7 @@ function openRepository(location: Location): Repository {
   return { ...location, history, query: (args) => git.text(args), probe: (args) => git.probe(args) };
 }
 
-/** Git in the user's repository, with their settings less those that decorate output or start a daemon. */
+/** Git in the user's repository, with their config except for settings that decorate output or start a daemon. */
 export function userGit({ root, gitDir, indexFile, env }: Location): Git {
   return new Git({
     cwd: root,
@@ -57,12 +57,12 @@ export function userGit({ root, gitDir, indexFile, env }: Location): Git {
 
 async function locate(cwd: string, env: Env, pointers: Env): Promise<Location | null> {
   const git = new Git({ cwd, inherited: env, env: pointers });
-  const { exit, stdout, stderr } = await git.attempt(['rev-parse', '--path-format=absolute', ...QUESTIONS]);
+  const { exit, stdout, stderr } = await git.attempt(['rev-parse', '--path-format=absolute', ...LOCATION_FLAGS]);
   if (exit !== 0) {
     if (/not a git repository \(or any|must be run in a work tree/.test(stderr)) return null;
     throw explainRefusal(stderr);
   }
-  const parsed = answers.safeParse(stdout.toString().split('\n').slice(0, -1));
+  const parsed = LocationLines.safeParse(stdout.toString().split('\n').slice(0, -1));
   if (!parsed.success) {
     throw new UsageError(
       'git-unusable',
@@ -86,6 +86,6 @@ function explainRefusal(stderr: string): UsageError {
   return new UsageError(
     'git-unusable',
     `Git cannot read this repository: ${stderr.trim().replace(/^fatal: /, '')}`,
-    'Mend that until `git status` works here, then try again.',
+    'Fix that until `git status` works here, then try again.',
   );
 }

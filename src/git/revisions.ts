@@ -13,7 +13,7 @@ export function isZeroId(id: string): boolean {
 export async function findCommit(repository: Repository, ref: string): Promise<string | null> {
   if (ref.includes('\0')) return null;
   const id = await repository.probe(['rev-parse', '--verify', '--quiet', '--end-of-options', `${ref}^{commit}`]);
-  // Git answers `^main` with an id that is still negated.
+  // For `^main`, rev-parse prints an id with the `^` still in front.
   return id !== null && /^[0-9a-f]+$/.test(id) ? id : null;
 }
 
@@ -49,7 +49,7 @@ export async function resolveCommit(repository: Repository, ref: string): Promis
   );
 }
 
-/** Where `head` left `base`. Both are names as the user gave them. */
+/** The merge base of `base` and `head`, which are names as the user gave them. */
 export async function forkPoint(repository: Repository, base: string, head: string): Promise<string> {
   const commits = [await resolveCommit(repository, head), await resolveCommit(repository, base)];
   const fork = await repository.history.mergeBase(...commits);

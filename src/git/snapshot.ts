@@ -29,8 +29,8 @@ export function snapshotWorkingTree(store: ObjectStore, force: string[]): Promis
 }
 
 /**
- * Does the work of `git add -A`, which itself fails on a nested repository with no commit, and runs `git status` in
- * submodules under whatever settings it finds there. An untrusted repository counts as a plain folder.
+ * Replaces `git add -A`, which fails on a nested repository with no commit, and runs `git status` in submodules with
+ * their own, possibly hostile, config. Without `trustRepositories`, a nested repository is staged as a plain folder.
  */
 export async function stageEverything(
   store: ObjectStore,
@@ -52,7 +52,7 @@ export async function stageEverything(
     const asSubmodule = (): Promise<boolean> =>
       git.attempt(STAGE, asRecords([nested.slice(0, -1)])).then(({ exit }) => exit === 0);
     if (options.trustRepositories && (await asSubmodule())) continue;
-    // Git enters any folder in which it tracks a file. The next pass finds this one missing, and drops it.
+    // Git descends into a folder once it tracks a file there. The next pass removes this placeholder entry.
     toEnter.push({ path: `${nested}.sreview-placeholder`, after: { mode: '100644', id: store.emptyTree } });
   }
   if (toEnter.length === 0) return;
@@ -60,7 +60,7 @@ export async function stageEverything(
   await stageEverything(store, git, options);
 }
 
-/** Git distrusts the record of any file as new as the index, so the copy must not look newer than the original. */
+/** Keeps the mtime, because git relies on it to notice files that changed just as the index was written. */
 export async function copyIndex(from: string, to: string): Promise<void> {
   const { mtimeMs } = await stat(from);
   await copyFile(from, to);
@@ -74,7 +74,7 @@ async function stage(git: Git, paths: Raw[]): Promise<void> {
   if (paths.length > 0) await git.bytes(STAGE, asRecords(paths));
 }
 
-/** Reads paths from the disk though they be ignored, assumed unchanged or outside a sparse checkout. */
+/** Stages paths even if they are ignored, assumed unchanged or outside a sparse checkout. */
 async function stageByForce(store: ObjectStore, git: Git, paths: string[]): Promise<void> {
   const { root } = store.repository;
   const kindOf = (path: string) => lstat(join(root, path)).catch(() => null);
@@ -87,7 +87,7 @@ async function stageByForce(store: ObjectStore, git: Git, paths: string[]): Prom
     else others.push({ path: toRaw(path), after: null });
   }
   await store.editIndex(git, others);
-  // Entering each file anew drops its flags, and keeps the content by which git decides on line endings.
+  // Re-adding an entry clears its flags but keeps its blob, which git consults when it converts line endings.
   const wanted = new Set(paths);
   const tracked = (await git.records(['ls-files', '-z', '--stage'])).filter((record) =>
     wanted.has(fromRaw(record.slice(record.indexOf('\t') + 1))),

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { prompt } from '../core/prompts.ts';
 import type { GitResult } from './git.ts';
 import { type ObjectStore, SUBMODULE_MODE, type TreeEntry } from './object-store.ts';
 import type { Files, SearchHit, TreeId } from './types.ts';
@@ -34,17 +35,15 @@ export class TreeFiles implements Files {
   }
 
   async search(pattern: string, path = ''): Promise<SearchHit[]> {
-    if (/[\0\n]/.test(pattern)) throw new Error('The pattern must be one line of text: lines are matched one by one.');
+    if (/[\0\n]/.test(pattern)) throw new Error(prompt('git/search#multi-line'));
     if ((await this.list(path)).length === 0) return [];
     // The prefix lets `$` match before a CRLF.
     let result = await this.grep('--perl-regexp', `(*ANYCRLF)${pattern}`, path);
     if (result.stderr.includes('USE_LIBPCRE')) result = await this.grep('--extended-regexp', pattern, path);
-    if (result.exit === 'too-long' || result.exit === 'timed-out') {
-      throw new Error('The search matched too much or took too long. Narrow the pattern or the path.');
-    }
+    if (result.exit === 'too-long' || result.exit === 'timed-out') throw new Error(prompt('git/search#too-broad'));
     if (result.exit > 1 || result.stderr !== '') {
       const reason = result.stderr.trim().replace(/^fatal: (-e option, '.*': )?/, '');
-      throw new Error(`The search for that regular expression failed: ${reason}`);
+      throw new Error(prompt('git/search#failed', { reason }));
     }
     return [...result.stdout.toString().matchAll(/[^:]+:([^\0]+)\0(\d+)\0([^\n]*)\n/g)].map(
       ([, file = '', line, text = '']) => ({ path: file, line: Number(line), text: text.replace(/\r$/, '') }),
@@ -74,7 +73,7 @@ export class TreeFiles implements Files {
   }
 }
 
-/** A path as git spells it; the root is empty. */
+/** A path in git's form, with no trailing slash. The root is ''. */
 export function normalise(path: string): string {
   return posix.normalize(path).replace(/\/$/, '').replace(/^\.$/, '');
 }

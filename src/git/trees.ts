@@ -45,7 +45,7 @@ export async function openTrees(repository: Repository, folder: string): Promise
   };
 }
 
-/** Knows the user's refs and the objects of both stores, so a tree's own id will do too. */
+/** Resolves against the user's refs and both object stores, so `revision` may also be a private tree's id. */
 async function treeOf(store: ObjectStore, revision: string): Promise<TreeId> {
   const args = ['rev-parse', '--verify', '--quiet', '--end-of-options', `${revision}^{tree}`];
   const tree = await store.worktreeGit.probe(args);
@@ -91,7 +91,7 @@ async function applyPatch(
   return store.withIndex(tree, async (git) => {
     const result = await git.attempt(args, patch);
     if (result.exit === 0) return writeTree(git);
-    // Git's complaints about a patch are errors; its own troubles, such as a full disk, are fatal or name a write.
+    // A patch that does not apply gives "error:". A failure of git itself, such as a full disk, must be thrown.
     if (/^fatal: |^error: unable to (write|create)/im.test(result.stderr)) throw new GitError(args, result);
     return null;
   });

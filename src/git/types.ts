@@ -23,9 +23,9 @@ export interface Repository {
   /** The caller's variables, for git and for whatever else runs on their behalf. */
   env: Env;
   history: History;
-  /** Runs a git query and gives its output less the last line end. Throws when git fails. */
+  /** Runs a git query and returns its output without the final newline. Throws when git fails. */
   query(args: string[]): Promise<string>;
-  /** The same, for queries where failure is an answer: null when git exits non-zero. */
+  /** Like `query`, but null when git exits non-zero. */
   probe(args: string[]): Promise<string | null>;
 }
 
@@ -41,7 +41,7 @@ export interface Files {
   read(path: string): Promise<Buffer | null>;
   /** Every file at or under `path`, sorted. */
   list(path?: string): Promise<string[]>;
-  /** Lines that match a regular expression. Throws, in words fit for a model, on a bad pattern. */
+  /** Lines that match a regular expression. On a bad pattern, throws an error whose message is meant for a model. */
   search(pattern: string, path?: string): Promise<SearchHit[]>;
 }
 
@@ -57,7 +57,7 @@ export interface Trees {
   ofCommit(revision: string): Promise<TreeId>;
   /** An unmerged path is as our side of the merge has it. */
   ofIndex(): Promise<TreeId>;
-  /** Staged, unstaged and untracked work together. Paths in `force` are read even if git is told to overlook them. */
+  /** Staged, unstaged and untracked work together. Paths in `force` are read even if git would ignore them. */
   ofWorkingTree(options?: { force: string[] }): Promise<TreeId>;
   files(tree: TreeId): Files;
   /** A patch that `git apply` takes, with renames found and binary content included. */
@@ -79,16 +79,10 @@ export interface Trees {
   merge(base: TreeId, ours: TreeId, theirs: TreeId): Promise<Merge>;
   /** Writes the tree's files into an empty folder. */
   checkout(tree: TreeId, folder: string): Promise<void>;
-  /** The tree that a folder checked out from `tree` holds now, less ignored files. Trusts no `.git` inside it. */
+  /** The current tree of a folder checked out from `tree`, without ignored files. Any `.git` in it is not used. */
   capture(folder: string, tree: TreeId): Promise<TreeId>;
-  /** What a later process needs to `load` these trees again. */
-  pack(
-    trees: TreeId[],
-    options?: {
-      /** For use at once, so that all of HEAD can be counted on. */
-      shortLived?: boolean;
-    },
-  ): Promise<Buffer>;
+  /** Serialises trees for `load`. A `shortLived` pack omits all that HEAD has, so it may not survive a rebase. */
+  pack(trees: TreeId[], options?: { shortLived?: boolean }): Promise<Buffer>;
   load(pack: Buffer): Promise<void>;
 }
 

@@ -5,7 +5,7 @@ export function oneLine(text: string): string {
   return printable(plainText(text).replace(/\s+/g, ' ').trim());
 }
 
-/** A path or a line of code. Nothing is dropped, since a hidden character may be the very defect. */
+/** Escapes a path or a line of code. Hidden characters are shown, not dropped, since one may be the defect. */
 export function verbatim(text: string): string {
   return printable(text.replace(/\r$/, '')).replaceAll('\n', '\\n');
 }
@@ -15,12 +15,12 @@ export function manyLines(text: string): string {
   return printable(plainText(text).trimEnd().replace(/^\n+/, ''));
 }
 
-// CI runners obey `::` at the start of a line, and `##[` or `##vso[` anywhere in it. A runner that compares
-// by locale overlooks invisible format characters, so those are no way to break a command up.
+// CI runners treat `::` at the start of a line, and `##[` or `##vso[` anywhere, as a command. Some compare by locale
+// and ignore invisible format characters, so the patterns match across those too.
 const LINE_COMMAND = /^((?:[^\S\n]|\p{Cf})*)(?=:\p{Cf}*:)/gmu;
 const INLINE_COMMAND = /(#\p{Cf}*#\p{Cf}*(?:vso|teamcity)?)\[/giu;
 
-/** Text that a CI runner will log and not obey. */
+/** Escapes anything that a CI runner would execute as a workflow command. */
 export function withoutWorkflowCommands(text: string): string {
   return text.replace(LINE_COMMAND, '$1\\').replace(INLINE_COMMAND, '$1\\[');
 }

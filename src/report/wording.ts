@@ -1,5 +1,5 @@
-// The words and groupings that every format shares. What comes back is still untrusted text.
-import { type BrowserStep, type CommandOutcome, type Finding, SEVERITIES, stands } from '../core/finding.ts';
+// Wording and groupings shared by all formats. The results are untrusted text, which each format must escape.
+import { type CommandOutcome, type Finding, SEVERITIES, stands } from '../core/finding.ts';
 import type { CheckResult, FileReport, LoopReport, LoopRound, Report, Usage } from '../core/report.ts';
 import { count } from '../core/text.ts';
 
@@ -33,7 +33,7 @@ export function locationOf(finding: Finding): string {
   return finding.line > 0 ? `${finding.path}:${finding.line}` : finding.path;
 }
 
-/** What to know of a finding besides its severity. */
+/** The labels shown beside a finding's severity. */
 export function tagsOf(finding: Finding): string[] {
   return [
     finding.blocking ? 'blocking' : 'not blocking',
@@ -42,17 +42,13 @@ export function tagsOf(finding: Finding): string[] {
   ];
 }
 
-/** A guard states what is in the diff, so there is nothing for it to prove. */
+/** Whether to show a proof status. A guard's finding is a fact about the diff, and needs no proof. */
 export function claimsProof(finding: Finding): boolean {
   return finding.source === 'reviewer' || finding.repro !== null;
 }
 
 export function describeExit({ exitCode }: Pick<CommandOutcome, 'exitCode'>): string {
   return exitCode === null ? 'no exit code' : `exit ${exitCode}`;
-}
-
-export function describeStep({ action, role, name, value }: BrowserStep): string {
-  return [action, role, name && JSON.stringify(name), value && JSON.stringify(value)].filter(Boolean).join(' ');
 }
 
 export function describeCheckStatus(check: CheckResult): string {
@@ -107,7 +103,7 @@ export function describeDuration(milliseconds: number): string {
   return seconds < 60 ? `${seconds}s` : `${Math.floor(seconds / 60)}m ${seconds % 60}s`;
 }
 
-/** An incomplete review gives its gaps as its reasons, and once is enough. */
+/** An incomplete review repeats its gaps as reasons. This drops them, so that they are shown once. */
 export function reasonsBesidesGaps(report: Report): string[] {
   return report.reasons.filter((reason) => !report.gaps.includes(reason));
 }
@@ -135,7 +131,7 @@ export function shortened(text: string, limit: number): string {
   return text.length <= limit ? text : `${text.slice(0, limit - 1).replace(/[\ud800-\udbff]$/, '')}…`;
 }
 
-/** The lines of a quote or a suggestion, without their line ends. An empty suggestion has none: it deletes. */
+/** The lines of a quote or a suggestion, without line ends. An empty suggestion, a deletion, has none. */
 export function linesOf(code: string): string[] {
   return code ? code.replace(/\r?\n?$/, '').split(/\r?\n/) : [];
 }

@@ -3,26 +3,26 @@ import { join } from 'node:path';
 import { homeOf } from '../core/environment.ts';
 import { cargoSources } from './dependencies/cargo.ts';
 import { importFolders } from './dependencies/editable.ts';
-import { activeEnvironmentAt, type Installation } from './dependencies/installation.ts';
+import { activeEnvironmentAt } from './dependencies/installation.ts';
 import { mountDependencies } from './dependencies/mount.ts';
 import { usePrivatePnpmStore } from './dependencies/pnpm.ts';
 import { pythonEnvironments } from './dependencies/python.ts';
 import { activate, confinedEnvironment } from './environment.ts';
-import { hide, type Mount, mountArguments, show, writeStandIns } from './mounts.ts';
+import { hidingMounts, type Mount, mountArguments, readOnlyMounts, writePlaceholders } from './mounts.ts';
 import { findProgram, isWithin } from './paths.ts';
 import { openPortBridge } from './ports.ts';
 import { ISOLATION } from './probe.ts';
 import { listeningSockets, privateFolders, systemMounts, systemSecrets } from './system.ts';
 import { findToolchains, networkFiles } from './toolchains.ts';
-import type { Confinement, SandboxHost } from './types.ts';
+import type { Confinement, Installation, SandboxHost } from './types.ts';
 
-/** Commands see the system, the user's toolchains, and the copy in the repository's place. */
+/** Confines commands to the system folders, the user's toolchains, and the copy, mounted at the repository's path. */
 export async function openBubblewrap(host: SandboxHost, installed: Installation): Promise<Confinement> {
   const { settings } = host;
   const { root } = host.repository;
-  // Found now, because a command's PATH starts with a folder of the project.
+  // Resolved here, because a command's PATH may start with a project folder that holds another `bwrap`.
   const program = findProgram('bwrap', host.env) ?? 'bwrap';
-  // A container's user may have no home, which reads as the root folder.
+  // A container's user may have no home folder, in which case HOME is `/`.
   const home = homeOf(host.env) === '/' ? '/home/sandbox' : homeOf(host.env);
   const system = systemMounts();
   const toolchains = findToolchains(root, pythonEnvironments(installed), host.env);
@@ -30,18 +30,18 @@ export async function openBubblewrap(host: SandboxHost, installed: Installation)
   const bridge =
     settings.ports.length > 0 && !settings.network ? await openPortBridge(settings.ports, host.folder) : null;
   const mountsFor = mountDependencies(program, host, toolchains.caches);
-  writeStandIns(host.folder);
+  writePlaceholders(host.folder);
 
   return {
     async prepare(copyPaths) {
       const { folder, privateDir, installing } = copyPaths;
       const online = installing || settings.network;
       const mounted = await mountsFor(copyPaths);
-      const own = (name: string, target: string): Mount => {
+      const privateMount = (name: string, target: string): Mount => {
         mkdirSync(join(privateDir, name));
         return { kind: 'write', source: join(privateDir, name), target };
       };
-      const scratch = [own('tmp', '/tmp'), own('var-tmp', '/var/tmp'), own('home', home)];
+      const scratch = [privateMount('tmp', '/tmp'), privateMount('var-tmp', '/var/tmp'), privateMount('home', home)];
       const registries = installing ? [] : cargoSources(toolchains.logins, privateDir);
       const granted = [
         ...settings.paths,
@@ -61,7 +61,9 @@ export async function openBubblewrap(host: SandboxHost, installed: Installation)
         async wrap(argv, { readable, writable }) {
           const isInSystem = ({ target }: Mount): boolean => system.some((part) => isWithin(target, part.target));
           const isPrivate = ({ target }: Mount): boolean => secrets.some((secret) => isWithin(target, secret));
-          const shown = show([...toolchains.programs, ...granted, ...readable].filter((path) => !isWithin(path, root)))
+          const exposed = readOnlyMounts(
+            [...toolchains.programs, ...granted, ...readable].filter((path) => !isWithin(path, root)),
+          )
             .filter((mount) => !isWithin(mount.target, root))
             .filter((mount) => !isInSystem(mount) || isPrivate(mount));
           const sockets = listeningSockets().filter((socket) => !settings.paths.some((path) => isWithin(socket, path)));
@@ -70,14 +72,14 @@ export async function openBubblewrap(host: SandboxHost, installed: Installation)
           );
           const mounts: Mount[] = [
             ...system,
-            ...hide(hidden, [...system, ...shown], host.folder),
-            ...hide(sockets, mounted.mounts, host.folder),
+            ...hidingMounts(hidden, [...system, ...exposed], host.folder),
+            ...hidingMounts(sockets, mounted.mounts, host.folder),
             ...scratch,
-            ...shown,
+            ...exposed,
             ...registries,
             { kind: 'write', source: folder, target: root },
             ...mounted.mounts,
-            ...show(readable.filter((path) => mounted.lacks(path))),
+            ...readOnlyMounts(readable.filter((path) => mounted.isMissing(path))),
             ...writable.map((path): Mount => ({ kind: 'write', source: path, target: path })),
             ...(bridge ? [bridge.mount] : []),
           ];

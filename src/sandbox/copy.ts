@@ -7,7 +7,7 @@ import { startJob } from './job.ts';
 import { isFolder, relocate } from './paths.ts';
 import { type Copy, CopyError, type CopyPaths, type Launcher } from './types.ts';
 
-interface Parts {
+interface CopyOptions {
   copyPaths: CopyPaths;
   tree: TreeId;
   trees: Trees;
@@ -15,8 +15,8 @@ interface Parts {
   signal: AbortSignal;
 }
 
-/** A prepared copyPaths as a Copy. It keeps track of what runs there, so that an abort or `dispose` can end it all. */
-export function manageCopy({ copyPaths, tree, trees, launcher, signal }: Parts): Copy {
+/** Implements Copy on a prepared folder. It tracks the programs running there, so that an abort can end them all. */
+export function manageCopy({ copyPaths, tree, trees, launcher, signal }: CopyOptions): Copy {
   const { folder, privateDir } = copyPaths;
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
@@ -35,7 +35,7 @@ export function manageCopy({ copyPaths, tree, trees, launcher, signal }: Parts):
     const launch = await launcher.wrap(['/bin/sh', '-c', command], { readable: [], writable: [] });
     const result = await runCommand(launch, { privateDir, timeoutMs, signal: closing.signal });
     signal.throwIfAborted();
-    // Where the copy is not a mount point, a command can put a link in its place, and sreview would follow that.
+    // Unless the copy is a mount point, a command can replace it with a symlink, which sreview would then follow.
     if (!isFolder(folder)) throw new CopyError('A command removed or replaced the folder that it ran in.');
     // The copy's own path differs on every run, and means nothing to whoever reads the output.
     return { ...result, output: relocate(result.output, [{ from: folder, to: '.' }]) };

@@ -4,7 +4,7 @@ import type { CopyPaths, Environment, SandboxHost } from './types.ts';
 
 const anyOf = (names: string, flags = ''): RegExp => new RegExp(`^(?:${names.trim().split(/\s+/).join('|')})$`, flags);
 
-/** All that a sandboxed command inherits: the locale, and what tells a toolchain where and which it is. */
+/** The variables that a sandboxed command inherits: the locale, and toolchain locations and versions. */
 const HARMLESS = anyOf(`
   PATH USER LOGNAME LANG LANGUAGE LC_[A-Z]+ TZ CI XDG_(CACHE|CONFIG|DATA)_HOME
   NODE_ENV NODE_OPTIONS NODE_PATH NVM_DIR VOLTA_HOME FNM_DIR PNPM_HOME COREPACK_HOME BUN_INSTALL DENO_DIR
@@ -25,7 +25,7 @@ const REGISTRY_SETTINGS = anyOf(
   'i',
 );
 
-/** Set by `npm run` to say where sreview itself was started, or naming a folder that the user's own builds write. */
+/** These point outside the copy: at the user's repository, sreview's own process, or the user's build output. */
 const MISLEADING = anyOf(
   `GIT_.* SREVIEW_.* NODE_TEST_CONTEXT OLDPWD PWD INIT_CWD CARGO_TARGET_DIR
   npm_(package|lifecycle)_.* npm_config_(local_prefix|prefix|global_prefix)`,
@@ -37,7 +37,7 @@ const SECRET_NAME =
   /TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|COOKIE|APIKEY|ASKPASS|KUBECONFIG|(^|_)(KEY|AUTH|PASS|PWD|PAT|JWT|DSN)(_|$)/i;
 const LOGIN_IN_URL = /\w:\/\/[^/\s]+@/;
 
-/** Without these, a toolchain waits on a network that is not there before it uses what it has. */
+/** Without these, a toolchain waits for the network to time out before it uses its cache. */
 const OFFLINE: Environment = {
   CARGO_NET_OFFLINE: 'true',
   GOPROXY: 'off',
@@ -45,25 +45,25 @@ const OFFLINE: Environment = {
   COREPACK_ENABLE_NETWORK: '0',
   npm_config_offline: 'true',
   MAVEN_ARGS: '--offline',
-  // Maven distrusts what it fetched through a mirror that the hidden settings.xml names.
+  // Otherwise Maven rejects artifacts that came from a mirror named in settings.xml, which the sandbox hides.
   MAVEN_OPTS: '-Daether.enhancedLocalRepository.trackingFilename=_untracked',
 };
 
-/** Dependencies are used as they are installed. */
+/** Stops package managers from syncing dependencies before they run a script. */
 const AS_INSTALLED: Environment = {
   UV_NO_SYNC: '1',
   pnpm_config_verify_deps_before_run: 'false',
 };
 
 const ALWAYS: Environment = {
-  // Python takes a cached module for current if a file changes within a second and keeps its size.
+  // Python would use stale bytecode for a file that changes within a second and keeps its size.
   PYTHONDONTWRITEBYTECODE: '1',
   npm_config_update_notifier: 'false',
 };
 
 function inherited(env: Env, keep: (name: string, value: string) => boolean): Environment {
   const all = Object.entries(env).filter((entry): entry is [string, string] => entry[1] !== undefined);
-  // A key can travel under a second name, as in NPM_TOKEN=$GITHUB_TOKEN.
+  // The same key may be set under a second name, as in NPM_TOKEN=$GITHUB_TOKEN.
   const keys = all
     .filter(([name, value]) => MODEL_AND_HOST.test(name) && SECRET_NAME.test(name) && value.length >= 8)
     .map(([, value]) => value);

@@ -3,14 +3,14 @@ import { runOrThrow } from '../core/subprocess.ts';
 import { removeFolder } from '../store/scratch.ts';
 import { isFolder } from './paths.ts';
 
-/** Copies files and folders into `folder`, sharing their blocks where the file system can. Links stay links. */
+/** Copies files and folders into `folder`, copy-on-write where the file system can. Symlinks are not followed. */
 export async function cloneInto(folder: string, sources: string[]): Promise<void> {
   await mkdir(folder, { recursive: true });
   const flags = process.platform === 'darwin' ? ['-RPpc'] : ['-RP', '--preserve=mode,timestamps', '--reflink=auto'];
   const batch = 500;
   for (let start = 0; start < sources.length; start += batch) {
     const paths = [...sources.slice(start, start + batch), folder];
-    // BusyBox, and a Mac copying between volumes, refuse the flags for sharing blocks.
+    // BusyBox, and macOS when it copies between volumes, refuse the copy-on-write flags.
     await runOrThrow('cp', [...flags, ...paths]).catch(() => runOrThrow('cp', ['-RPpf', ...paths]));
   }
 }

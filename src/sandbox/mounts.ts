@@ -11,13 +11,13 @@ export interface Binding {
 /** One piece of the file system that a sandboxed command sees. */
 export type Mount =
   | Binding
-  /** Writes stay in memory, for one command. With a layer on disk, each command would end by flushing the whole disk. */
+  /** Writes stay in memory and last for one command. A layer on disk would sync the whole disk after each command. */
   | { kind: 'overlay'; source: string; target: string }
   | { kind: 'link'; source: string; target: string }
   | { kind: 'blank'; target: string };
 
-/** Shows each path that exists, read-only, under the name given and under its real one. */
-export function show(paths: string[]): Binding[] {
+/** Read-only mounts for the paths that exist, each at both its given and its real path. */
+export function readOnlyMounts(paths: string[]): Binding[] {
   const mounts = paths.flatMap((path) => {
     const source = realPath(path);
     return source ? [source, path].map((target) => ({ kind: 'read' as const, source, target })) : [];
@@ -28,14 +28,14 @@ export function show(paths: string[]): Binding[] {
   );
 }
 
-/** Writes the files that `hide` puts in place of secret ones. Maven refuses settings that are wholly empty. */
-export function writeStandIns(folder: string): void {
+/** Writes the empty files that `hidingMounts` mounts over secret ones. Maven refuses a settings file with no root element. */
+export function writePlaceholders(folder: string): void {
   writeFileSync(join(folder, 'empty'), '');
   writeFileSync(join(folder, 'empty.xml'), '<settings/>\n');
 }
 
-/** Blanks each of `secrets` wherever one of `mounts` would show it from above. */
-export function hide(secrets: string[], mounts: Mount[], standIns: string): Mount[] {
+/** Mounts an empty file or folder over each secret that one of `mounts` would expose as part of a parent folder. */
+export function hidingMounts(secrets: string[], mounts: Mount[], placeholderDir: string): Mount[] {
   const real = new Set(secrets.flatMap((secret) => realPath(secret) ?? []));
   return mounts.flatMap((mount) => {
     if (mount.kind !== 'read' && mount.kind !== 'overlay') return [];
@@ -44,13 +44,13 @@ export function hide(secrets: string[], mounts: Mount[], standIns: string): Moun
       .map((secret): Mount => {
         const target = join(mount.target, relative(mount.source, secret));
         const isFolder = statSync(secret, { throwIfNoEntry: false })?.isDirectory();
-        const source = join(standIns, secret.endsWith('settings.xml') ? 'empty.xml' : 'empty');
+        const source = join(placeholderDir, secret.endsWith('settings.xml') ? 'empty.xml' : 'empty');
         return isFolder ? { kind: 'blank', target } : { kind: 'read', source, target };
       });
   });
 }
 
-/** Bubblewrap's arguments. Deeper mounts go over shallower ones; of two at one place, the later is used. */
+/** Bubblewrap's arguments, with parents before children. Of two mounts with the same target, the later wins. */
 export function mountArguments(mounts: Mount[]): string[] {
   const depth = ({ target }: Mount): number => target.split('/').length;
   const ordered = [...new Map(mounts.map((mount) => [mount.target, mount])).values()].sort(

@@ -1,23 +1,17 @@
 import { setMaxListeners } from 'node:events';
-import { mkdir, mkdtemp, realpath, rename } from 'node:fs/promises';
+import { mkdir, mkdtemp, realpath } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Repository, TreeId, Trees } from '../git/types.ts';
 import { openBubblewrap } from './bubblewrap.ts';
+import { checkOutCopy } from './checkout.ts';
 import { manageCopy } from './copy.ts';
-import { makeGitDirectory } from './copy-git.ts';
-import {
-  copyRegistrySettings,
-  findInstallation,
-  type Installation,
-  installationAfter,
-} from './dependencies/installation.ts';
+import { copyRegistrySettings, findInstallation, installationAfter } from './dependencies/installation.ts';
 import { refuseStalePackages } from './dependencies/local-packages.ts';
 import { discard } from './folders.ts';
 import { isWithin } from './paths.ts';
 import { probeSandbox, type SandboxSupport } from './probe.ts';
 import { openRuntime } from './runtime.ts';
-import { checkoutWithSubmodules } from './submodules.ts';
-import type { Confinement, Copy, CopyPaths, Sandbox, SandboxHost, SandboxSettings } from './types.ts';
+import type { Confinement, Copy, CopyPaths, Installation, Sandbox, SandboxHost, SandboxSettings } from './types.ts';
 import { openUnconfined } from './unconfined.ts';
 
 export interface SandboxOptions {
@@ -30,7 +24,7 @@ export interface SandboxOptions {
   signal: AbortSignal;
 }
 
-/** A runner with the best sandbox that works here, unless the user chose none. */
+/** Opens the best sandbox that works on this machine, unless the user chose none. */
 export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
   const probe: SandboxSupport =
     options.settings.mode === 'none' ? { sandbox: 'none', advice: null } : await probeSandbox(options.repository.env);
@@ -41,10 +35,10 @@ export async function openSandboxWith(probe: SandboxSupport, options: SandboxOpt
   const { repository, trees, settings, signal } = options;
   setMaxListeners(0, signal);
 
-  // Many runs never open a copy, and those should not pay for a folder or the look around the machine.
+  // Set up on first use, because many runs never open a copy and need not scan the machine.
   let folder: string | undefined;
   let ready: Promise<{ confinement: Confinement; installation: Installation; host: SandboxHost }> | undefined;
-  const getReady = async (): NonNullable<typeof ready> => {
+  const initialise = async (): NonNullable<typeof ready> => {
     await mkdir(options.folder, { recursive: true });
     folder = await realpath(await mkdtemp(join(options.folder, 'copies-')));
     const host: SandboxHost = {
@@ -60,12 +54,12 @@ export async function openSandboxWith(probe: SandboxSupport, options: SandboxOpt
 
   const open = async (tree: TreeId, installing: boolean): Promise<{ copy: Copy; copyPaths: CopyPaths }> => {
     signal.throwIfAborted();
-    ready ??= getReady();
+    ready ??= initialise();
     const { confinement, installation, host } = await ready;
     const privateDir = await mkdtemp(join(host.folder, 'copy-'));
     const copyPaths = { folder: join(privateDir, 'project'), privateDir, installation, installing };
     try {
-      await fill(copyPaths, tree, { repository, trees });
+      await checkOutCopy(copyPaths, tree, { repository, trees });
       if (!installing) await refuseStalePackages(installation, trees.files(tree), copyPaths.folder);
       return {
         copyPaths,
@@ -91,17 +85,17 @@ export async function openSandboxWith(probe: SandboxSupport, options: SandboxOpt
 
     async install(tree, command, limits) {
       const { copy, copyPaths } = await openTracked(tree, true);
-      const lent = await copyRegistrySettings(repository.root, copyPaths.folder);
+      const registryFiles = await copyRegistrySettings(repository.root, copyPaths.folder);
       const result = await copy.run(command, limits);
       if (result.exitCode !== 0) {
         await copy.dispose();
         return { ...result, tree };
       }
-      // This copy stays, as the place where the new dependencies live.
+      // This copy is kept, because later copies take the new dependencies from it.
       const tracked = await trees.files(tree).list();
       const installation = installationAfter(copyPaths, (path) => tracked.some((file) => isWithin(file, path)));
       ready = ready?.then((before) => ({ ...before, installation }));
-      const untracked = [...lent, ...installation.dependencies.map(({ path }) => path)];
+      const untracked = [...registryFiles, ...installation.dependencies.map(({ path }) => path)];
       return { ...result, tree: await trees.withPathsFrom(await copy.capture(), tree, untracked) };
     },
 
@@ -113,19 +107,6 @@ export async function openSandboxWith(probe: SandboxSupport, options: SandboxOpt
       if (folder) await discard(folder);
     },
   };
-}
-
-async function fill(
-  { folder, privateDir }: CopyPaths,
-  tree: TreeId,
-  source: Pick<SandboxOptions, 'repository' | 'trees'>,
-): Promise<void> {
-  const gitDir = join(privateDir, 'git');
-  const work = [checkoutWithSubmodules(source, tree, folder, privateDir), makeGitDirectory(source, tree, gitDir)];
-  // Both must have stopped writing before a failure has the folder deleted.
-  await Promise.allSettled(work);
-  await Promise.all(work);
-  await rename(gitDir, join(folder, '.git'));
 }
 
 async function confine(

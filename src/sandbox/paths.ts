@@ -13,10 +13,10 @@ import { delimiter, isAbsolute, join } from 'node:path';
 import type { Env } from '../core/environment.ts';
 import { looksBinary } from '../core/text.ts';
 
-/** Looking around a machine meets paths that are missing, forbidden or of the wrong kind. All count as absent. */
-function orElse<T>(look: () => T, absent: T): T {
+/** Scanning the machine meets paths that are missing, forbidden or of the wrong kind. All count as absent. */
+function orElse<T>(read: () => T, absent: T): T {
   try {
-    return look();
+    return read();
   } catch {
     return absent;
   }
@@ -26,11 +26,11 @@ export const realPath = (path: string): string | null => orElse(() => realpathSy
 export const entriesOf = (folder: string): Dirent[] => orElse(() => readdirSync(folder, { withFileTypes: true }), []);
 export const textOf = (file: string): string => orElse(() => readFileSync(file, 'utf8'), '');
 export const jsonOf = (file: string): unknown => orElse(() => JSON.parse(textOf(file)), null);
-/** True of a dangling link too. */
+/** True for a dangling symlink too. */
 export const isTaken = (path: string): boolean => orElse(() => !!lstatSync(path), false);
 export const modeOf = (path: string): number | null => orElse(() => statSync(path).mode, null);
 export const isLink = (path: string): boolean => orElse(() => lstatSync(path).isSymbolicLink(), false);
-/** False of a link to a folder. */
+/** False for a symlink to a folder. */
 export const isFolder = (path: string): boolean => orElse(() => lstatSync(path).isDirectory(), false);
 
 /** Whether `path` is `folder` or lies under it. */
@@ -38,7 +38,7 @@ export function isWithin(path: string, folder: string): boolean {
   return path === folder || path.startsWith(folder.endsWith('/') ? folder : `${folder}/`);
 }
 
-/** Whether any step from `folder` down to `path` is a link, which could lead anywhere. */
+/** Whether any component of `path`, relative to `folder`, is a symlink, which could lead outside the folder. */
 export function crossesLink(folder: string, path: string): boolean {
   const steps = path.split('/');
   return steps.some((_, index) => isLink(join(folder, ...steps.slice(0, index + 1))));
@@ -68,7 +68,7 @@ export function relocate(text: string, moves: Move[]): string {
   return choices ? text.replace(mention, (from) => targets.get(from) ?? from) : text;
 }
 
-/** Relocates what a script or a settings file mentions. Programs are left alone. */
+/** Applies `relocate` to a script or a settings file. Binary and large files are skipped. */
 export function relocateFile(file: string, moves: Move[]): void {
   if (statSync(file).size > 1_000_000) return;
   const bytes = readFileSync(file);

@@ -12,7 +12,7 @@ export interface SandboxSupport {
   advice: string | null;
 }
 
-/** Namespaces of its own, no privileges, no hold on the terminal, and no life after sreview's. */
+/** Gives the sandbox its own namespaces, drops privileges and the terminal, and ends it when sreview exits. */
 export const ISOLATION = [
   ...['--unshare-all', '--cap-drop', 'ALL', '--die-with-parent', '--new-session'],
   ...['--proc', '/proc', '--dev', '/dev'],
@@ -40,7 +40,7 @@ async function probeMac(env: Env): Promise<SandboxSupport> {
   );
 }
 
-/** Starts an empty sandbox with these further arguments. Gives what went wrong, or null. */
+/** Starts an empty sandbox with these extra arguments. Returns the error, or null on success. */
 export async function tryBubblewrap(program: string, args: string[]): Promise<string | null> {
   const all = [...ISOLATION, ...mountArguments(systemMounts()), ...args, '/bin/sh', '-c', ':'];
   return complaintOf(await runToEnd(program, all, { env: {}, timeoutMs: 30_000 }));

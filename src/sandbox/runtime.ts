@@ -8,15 +8,15 @@ import { messageOf } from '../core/errors.ts';
 import { complaintOf, runToEnd } from '../core/subprocess.ts';
 import { cargoSources } from './dependencies/cargo.ts';
 import { copyDependencies } from './dependencies/copy.ts';
-import { cacheIn, type Installation } from './dependencies/installation.ts';
+import { cacheIn } from './dependencies/installation.ts';
 import { usePrivatePnpmStore } from './dependencies/pnpm.ts';
 import { pythonEnvironments } from './dependencies/python.ts';
 import { confinedEnvironment } from './environment.ts';
-import { show } from './mounts.ts';
+import { readOnlyMounts } from './mounts.ts';
 import { crossesLink, isTaken, isWithin } from './paths.ts';
 import { privateFolders } from './system.ts';
 import { findToolchains, networkFiles } from './toolchains.ts';
-import type { Confinement, SandboxHost } from './types.ts';
+import type { Confinement, Installation, SandboxHost } from './types.ts';
 
 interface RuntimePolicy {
   filesystem: SandboxRuntimeConfig['filesystem'];
@@ -25,24 +25,24 @@ interface RuntimePolicy {
   sockets: string;
 }
 
-/** The library allows every read that is not denied. These are where people and programs keep their own files. */
+/** sandbox-runtime allows every read that is not denied, so the folders that hold users' files are denied. */
 const PERSONAL = ['/Users', '/Volumes', '/private/tmp', '/private/var/tmp', '/home', '/root', '/tmp', '/var/tmp'];
-/** The library would let every command write here, and so pass files from one copy to another. */
+/** sandbox-runtime lets every command write here by default, which would let files pass between copies. */
 const SHARED_SCRATCH = ['/tmp/claude', '/private/tmp/claude'];
 
-/** The library holds one policy for the whole process. */
+/** sandbox-runtime has one policy for the whole process, so setting it and wrapping a command must not interleave. */
 const oneAtATime = pLimit(1);
 
-/** Confines commands with @anthropic-ai/sandbox-runtime, which on macOS can allow and deny paths but not move them. */
+/** Confines commands with @anthropic-ai/sandbox-runtime, which on macOS can allow and deny paths but not remap them. */
 export function openRuntime(host: SandboxHost, installed: Installation): Confinement {
   const { settings } = host;
-  const transplant = copyDependencies(host);
+  const copyInto = copyDependencies(host);
   const toolchains = findToolchains(host.repository.root, pythonEnvironments(installed), host.env);
 
   return {
     async prepare(copyPaths) {
       const { folder, privateDir, installation, installing } = copyPaths;
-      const { placed, redirect, release } = await transplant(copyPaths);
+      const { placed, redirect, release } = await copyInto(copyPaths);
       const online = installing || settings.network;
       const [home, tmp] = [join(privateDir, 'home'), join(privateDir, 'tmp')];
       const caches = toolchains.caches.map((target) => ({
@@ -57,13 +57,13 @@ export function openRuntime(host: SandboxHost, installed: Installation): Confine
         ...(online ? networkFiles(host.env) : []),
         ...(installing ? toolchains.logins : []),
       ];
-      const shown = [
-        ...show([...toolchains.programs, ...granted]),
+      const exposed = [
+        ...readOnlyMounts([...toolchains.programs, ...granted]),
         ...(installing ? [] : cargoSources(toolchains.logins, privateDir)),
         ...caches.filter(({ source }) => isTaken(source)),
       ];
-      linkIntoHome(home, homeOf(host.env), shown);
-      const allowRead = [...shown.map(({ source }) => source), ...pythonEnvironments(installation)];
+      linkIntoHome(home, homeOf(host.env), exposed);
+      const allowRead = [...exposed.map(({ source }) => source), ...pythonEnvironments(installation)];
       const denyRead = [...PERSONAL, ...privateFolders(host), ...toolchains.logins].filter(
         (path) => isTaken(path) && !granted.includes(path),
       );
@@ -94,7 +94,7 @@ export function openRuntime(host: SandboxHost, installed: Installation): Confine
   };
 }
 
-/** Starts an empty sandbox. Gives what went wrong, or null. */
+/** Starts an empty sandbox. Returns the error, or null on success. */
 export async function tryRuntime(env: Env): Promise<string | null> {
   try {
     const filesystem = { denyRead: [], allowWrite: [], denyWrite: [] };
@@ -105,9 +105,9 @@ export async function tryRuntime(env: Env): Promise<string | null> {
   }
 }
 
-/** Links into a private HOME whatever may be seen of the real one, so that toolchains find themselves. */
-function linkIntoHome(home: string, realHome: string, shown: { source: string; target: string }[]): void {
-  for (const { source, target } of shown) {
+/** Symlinks the allowed parts of the real HOME into the private one, where toolchains will look for their files. */
+function linkIntoHome(home: string, realHome: string, exposed: { source: string; target: string }[]): void {
+  for (const { source, target } of exposed) {
     const path = relative(realHome, target);
     if (!isWithin(target, realHome) || crossesLink(home, path) || isTaken(join(home, path))) continue;
     mkdirSync(dirname(join(home, path)), { recursive: true });
@@ -116,8 +116,8 @@ function linkIntoHome(home: string, realHome: string, shown: { source: string; t
 }
 
 /**
- * The library is configured and never initialised. That would start its proxies, which exist to let chosen domains
- * through, and would take over the process's signals.
+ * sandbox-runtime is configured but never initialised. Initialising would start its domain-filtering proxies, which are
+ * not needed, and install signal handlers.
  */
 function confine(argv: string[], { filesystem, network, sockets }: RuntimePolicy): Promise<string[]> {
   return oneAtATime(async () => {

@@ -4,9 +4,9 @@ import { type Env, homeOf } from '../core/environment.ts';
 import { isVirtualEnvironment } from './dependencies/installation.ts';
 import { entriesOf, isFolder, isWithin, realPath, searchPath, textOf } from './paths.ts';
 
-/** What of the user's machine a sandbox needs so that their usual tools run. */
+/** The paths that a sandbox must expose for the user's development tools to run. */
 export interface Toolchains {
-  /** Only read. */
+  /** Exposed read-only. */
   programs: string[];
   /** Downloaded packages. Their tools write locks and indexes there. */
   caches: string[];
@@ -14,7 +14,7 @@ export interface Toolchains {
   logins: string[];
 }
 
-/** A folder with one of these is one toolchain's own, and not a place where the user keeps other things. */
+/** A folder with one of these belongs to a single toolchain, so all of it can be exposed. */
 const PREFIX_MARKS = [
   'pyvenv.cfg',
   'conda-meta',
@@ -90,7 +90,7 @@ export function findToolchains(root: string, environments: string[], env: Env): 
   return { programs: programs.filter(outside), caches: caches.filter(outside), logins: logins.filter(existsSync) };
 }
 
-/** The files that a command with the network needs to find a server and trust it. */
+/** The DNS settings and CA certificates that a command with network access needs. */
 export function networkFiles(env: Env): string[] {
   const variables =
     /^(SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|.*_CA_BUNDLE|PIP_CERT|NPM_CONFIG_CAFILE|CARGO_HTTP_CAINFO)$/i;
@@ -105,7 +105,7 @@ function interpreterFolders(environment: string): string[] {
   return [...(textOf(join(environment, 'pyvenv.cfg')).match(/(?<=^home *= *)\/.*\S/m) ?? [])];
 }
 
-/** A folder of programs, and those that its links lead to. Distributions keep their own links inside the system. */
+/** A folder of programs, plus the targets of its symlinks. Those in /bin and /usr/bin stay within system folders. */
 function withLinkedFolders(bin: string): string[] {
   const real = realPath(bin);
   if (!real) return [];

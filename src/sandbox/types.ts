@@ -1,7 +1,6 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import type { Env } from '../core/environment.ts';
 import type { Repository, TreeId } from '../git/types.ts';
-import type { Installation } from './dependencies/installation.ts';
 
 export interface CommandResult {
   /** Null when the command was stopped or could not start. */
@@ -18,14 +17,14 @@ export interface Copy {
   /** Runs a shell command from the copy's root. Its whole process tree ends with it, or at the time limit. */
   run(command: string, options: { timeoutMs: number }): Promise<CommandResult>;
   /** Starts a long-lived program, confined like a command, that can also see the given paths. */
-  spawn(argv: string[], options: { readable: string[]; writable: string[] }): Promise<ChildProcessWithoutNullStreams>;
+  spawn(argv: string[], access: Access): Promise<ChildProcessWithoutNullStreams>;
   /** The copy's files as they are now. */
   capture(): Promise<TreeId>;
   /** Ends whatever still runs in the copy, and deletes it. */
   dispose(): Promise<void>;
 }
 
-/** What the user, and never the repository, lets through the sandbox. */
+/** What the sandbox allows. It comes from the user, never from the repository. */
 export interface SandboxSettings {
   mode: 'auto' | 'none';
   network: boolean;
@@ -57,7 +56,7 @@ export class CopyError extends Error {}
 
 export type Environment = Record<string, string>;
 
-/** What holds for every copy of one run. */
+/** The context that all copies of one run share. */
 export interface SandboxHost {
   repository: Repository;
   /** The root of each of the repository's working trees. */
@@ -69,10 +68,31 @@ export interface SandboxHost {
   folder: string;
 }
 
-/** One copy, before anything has run in it. */
+/** An installed file or folder that git does not track. */
+export interface Dependency {
+  /** Where it belongs, relative to the project's root. */
+  path: string;
+  /** Where it is now. */
+  source: string;
+}
+
+/** The dependencies that copies are given. */
+export interface Installation {
+  dependencies: Dependency[];
+  /** The virtual environment in use, if it is outside the project. Its `path` is absolute. */
+  outerEnvironment: Dependency | null;
+  /** The virtual environment to activate, relative to the project's root or absolute. */
+  activeEnvironment: string | null;
+  /** The paths by which installed files may refer to the project's root. */
+  roots: string[];
+  /** Toolchain caches that a set-up command filled, keyed by the path of the user's own cache. */
+  caches: Map<string, string>;
+}
+
+/** The folders and dependencies of one copy. */
 export interface CopyPaths {
   folder: string;
-  /** Holds the copy, and what belongs to it but is no part of the project, such as its HOME. */
+  /** The copy's parent folder. It also holds the copy's files that are not part of the project, such as its HOME. */
   privateDir: string;
   installation: Installation;
   /** The user's set-up command runs here: it gets the network, and dependencies that it may change. */
@@ -93,7 +113,7 @@ export interface Launch {
 /** How programs start in one copy. */
 export interface Launcher {
   wrap(argv: string[], access: Access): Promise<Launch>;
-  /** Paths in the copy, from its root, that sreview put there and that are no part of the change. */
+  /** Paths, relative to the copy's root, that sreview added and that must stay out of the change. */
   placed: string[];
   /** Called once, just before the copy is deleted. */
   release?(): Promise<void>;

@@ -4,10 +4,10 @@ import type { Confinement, SandboxHost } from './types.ts';
 
 /** Commands run in the copy with the user's own rights, and without their credentials in the environment. */
 export function openUnconfined(host: SandboxHost): Confinement {
-  const transplant = copyDependencies(host);
+  const copyInto = copyDependencies(host);
   return {
     async prepare(copyPaths) {
-      const { placed, redirect, release } = await transplant(copyPaths);
+      const { placed, redirect, release } = await copyInto(copyPaths);
       const env = { ...redirect(unconfinedEnvironment(host, copyPaths)), ...host.settings.env };
       return { placed, release, wrap: async (argv) => ({ argv, cwd: copyPaths.folder, env }) };
     },

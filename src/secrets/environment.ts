@@ -13,11 +13,11 @@ export function secretsIn(variables: Record<string, string | undefined>): string
   const headers = (variables.ANTHROPIC_CUSTOM_HEADERS ?? '')
     .split('\n')
     .map((header) => header.replace(/^[^:]*:\s*((Bearer|Basic) +)?/i, '').trim());
-  // Wherever else such a word stands, it is just that word.
+  // Masking a plain word or a common password would also mask its ordinary uses in the code.
   return [...named, ...headers].filter((value) => !PLAIN_WORD.test(value) && !COMMON_PASSWORD.test(value) && value);
 }
 
-/** A path, a flag or an amount. A key in base64 may begin with a slash too. */
+/** Whether the value is a path, a flag or a number. A leading slash is not enough, since base64 can have one. */
 function isSetting(name: string, value: string): boolean {
   if (/^(~|\.{0,2})\//.test(value)) return isWords(value) || existsSync(value);
   return /^--[a-z]/.test(value) || (/^\d+$/.test(value) && !/(PASS|PASSWORD|SECRET|TOKEN|KEY)$/i.test(name));

@@ -4,11 +4,11 @@ import { classChangeRate, type Secret } from './secret.ts';
 
 export const PRIVATE_KEY = 'private key';
 
-/** An escaped line end is matched too, so that its letter is not taken for the start of the next line. */
+/** Also matches `\n` and `\r` escapes, so that their letter is not read as the start of the next line. */
 const BASE64 = /\\[nr]|(?:(?<![A-Za-z\d/])|(?<=\\[nr]))[A-Za-z\d/][A-Za-z\d+/]{39,20000}={0,2}/g;
 const LAST_LINE = /\\[nr]|[A-Za-z\d/][A-Za-z\d+/]+={0,2}(?=\\[nr]|["'`,+ \\]{0,6}\r?\n| ?$)/g;
 const BOUNDARY = /-----(BEGIN|END) ?([A-Z\d ]{1,40})-----/g;
-/** Room between two lines of a key for a path and a line number, or for an encrypted key's own headers. */
+/** The most text between two lines of one key: enough for a path and a line number, or for encryption headers. */
 const LONGEST_GAP = 240;
 
 interface Base64Run {
@@ -29,7 +29,7 @@ export function findKeys(text: string): Secret[] {
       return lines.map((line) => ({ ...line, kind: PRIVATE_KEY, certain: false }));
     }
     if (!label.includes('PRIVATE KEY')) return [];
-    // Where one key replaces another, a short last line also stands in the middle.
+    // In a diff that replaces one key with another, the old key's short last line is in the middle of the run.
     const rest = run.lines.flatMap(({ start, value }, index) => {
       const [from, to] = [start + value.length, run.lines[index + 1]?.start ?? run.end + (closing?.index ?? 0)];
       return findLastLines(text.slice(from, to), from);
@@ -59,7 +59,7 @@ function findLastLines(gap: string, offset: number): Base64Run['lines'] {
     .map(({ 0: value, index }) => ({ start: offset + index, value }));
 }
 
-/** With neither end in sight, a key's line is known by its width: 64 in PEM and 70 for OpenSSH, less leading pluses. */
+/** Without BEGIN or END, a key's line is recognised by its width: 64 in PEM, 70 in OpenSSH, with any leading `+`. */
 function isKeyShaped(text: string, start: number, value: string): boolean {
   const end = start + value.length;
   const hasWidth = [64, 70].some(

@@ -5,29 +5,29 @@ const LONGEST_VALUE = 4096;
 
 /** A set of literal values that can be searched for in one pass, however many there are. */
 export class KnownValues {
-  private readonly byOpening = new Map<string, Set<string>>();
-  private openings: RegExp | undefined;
+  private readonly byPrefix = new Map<string, Set<string>>();
+  private prefixes: RegExp | undefined;
 
   add(value: string): void {
     if (value.length < SHORTEST_VALUE || value.length > LONGEST_VALUE) return;
-    const opening = value.slice(0, SHORTEST_VALUE);
-    if (!this.byOpening.has(opening)) this.openings = undefined;
-    this.byOpening.set(opening, (this.byOpening.get(opening) ?? new Set<string>()).add(value));
+    const prefix = value.slice(0, SHORTEST_VALUE);
+    if (!this.byPrefix.has(prefix)) this.prefixes = undefined;
+    this.byPrefix.set(prefix, (this.byPrefix.get(prefix) ?? new Set<string>()).add(value));
   }
 
   /** Every occurrence, overlapping ones too. */
   *findIn(text: string): Generator<{ start: number; value: string }> {
-    if (this.byOpening.size === 0) return;
-    this.openings ??= new RegExp(
-      [...this.byOpening.keys()].map((key) => key.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&')).join('|'),
+    if (this.byPrefix.size === 0) return;
+    this.prefixes ??= new RegExp(
+      [...this.byPrefix.keys()].map((key) => key.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&')).join('|'),
       'g',
     );
-    const { openings } = this;
+    const { prefixes } = this;
     for (let from = 0; ; ) {
-      openings.lastIndex = from;
-      const match = openings.exec(text);
+      prefixes.lastIndex = from;
+      const match = prefixes.exec(text);
       if (!match) return;
-      for (const value of this.byOpening.get(match[0]) ?? []) {
+      for (const value of this.byPrefix.get(match[0]) ?? []) {
         if (text.startsWith(value, match.index)) yield { start: match.index, value };
       }
       from = match.index + 1;

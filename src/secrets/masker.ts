@@ -9,7 +9,7 @@ export interface SecretMatch {
   /** Counted from 1. */
   line: number;
   kind: string;
-  /** What stands for the value, by which two sightings can be compared. */
+  /** The mask for the value. Equal values have equal masks, so matches can be compared. */
   mask: string;
   /** False for a placeholder, or a value that may well be harmless. */
   certain: boolean;
@@ -20,7 +20,7 @@ export interface Masker {
   mask(text: string): Promise<string>;
   /** The secrets that are certain enough to report. A private key counts once. */
   find(text: string): Promise<{ line: number; kind: string }[]>;
-  /** All that looks like a secret, in order. The values are remembered. */
+  /** Every match, certain or not, in order. The values are remembered. */
   survey(text: string): Promise<SecretMatch[]>;
   /** Masks only the values that are already known. */
   hideKnown(text: string): string;
@@ -59,12 +59,12 @@ export function createMasker(known: string[]): Masker {
       ...findByPattern(text),
       ...credentials,
     ]);
-    // A password that is a plain word is masked where it stands, since elsewhere it is just that word.
+    // A short value with no digit may be an ordinary word, so it is masked only where it was found.
     for (const { value } of secrets) if (value.length >= 20 || /\d/.test(value)) remembered.add(value);
     return secrets;
   }
 
-  function cover(text: string, secrets: SecretSpan[]): string {
+  function applyMasks(text: string, secrets: SecretSpan[]): string {
     let [masked, done] = ['', 0];
     for (const { start, value } of withoutNested([...secrets, ...remembered.findIn(text)])) {
       masked += text.slice(done, start) + maskFor(value.slice(Math.max(done - start, 0)));
@@ -83,9 +83,9 @@ export function createMasker(known: string[]): Masker {
 
   return {
     survey,
-    mask: async (text) => cover(text, await scan(text)),
+    mask: async (text) => applyMasks(text, await scan(text)),
     find: async (text) => toReport(await survey(text)),
-    hideKnown: (text) => cover(text, []),
+    hideKnown: (text) => applyMasks(text, []),
     restore(text, original) {
       let whole = true;
       const restored = text.replace(MASK, (mask) => {
@@ -98,9 +98,9 @@ export function createMasker(known: string[]): Masker {
   };
 }
 
-/** The certain sightings, with the lines of one private key, or two finds of one kind on a line, counted once. */
-export function toReport(sightings: SecretMatch[]): { line: number; kind: string }[] {
-  return sightings
+/** The certain matches. The lines of one private key, or matches of one kind on one line, count once. */
+export function toReport(matches: SecretMatch[]): { line: number; kind: string }[] {
+  return matches
     .filter(({ certain }) => certain)
     .filter(({ line, kind }, index, all) => {
       const previous = all[index - 1];
@@ -109,7 +109,7 @@ export function toReport(sightings: SecretMatch[]): { line: number; kind: string
     .map(({ line, kind }) => ({ line, kind }));
 }
 
-/** In order of position. Of two finds of one value the first given stays, as it has the more exact kind. */
+/** Sorts spans by position and drops nested ones. Of two equal spans the first stays, as its kind is more exact. */
 function withoutNested<Item extends SecretSpan>(spans: Item[]): Item[] {
   let end = 0;
   return spans

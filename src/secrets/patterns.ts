@@ -1,5 +1,5 @@
-// What secretlint's rules miss, or match together with the code around it. Every repeat is bounded, so that a
-// huge line costs no more than its length and cannot overflow the stack.
+// Patterns for secrets that secretlint misses, or matches together with the code around them. Every repetition is
+// bounded, so that a huge line takes linear time and cannot overflow the stack.
 import { COMMON_PASSWORD, isPlaceholder, looksRandom, type Secret } from './secret.ts';
 
 const TOKENS: [kind: string, pattern: RegExp, blocks: boolean][] = [
@@ -21,8 +21,8 @@ const IN_URL = /:\/\/([^\s:/@'"`]{0,100}):([^\s/@'"`\\$(){}<>[\]|;]{1,200})@([\w
 const NAME =
   /passw(?:or)?d|passphrase|secret|token|(?:api|access|account|private|secret|signing|encryption)[_-]?key(?:_base)?|(?<![a-z])p(?:ass|wd)/;
 const EQUALS = /(?:\\?["'])?\]?[ \t]{0,20}(?::=|=>|[:=])/;
-/** Other things that stand between a name and its value. Honest code has them too, so the value must look random. */
-const LINKS = [
+/** Other syntax between a name and its value. It is common in ordinary code, so the value must also look random. */
+const SEPARATORS = [
   /(?:\??:[\w&'.<>[\]| ]{1,40}| {1,20}string {1,20})=(?= ?["'`])/, // key: string = "…"
   /["']?[\])]? ?(?:\|\||\?\?|\?:|or)(?= ?["'`])/, // env.TOKEN || "…"
   /["'],(?: ?default ?=)?(?= ?["'`])/, // getenv("TOKEN", "…")
@@ -31,10 +31,10 @@ const LINKS = [
 ];
 const VALUE = /[ \t]{0,20}(\\?["'`]|)([\w!#%&*+./=?@^~$-]{8,300})(?=(.|$))/;
 const ASSIGNED = new RegExp(
-  `(?:${NAME.source})(?:(${LINKS.map(({ source }) => source).join('|')})|${EQUALS.source})${VALUE.source}`,
+  `(?:${NAME.source})(?:(${SEPARATORS.map(({ source }) => source).join('|')})|${EQUALS.source})${VALUE.source}`,
   'dgis',
 );
-/** Django's keys have brackets. They are masked only as findings, so that no code can pass unseen as one. */
+/** Django's keys contain brackets and so could hide code. A match is therefore always reported, never just masked. */
 const DJANGO_KEY = /SECRET_KEY(?:["'],| ?=) ?(["'])([\w!#%&*+=@^$()-]{32,100})\1/dg;
 const AUTHORIZATION = /\b(?:Bearer|Basic) ([\w+./~-]{20,2000}={0,2})/dg;
 const LOCAL_HOST = /^[^.]*$|^(127\.|0\.0\.0\.0)|(^|\.)(example(\.\w+)?|test|invalid|local|localhost)$/;
@@ -67,12 +67,12 @@ function* findInUrls(text: string): Generator<Secret> {
 
 function* findAssigned(text: string): Generator<Secret> {
   for (const match of text.matchAll(ASSIGNED)) {
-    const [, link, quote = '', value = '', next = ''] = match;
-    const isWhole = quote ? quote.startsWith(next) : link === '>' || /^[\s"';]?$/.test(next);
+    const [, separator, quote = '', value = '', next = ''] = match;
+    const isWhole = quote ? quote.startsWith(next) : separator === '>' || /^[\s"';]?$/.test(next);
     if (!isWhole || !/\d/.test(value) || !/[a-z]/i.test(value) || isPlaceholder(value) || COMMON_PASSWORD.test(value))
       continue;
     const isRandom = value.length >= 12 && looksRandom(value);
-    if (link && !isRandom) continue;
+    if (separator && !isRandom) continue;
     // Without quotes it may be an expression, and a reference or a path holds no secret.
     if (
       /^(\$|\.{0,2}\/\w+\/|%\w+%)/.test(value) ||

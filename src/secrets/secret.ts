@@ -17,7 +17,7 @@ export function isPlaceholder(value: string): boolean {
   return PLACEHOLDER.test(value);
 }
 
-/** How often neighbours differ in class (lower case, upper case, digit, other). Random text does; words do not. */
+/** The share of adjacent characters that differ in class (lower, upper, digit, other). It is high for random text. */
 export function classChangeRate(value: string): number {
   return ((value.match(/[a-z]+|[A-Z]+|\d+|[^a-zA-Z\d]+/g)?.length ?? 1) - 1) / value.length;
 }

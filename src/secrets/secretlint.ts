@@ -40,20 +40,20 @@ interface LintReport {
   range: [number, number];
 }
 
-/** The little of secretlint's rule interface that these rules use. */
+/** The part of secretlint's rule interface that these rules use. */
 interface LintRule {
   meta: { id: string };
   create(context: object, options: object): { file(source: { content: string }): void };
 }
 
-/** Some rules overflow the stack on a huge line, so they see a stretch at a time. No token outgrows the overlap. */
-const STRETCH = 500_000;
+/** Some rules overflow the stack on a huge line, so text is scanned in chunks. The overlap exceeds any token. */
+const CHUNK_LENGTH = 500_000;
 const OVERLAP = 4000;
 
 export async function findTokens(text: string): Promise<Secret[]> {
   const found: Secret[][] = [];
-  for (let from = 0; from < text.length; from += STRETCH) {
-    const secrets = await runRules(text.slice(from, from + STRETCH + OVERLAP));
+  for (let from = 0; from < text.length; from += CHUNK_LENGTH) {
+    const secrets = await runRules(text.slice(from, from + CHUNK_LENGTH + OVERLAP));
     found.push(secrets.map((secret) => ({ ...secret, start: from + secret.start })));
   }
   return found.flat();

@@ -9,13 +9,13 @@ export interface Scratch {
   dispose(): Promise<void>;
 }
 
-/** The owner is in the folder's name, so that no folder is ever without one: pid, start time, pid namespace. */
+/** The name identifies the owning process (pid, start time, pid namespace), so no separate lock file is needed. */
 const SCRATCH_NAME = /^sreview-(\d+)-(\d+)-(\d+)-\w{6}$/;
 const UNKNOWN = '0';
 /** A process in another container cannot be seen from here, so only age can show that its folder is abandoned. */
 const ABANDONED_AFTER_MS = 7 * 24 * 60 * 60 * 1000;
 
-/** Opens a private folder for this process, and clears those that dead ones left behind. */
+/** Creates a private temporary folder, and deletes those left by sreview processes that have died. */
 export async function openScratch(env: Env): Promise<Scratch> {
   let parent: string;
   let folder: string;
@@ -57,7 +57,7 @@ async function unlock(folder: string): Promise<void> {
   }
 }
 
-/** Failures pass in silence: another run may be clearing the same folder, and the next will try again. */
+/** Errors are ignored: another run may be deleting the same folder, and the next run will try again. */
 async function clearAbandoned(parent: string): Promise<void> {
   const names = await readdir(parent).catch(() => []);
   await Promise.allSettled(

@@ -81,7 +81,7 @@ describe.skipIf(!hasChromium() || !hasBubblewrap())('an app in the browser', () 
     await expect.poll(project.processes, { timeout: 30_000 }).toEqual([]);
   });
 
-  test('unconfined, a session gives way to a replay of other code, and comes back', async () => {
+  test('unconfined, a session releases its port for a replay of other code, and restarts', async () => {
     const project = await openProject(PAGE, { mode: 'none' });
     const reviewer = await project.open();
     await reviewer.call('browser_click', button('Buy'));

@@ -22,7 +22,7 @@ function environmentOf(id) {
   }
 }
 
-/** A project with a real runner. Its app listens on $PORT, which was free a moment ago. */
+/** A project with a real sandbox. Its app listens on $PORT, which was free a moment ago. */
 export async function openProject(files, { mode = 'auto', port } = {}) {
   if (port === undefined) {
     const spare = await listenAnywhere();

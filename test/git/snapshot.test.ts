@@ -139,8 +139,8 @@ describe('pack', () => {
     git('gc', '-q', '--prune=now');
   };
 
-  test.each(['main', 'topic'])('outlives a rewrite of %s, without holding the settled files', async (branch) => {
-    const { root, git, commit, write, trees } = await makeProject({ settled: randomBytes(200_000).toString('hex') });
+  test.each(['main', 'topic'])('outlives a rewrite of %s, without holding the stable files', async (branch) => {
+    const { root, git, commit, write, trees } = await makeProject({ stable: randomBytes(200_000).toString('hex') });
     git('checkout', '-q', '-B', branch);
     commit({ first: 'first' });
     commit({ second: 'second' });

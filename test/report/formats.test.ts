@@ -44,7 +44,7 @@ const TROUBLED = {
   }),
 };
 
-const fallen = aReport({
+const setAside = aReport({
   findings: [aFinding({ proof: 'refuted', blocking: false }), aFinding({ dismissed: 'Meant.', blocking: false })],
 });
 const varied = aReport({
@@ -67,7 +67,7 @@ describe.each(Object.entries(TROUBLED))('%s', (_, result) => {
   });
 });
 
-it.each([aReport(), aLoopReport(), fallen])('lists nothing where nothing stands (%#)', async (result) => {
+it.each([aReport(), aLoopReport(), setAside])('lists nothing where nothing stands (%#)', async (result) => {
   expect((await parsed('sarif', result)).runs[0]).toMatchObject({
     results: [],
     invocations: [{ executionSuccessful: true }],

@@ -6,7 +6,7 @@ import { text } from 'node:stream/consumers';
 import { build } from 'esbuild';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { makeRepository, scratchFolder } from '../support/repository.ts';
-import { LIMIT, MODES, markedSleep, outputOf, setEnv, startRunner } from './support.ts';
+import { LIMIT, MODES, markedSleep, outputOf, setEnv, startSandbox } from './support.ts';
 
 const PATIENCE = { timeout: 60_000 };
 /** A background child, one in a session of its own, and one that has also dropped its environment. */
@@ -14,14 +14,14 @@ const family = (sleep) =>
   `${sleep} & node -e 'for (const env of [process.env, {}]) require("child_process").spawn("/bin/sh", ["-c", "exec ${sleep}"], { detached: true, env })'`;
 
 describe.each(MODES)('commands (%s)', (mode) => {
-  const start = () => startRunner(makeRepository({ 'a.txt': 'one\n' }).root, mode);
+  const start = () => startSandbox(makeRepository({ 'a.txt': 'one\n' }).root, mode);
 
   test('run on the given tree, with no input, and give both streams in order as plain text', async () => {
-    const { runner, open } = await start();
+    const { sandbox, open } = await start();
     const copy = await open({ 'a.txt': 'two\n' });
     const script = String.raw`cat a.txt; cat; echo b >&2; echo c >/dev/stderr; printf '\033[31md\033[0m\r\n\000'; exit 3`;
 
-    expect(runner.sandbox).toBe(mode);
+    expect(sandbox.sandbox).toBe(mode);
     expect(await copy.run(script, LIMIT)).toEqual({ exitCode: 3, output: 'two\nb\nc\nd\n\\u0000', timedOut: false });
     expect(await copy.run('echo \0', LIMIT)).toMatchObject({
       exitCode: null,
@@ -42,7 +42,7 @@ describe.each(MODES)('commands (%s)', (mode) => {
     const names = 'ANTHROPIC_API_KEY GITHUB_TOKEN AWS_ACCESS_KEY_ID NPM_TOKEN DB_PASSWORD GIT_AUTHOR_NAME'.split(' ');
     setEnv(Object.fromEntries(names.map((name) => [name, `planted-${name}`])));
     setEnv({ ALIAS: 'planted-ANTHROPIC_API_KEY', DATABASE_URL: 'postgres://me:planted@db/x' });
-    const { open } = await startRunner(root, mode, { env: { TEST_PASSWORD: 'granted' } });
+    const { open } = await startSandbox(root, mode, { env: { TEST_PASSWORD: 'granted' } });
     const output = await outputOf(await open(), 'env');
 
     expect(output).not.toContain('planted');
@@ -53,7 +53,7 @@ describe.each(MODES)('commands (%s)', (mode) => {
     const repository = makeRepository({ 'a.txt': 'planted-old\n' });
     repository.git('checkout', '-q', '-b', 'planted-branch');
     repository.commit({ 'a.txt': 'one\n' }, 'planted-message');
-    const copy = await (await startRunner(repository.root, mode)).open();
+    const copy = await (await startSandbox(repository.root, mode)).open();
 
     expect(await outputOf(copy, 'git cat-file --batch-all-objects --batch; git branch -a')).not.toContain('planted');
     expect(await outputOf(copy, 'echo two > a.txt; git status --short; git commit -qam x')).toBe('M a.txt');
@@ -125,8 +125,8 @@ describe.each(MODES)('commands (%s)', (mode) => {
     await expect.poll(sleep.living, PATIENCE).toBe(0);
   });
 
-  test('can be long-lived programs, which end when the runner is disposed of', async () => {
-    const { open, runner, folder } = await start();
+  test('can be long-lived programs, which end when the sandbox is disposed of', async () => {
+    const { open, sandbox, folder } = await start();
     const copy = await open();
     const access = { readable: [], writable: [] };
     const echo = await copy.spawn(['cat', 'a.txt', '-'], access);
@@ -135,7 +135,7 @@ describe.each(MODES)('commands (%s)', (mode) => {
 
     const exited = once(await copy.spawn(['cat'], access), 'exit');
     await outputOf(copy, 'mkdir -p locked/in; chmod 0 locked');
-    await runner.dispose();
+    await sandbox.dispose();
     await exited;
     expect(readdirSync(folder).filter((name) => name.startsWith('copies'))).toEqual([]);
   });
@@ -145,9 +145,9 @@ test.each([
   ['no commit yet', () => makeRepository()],
   ['SHA-256 objects', () => makeRepository({ 'a.txt': 'one' }, ['--object-format=sha256'])],
 ])('git works in the copy of a repository with %s', async (_, make) => {
-  const { runner, open, trees } = await startRunner(make().root, 'none');
+  const { sandbox, open, trees } = await startSandbox(make().root, 'none');
   const check = 'git fsck --no-progress && git status --short && git log --format=%s';
 
   expect(await outputOf(await open({ 'b.txt': 'new' }), check)).toBe('Snapshot');
-  expect(await outputOf(await runner.openCopy(await trees.empty()), check)).toBe('Snapshot');
+  expect(await outputOf(await sandbox.openCopy(await trees.empty()), check)).toBe('Snapshot');
 });

@@ -5,7 +5,7 @@ import { text } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
 import { hasChromium } from '../support/programs.ts';
 import { makeRepository, scratchFolder, writeFiles } from '../support/repository.ts';
-import { bubblewrap, LIMIT, listen, outputOf, SANDBOXES, setEnv, startRunner, writePrograms } from './support.ts';
+import { bubblewrap, LIMIT, listen, outputOf, SANDBOXES, setEnv, startSandbox, writePrograms } from './support.ts';
 
 const project = () => makeRepository({ 'a.txt': 'one\n', '.gitignore': '.env\ndata/\n' });
 
@@ -14,7 +14,7 @@ describe.each(SANDBOXES)('a command in %s', (mode) => {
     const { root, write } = project();
     write({ '.env': 'planted', '.git/sreview/run.json': 'planted' });
     writeFiles(homedir(), { '.ssh/id_test': 'planted' });
-    const { open } = await startRunner(root, mode);
+    const { open } = await startSandbox(root, mode);
     const [copy, other] = [await open(), await open({ 'b.txt': 'planted' })];
     const files = [
       `${root}/.env`,
@@ -35,7 +35,7 @@ describe.each(SANDBOXES)('a command in %s', (mode) => {
     main.git('worktree', 'add', '-q', linked);
     const beside = scratchFolder();
     writeFiles(beside, { 'shared.txt': 'granted' });
-    const { open } = await startRunner(linked, mode, { paths: [join(main.root, '..')] });
+    const { open } = await startSandbox(linked, mode, { paths: [join(main.root, '..')] });
     const files = `${beside}/shared.txt ${main.root}/.git/sreview/run.json ${main.root}/.env`;
     const { output } = await (await open()).run(`cat ${files}`, LIMIT);
 
@@ -46,7 +46,7 @@ describe.each(SANDBOXES)('a command in %s', (mode) => {
   test('writes nowhere outside, and leaves nothing of the sandbox in the change', async () => {
     const { root, git } = project();
     const granted = scratchFolder();
-    const { open, trees, tree } = await startRunner(root, mode, { paths: [granted] });
+    const { open, trees, tree } = await startSandbox(root, mode, { paths: [granted] });
     const copy = await open();
     const attempts = [`${root}/a.txt`, `${granted}/new`, `${homedir()}/new`].map((file) => `echo two > ${file};`);
     await outputOf(copy, `${attempts.join(' ')} echo two > a.txt; echo kept > "\${TMPDIR:-/tmp}/t"; echo kept > ~/h`);
@@ -61,7 +61,7 @@ describe.each(SANDBOXES)('a command in %s', (mode) => {
   test('reaches a listener outside only once the user opens the network', async () => {
     const { root } = project();
     const { call } = await listen();
-    const callWith = async (settings) => outputOf(await (await startRunner(root, mode, settings)).open(), call);
+    const callWith = async (settings) => outputOf(await (await startSandbox(root, mode, settings)).open(), call);
 
     expect(await callWith({})).toBe('unreachable');
     expect(await callWith({ network: true })).toBe('hello from outside');
@@ -71,7 +71,7 @@ describe.each(SANDBOXES)('a command in %s', (mode) => {
     const bin = scratchFolder();
     setEnv({ PATH: `${process.env.PATH}:${bin}` });
     const { call } = await listen(join(bin, 's'));
-    const copy = await (await startRunner(project().root, mode)).open();
+    const copy = await (await startSandbox(project().root, mode)).open();
 
     expect(await outputOf(copy, `test -e ${bin}/s && ${call}`)).toBe('unreachable');
   });
@@ -79,7 +79,7 @@ describe.each(SANDBOXES)('a command in %s', (mode) => {
   test('reads an ignored folder that the user allows', async () => {
     const { root, write } = project();
     write({ 'data/big.csv': 'granted' });
-    const copy = await (await startRunner(root, mode, { paths: [join(root, 'data')] })).open();
+    const copy = await (await startSandbox(root, mode, { paths: [join(root, 'data')] })).open();
 
     expect(await outputOf(copy, 'cat data/big.csv')).toBe('granted');
   });
@@ -108,7 +108,7 @@ describe.each(SANDBOXES)('a command in %s', (mode) => {
       '.cargo/config.toml': '[registries.own]\nindex = "https://me:planted@crates.invalid/"\ntoken = "planted"\n',
     });
     setEnv({ HOME: home, PATH: `${home}/.cargo/bin:${home}/.asdf/shims:${home}/${nvm}/bin:${process.env.PATH}` });
-    const copy = await (await startRunner(project().root, mode)).open();
+    const copy = await (await startSandbox(project().root, mode)).open();
     const { output } = await copy.run(`cd; cat .cargo/config.toml ${logins.join(' ')}`, LIMIT);
 
     expect(await outputOf(copy, 'crate; shimmed; global; cat ~/.m2/repository/jar ~/go/pkg/mod/module')).toBe(
@@ -122,14 +122,14 @@ describe.each(SANDBOXES)('a command in %s', (mode) => {
 describe.runIf(bubblewrap)('bubblewrap', () => {
   test("shows the copy at the repository's own path", async () => {
     const { root } = project();
-    const copy = await (await startRunner(root, 'bubblewrap')).open({ 'a.txt': 'two' });
+    const copy = await (await startSandbox(root, 'bubblewrap')).open({ 'a.txt': 'two' });
 
     expect(await outputOf(copy, `pwd; cat ${root}/a.txt`)).toBe(`${root}\ntwo`);
   });
 
   test('forwards the chosen port and no other', async () => {
     const [chosen, other] = [await listen(), await listen()];
-    const copy = await (await startRunner(project().root, 'bubblewrap', { ports: [chosen.port] })).open();
+    const copy = await (await startSandbox(project().root, 'bubblewrap', { ports: [chosen.port] })).open();
 
     expect(await outputOf(copy, chosen.call)).toBe('hello from outside');
     expect(await outputOf(copy, other.call)).toBe('unreachable');
@@ -138,7 +138,7 @@ describe.runIf(bubblewrap)('bubblewrap', () => {
   test('lets through a Unix socket that the user names', async () => {
     const socket = join(scratchFolder(), 's');
     const { call } = await listen(socket);
-    const copy = await (await startRunner(project().root, 'bubblewrap', { paths: [socket] })).open();
+    const copy = await (await startSandbox(project().root, 'bubblewrap', { paths: [socket] })).open();
 
     expect(await outputOf(copy, call)).toBe('hello from outside');
   });
@@ -146,7 +146,7 @@ describe.runIf(bubblewrap)('bubblewrap', () => {
   test('mounts nothing through a link that a command left', async () => {
     const { root, write } = makeRepository({ '.gitignore': 'node_modules\n', 'app/a.txt': '' });
     write({ 'app/node_modules/dep/index.js': '' });
-    const copy = await (await startRunner(root, 'bubblewrap')).open();
+    const copy = await (await startSandbox(root, 'bubblewrap')).open();
     await outputOf(copy, 'mkdir elsewhere && mv app moved && ln -s elsewhere app');
 
     expect(await outputOf(copy, 'ls elsewhere')).toBe('');
@@ -163,7 +163,7 @@ describe.runIf(bubblewrap)('bubblewrap', () => {
             .on('exit', process.exit);
         });`,
     });
-    const copy = await (await startRunner(project().root, 'bubblewrap')).open();
+    const copy = await (await startSandbox(project().root, 'bubblewrap')).open();
     const child = await copy.spawn([process.execPath, `${scripts}/visit.cjs`], {
       readable: [scripts],
       writable: [results],

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { CopyError } from '../../src/sandbox/types.ts';
 import { makeRepository, scratchFolder, writeFiles } from '../support/repository.ts';
-import { LENDING_MODES, LIMIT, listen, MODES, outputOf, setEnv, startRunner } from './support.ts';
+import { DEPENDENCY_MODES, LIMIT, listen, MODES, outputOf, setEnv, startSandbox } from './support.ts';
 
 const PNPM = join(import.meta.dirname, '../../node_modules/pnpm/bin/pnpm.cjs');
 const json = JSON.stringify;
@@ -55,8 +55,8 @@ describe.each([
     root = workspace(libSpec, install).root;
   });
 
-  test.each(LENDING_MODES)("runs the copy's code, and keeps a copy's edits to itself (%s)", async (mode) => {
-    const { open, trees, treeWith } = await startRunner(root, mode);
+  test.each(DEPENDENCY_MODES)("runs the copy's code, and keeps a copy's edits to itself (%s)", async (mode) => {
+    const { open, trees, treeWith } = await startSandbox(root, mode);
     const copy = await open(CHANGE);
     expect(await outputOf(copy, 'cd packages/app && npm test --silent')).toBe('changed dep 2.0.0\nchanged');
 
@@ -75,11 +75,11 @@ describe.each([
   });
 });
 
-test.each(LENDING_MODES)('an absolute link in node_modules leads to the copy (%s)', async (mode) => {
+test.each(DEPENDENCY_MODES)('an absolute link in node_modules leads to the copy (%s)', async (mode) => {
   const { root } = makeRepository({ '.gitignore': 'node_modules\n', 'packages/lib/index.js': '' });
   mkdirSync(join(root, 'node_modules/@scope'), { recursive: true });
   symlinkSync(join(root, 'packages/lib'), join(root, 'node_modules/@scope/lib'));
-  const { open } = await startRunner(root, mode);
+  const { open } = await startSandbox(root, mode);
   await (await open()).dispose();
 
   expect(await outputOf(await open(CHANGE), `node -p "require('@scope/lib')"`)).toBe('changed');
@@ -88,7 +88,7 @@ test.each(LENDING_MODES)('an absolute link in node_modules leads to the copy (%s
 test.each(MODES)('dependencies stay out of a change that stops ignoring them (%s)', async (mode) => {
   const { root, write } = makeRepository({ '.gitignore': 'node_modules\n' });
   write({ 'node_modules/dep/index.js': '' });
-  const { open, trees, tree } = await startRunner(root, mode);
+  const { open, trees, tree } = await startSandbox(root, mode);
   const copy = await open();
   await outputOf(copy, 'rm .gitignore');
 
@@ -101,7 +101,7 @@ test('a package that was installed as a copy is refused once the tree has anothe
     '--config.inject-workspace-packages=true',
     '--config.dedupe-injected-deps=false',
   ]);
-  const { open } = await startRunner(root, 'none');
+  const { open } = await startSandbox(root, 'none');
 
   expect(await outputOf(await open(), 'node packages/app/index.js')).toBe('original dep 2.0.0');
   await expect(open(CHANGE)).rejects.toThrow(CopyError);
@@ -112,15 +112,15 @@ describe.each(MODES)('install (%s)', (mode) => {
   test("gives later copies the new package, and leaves the user's own as they were", async () => {
     const { root } = workspace('*', NPM_INSTALL);
     const fresh = tarball('fresh', '3.0.0');
-    const { runner, trees, tree } = await startRunner(root, mode, { paths: [fresh] });
-    const result = await runner.install(tree, `${NPM_INSTALL.join(' ')} ${fresh}`, LIMIT);
+    const { sandbox, trees, tree } = await startSandbox(root, mode, { paths: [fresh] });
+    const result = await sandbox.install(tree, `${NPM_INSTALL.join(' ')} ${fresh}`, LIMIT);
     expect(result).toMatchObject({ exitCode: 0 });
     expect(await trees.changedPaths(tree, result.tree)).toEqual(['package-lock.json', 'package.json']);
 
     const changed = await trees.withFiles(result.tree, [
       { path: 'packages/lib/index.js', content: Buffer.from(CHANGE['packages/lib/index.js']) },
     ]);
-    const output = await outputOf(await runner.openCopy(changed), `node -p "require('fresh')"; node packages/app`);
+    const output = await outputOf(await sandbox.openCopy(changed), `node -p "require('fresh')"; node packages/app`);
     expect(output).toBe('fresh 3.0.0\nchanged dep 2.0.0');
     expect(existsSync(join(root, 'node_modules/fresh'))).toBe(false);
   });
@@ -128,15 +128,15 @@ describe.each(MODES)('install (%s)', (mode) => {
   test('adds to a pnpm workspace', async () => {
     const { root } = workspace('workspace:*', PNPM_INSTALL);
     const fresh = tarball('fresh', '3.0.0');
-    const { runner, tree } = await startRunner(root, mode, { paths: [fresh, join(PNPM, '../..')] });
-    const result = await runner.install(
+    const { sandbox, tree } = await startSandbox(root, mode, { paths: [fresh, join(PNPM, '../..')] });
+    const result = await sandbox.install(
       tree,
       `node ${PNPM} add -w --offline --config.update-notifier=false ${fresh}`,
       LIMIT,
     );
     expect(result.exitCode, result.output).toBe(0);
 
-    const output = await outputOf(await runner.openCopy(result.tree), `node -p "require('fresh')"; node packages/app`);
+    const output = await outputOf(await sandbox.openCopy(result.tree), `node -p "require('fresh')"; node packages/app`);
     expect(output).toBe('fresh 3.0.0\noriginal dep 2.0.0');
     expect(existsSync(join(root, 'node_modules/fresh'))).toBe(false);
   });
@@ -149,8 +149,8 @@ describe.each(MODES)('install (%s)', (mode) => {
     const { call } = await listen();
     const { root, write } = makeRepository({ '.gitignore': '.npmrc\n' });
     write({ '.npmrc': 'registry=from-project\n' });
-    const { runner, tree, open } = await startRunner(root, mode);
-    const { output } = await runner.install(tree, `${call}; cat ~/.npmrc .npmrc; env`, LIMIT);
+    const { sandbox, tree, open } = await startSandbox(root, mode);
+    const { output } = await sandbox.install(tree, `${call}; cat ~/.npmrc .npmrc; env`, LIMIT);
 
     for (const text of ['hello from outside', 'from-npmrc', 'from-project', 'for-registry', 'from-variable'])
       expect(output).toContain(text);
@@ -159,8 +159,8 @@ describe.each(MODES)('install (%s)', (mode) => {
   });
 
   test('changes nothing when it fails', async () => {
-    const { runner, tree, open } = await startRunner(makeRepository({ '.gitignore': 'node_modules\n' }).root, mode);
-    const result = await runner.install(tree, 'mkdir node_modules; touch node_modules/half lock; exit 7', LIMIT);
+    const { sandbox, tree, open } = await startSandbox(makeRepository({ '.gitignore': 'node_modules\n' }).root, mode);
+    const result = await sandbox.install(tree, 'mkdir node_modules; touch node_modules/half lock; exit 7', LIMIT);
 
     expect(result).toMatchObject({ exitCode: 7, tree });
     expect(await outputOf(await open(), 'ls')).toBe('');

@@ -1,17 +1,17 @@
-// Stands for sreview in the tests that kill it: runs one command in a copy of the current repository.
+// Stands in for sreview in the tests that kill it: runs one command in a copy of the current repository.
 import { findRepository } from '../../src/git/repository.ts';
 import { openTrees } from '../../src/git/trees.ts';
 import { openSandboxWith } from '../../src/sandbox/open.ts';
 import { openScratch } from '../../src/store/scratch.ts';
 
-const [sandbox, command] = process.argv.slice(2);
+const [kind, command] = process.argv.slice(2);
 const repository = await findRepository(process.cwd(), process.env);
 const { folder } = await openScratch(process.env);
 const trees = await openTrees(repository, folder);
 const settings = { mode: 'auto', network: false, ports: [], env: {}, paths: [] };
-const runner = await openSandboxWith(
-  { sandbox, advice: null },
+const sandbox = await openSandboxWith(
+  { sandbox: kind, advice: null },
   { repository, trees, folder, settings, signal: new AbortController().signal },
 );
-const copy = await runner.openCopy(await trees.ofWorkingTree());
+const copy = await sandbox.openCopy(await trees.ofWorkingTree());
 await copy.run(command, { timeoutMs: 120_000 });

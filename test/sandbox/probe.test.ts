@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { probeSandbox, remedyFor } from '../../src/sandbox/probe.ts';
 import { tryRuntime } from '../../src/sandbox/runtime.ts';
 import { makeRepository, scratchFolder } from '../support/repository.ts';
-import { outputOf, SANDBOXES, setEnv, startRunner, writePrograms } from './support.ts';
+import { outputOf, SANDBOXES, setEnv, startSandbox, writePrograms } from './support.ts';
 
 const linux = process.platform === 'linux';
 
@@ -19,9 +19,9 @@ test.runIf(linux)('where bubblewrap cannot start, commands run unconfined and th
   const bin = scratchFolder();
   writePrograms(bin, { bwrap: 'echo "bwrap: setting up uid map: Permission denied" >&2; exit 1' });
   setEnv({ PATH: `${bin}:${process.env.PATH}`, ANTHROPIC_API_KEY: 'dummy-key' });
-  const { runner, open } = await startRunner(makeRepository({ 'a.txt': 'one' }).root, 'auto');
+  const { sandbox, open } = await startSandbox(makeRepository({ 'a.txt': 'one' }).root, 'auto');
 
-  expect(runner).toMatchObject({ sandbox: 'unavailable', advice: expect.stringContaining('setting up uid map') });
+  expect(sandbox).toMatchObject({ sandbox: 'unavailable', advice: expect.stringContaining('setting up uid map') });
   expect(await outputOf(await open(), 'cat a.txt; echo $ANTHROPIC_API_KEY')).toBe('one');
 });
 

@@ -6,12 +6,12 @@ import { packageFolders } from '../../src/sandbox/dependencies/python.ts';
 import { CopyError } from '../../src/sandbox/types.ts';
 import { hasPython } from '../support/programs.ts';
 import { makeRepository, scratchFolder, writeFiles } from '../support/repository.ts';
-import { LENDING_MODES, LIMIT, MODES, outputOf, setEnv, startRunner, writePrograms } from './support.ts';
+import { DEPENDENCY_MODES, LIMIT, MODES, outputOf, setEnv, startSandbox, writePrograms } from './support.ts';
 
 const CHANGE = { 'src/shop/__init__.py': "NAME = 'changed'" };
 const project = () => makeRepository({ '.gitignore': '.venv\n', 'src/shop/__init__.py': "NAME = 'original'" });
 
-/** What each kind of install leaves among the site's packages. */
+/** What each kind of install leaves in site-packages. */
 const INSTALLS = {
   'a .pth file': (root) => ({ '__editable__.shop-1.pth': `${root}/src\n` }),
   'a finder': (root) => ({
@@ -45,10 +45,10 @@ const activate = (folder) => setEnv({ VIRTUAL_ENV: folder, PATH: `${folder}/bin:
 
 describe.runIf(hasPython())('Python', () => {
   describe.each(Object.keys(INSTALLS))("runs the copy's code through %s", (kind) => {
-    test.each(LENDING_MODES)('in a .venv that is not activated (%s)', async (mode) => {
+    test.each(DEPENDENCY_MODES)('in a .venv that is not activated (%s)', async (mode) => {
       const { root } = project();
       makeEnvironment(join(root, '.venv'), INSTALLS[kind](root));
-      const copy = await (await startRunner(root, mode)).open(CHANGE);
+      const copy = await (await startSandbox(root, mode)).open(CHANGE);
 
       const output = await outputOf(copy, "tool; .venv/bin/tool; python -c 'import shop; print(shop.NAME)'");
       expect(output).toBe('changed library\nchanged library\nchanged');
@@ -58,7 +58,7 @@ describe.runIf(hasPython())('Python', () => {
       const { root } = project();
       activate(makeEnvironment(join(scratchFolder(), 'env'), INSTALLS[kind](root)));
 
-      expect(await outputOf(await (await startRunner(root, mode)).open(CHANGE), 'tool')).toBe('changed library');
+      expect(await outputOf(await (await startSandbox(root, mode)).open(CHANGE), 'tool')).toBe('changed library');
     });
 
     test.each(MODES)("in the main checkout's environment, from a linked worktree (%s)", async (mode) => {
@@ -67,16 +67,16 @@ describe.runIf(hasPython())('Python', () => {
       const linked = join(scratchFolder(), 'linked');
       main.git('worktree', 'add', '-q', linked);
 
-      expect(await outputOf(await (await startRunner(linked, mode)).open(CHANGE), 'tool')).toBe('changed library');
+      expect(await outputOf(await (await startSandbox(linked, mode)).open(CHANGE), 'tool')).toBe('changed library');
     });
   });
 
-  test.each(MODES)("runs the copy's code from an editable install in the user's own site (%s)", async (mode) => {
+  test.each(MODES)("runs the copy's code from an editable install in the user's site-packages (%s)", async (mode) => {
     const { root } = project();
     setEnv({ HOME: scratchFolder() });
     const site = execFileSync('python3', ['-m', 'site', '--user-site'], { encoding: 'utf8' }).trim();
     writeFiles(site, INSTALLS['a finder'](root));
-    const copy = await (await startRunner(root, mode)).open(CHANGE);
+    const copy = await (await startSandbox(root, mode)).open(CHANGE);
 
     expect(await outputOf(copy, "python3 -c 'import shop; print(shop.NAME)'")).toBe('changed');
   });
@@ -85,7 +85,7 @@ describe.runIf(hasPython())('Python', () => {
     const { root } = makeRepository({ 'api/main.py': '', 'src/shop/__init__.py': '' });
     writeFiles(makeEnvironment(join(root, 'api/own'), INSTALLS['a .pth file'](root)), { '.gitignore': '*\n' });
 
-    expect(await outputOf(await (await startRunner(root, mode)).open(CHANGE), 'api/own/bin/tool')).toBe(
+    expect(await outputOf(await (await startSandbox(root, mode)).open(CHANGE), 'api/own/bin/tool')).toBe(
       'changed library',
     );
   });
@@ -95,7 +95,7 @@ describe.runIf(hasPython())('Python', () => {
     const compiled = { 'shop-1.dist-info/RECORD': 'shop/__init__.py,,\nshop/fast.so,,\n' };
     makeEnvironment(join(root, '.venv'), { ...INSTALLS['a plain install'](root), ...compiled });
 
-    await expect((await startRunner(root, 'none')).open(CHANGE)).rejects.toThrow(CopyError);
+    await expect((await startSandbox(root, 'none')).open(CHANGE)).rejects.toThrow(CopyError);
   });
 
   test("installs a wheel for later copies, and leaves the user's environment as it was", async () => {
@@ -113,8 +113,8 @@ describe.runIf(hasPython())('Python', () => {
     activate(environment);
 
     for (const mode of MODES) {
-      const { runner, tree, open } = await startRunner(root, mode, { paths: [wheel] });
-      const result = await runner.install(tree, `pip install --no-index --disable-pip-version-check ${wheel}`, LIMIT);
+      const { sandbox, tree, open } = await startSandbox(root, mode, { paths: [wheel] });
+      const result = await sandbox.install(tree, `pip install --no-index --disable-pip-version-check ${wheel}`, LIMIT);
 
       expect(result, mode).toMatchObject({ exitCode: 0, tree });
       const output = await outputOf(await open(CHANGE), "tool; python -c 'import fresh; print(fresh.NAME)'");

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { CopyError } from '../../src/sandbox/types.ts';
 import { makeRepository } from '../support/repository.ts';
-import { MODES, outputOf, startRunner } from './support.ts';
+import { MODES, outputOf, startSandbox } from './support.ts';
 
 function withSubmodule() {
   const library = makeRepository({ 'version.txt': 'old', '.gitignore': 'node_modules\n' });
@@ -17,9 +17,9 @@ function withSubmodule() {
 
 test.each(MODES)('a copy holds each submodule at the commit that its tree records (%s)', async (mode) => {
   const { outer, old, pointAt } = withSubmodule();
-  const { runner, trees, tree } = await startRunner(outer.root, mode);
+  const { sandbox, trees, tree } = await startSandbox(outer.root, mode);
   pointAt(old);
-  const [now, before] = [await runner.openCopy(tree), await runner.openCopy(await trees.ofIndex())];
+  const [now, before] = [await sandbox.openCopy(tree), await sandbox.openCopy(await trees.ofIndex())];
   const show = "cd 'third party/lib' && cat version.txt node_modules/dep";
 
   expect(await outputOf(now, show)).toBe('new installed');
@@ -29,8 +29,8 @@ test.each(MODES)('a copy holds each submodule at the commit that its tree record
 
 test("a submodule's commit that was never fetched is refused", async () => {
   const { outer, pointAt } = withSubmodule();
-  const { runner, trees } = await startRunner(outer.root, 'none');
+  const { sandbox, trees } = await startSandbox(outer.root, 'none');
   pointAt('1'.repeat(40));
 
-  await expect(runner.openCopy(await trees.ofIndex())).rejects.toThrow(CopyError);
+  await expect(sandbox.openCopy(await trees.ofIndex())).rejects.toThrow(CopyError);
 });

@@ -18,7 +18,7 @@ const runtime = bubblewrap && available('ripgrep', 'rg');
 export const SANDBOXES = [...(bubblewrap ? ['bubblewrap'] : []), ...(runtime ? ['sandbox-runtime'] : [])];
 export const MODES = [...SANDBOXES, 'none'];
 /** Each way in which dependencies can reach a copy. */
-export const LENDING_MODES = [...MODES, ...(bubblewrap ? ['bubblewrap without overlays'] : [])];
+export const DEPENDENCY_MODES = [...MODES, ...(bubblewrap ? ['bubblewrap without overlays'] : [])];
 
 export function setEnv(variables) {
   for (const [name, value] of Object.entries(variables)) vi.stubEnv(name, value);
@@ -42,8 +42,8 @@ function useOldBubblewrap() {
   setEnv({ PATH: `${folder}:${process.env.PATH}` });
 }
 
-/** A runner on a real repository. `open` gives a copy of the working tree with some files changed. */
-export async function startRunner(root, mode, settings = {}) {
+/** A sandbox on a real repository. `open` gives a copy of the working tree with some files changed. */
+export async function startSandbox(root, mode, settings = {}) {
   if (mode === 'bubblewrap without overlays') useOldBubblewrap();
   const repository = await findRepository(root, process.env);
   const folder = scratchFolder();
@@ -56,18 +56,18 @@ export async function startRunner(root, mode, settings = {}) {
     signal: controller.signal,
     settings: { mode: mode === 'none' ? 'none' : 'auto', network: false, ports: [], env: {}, paths: [], ...settings },
   };
-  const runner = await (mode === 'sandbox-runtime'
+  const sandbox = await (mode === 'sandbox-runtime'
     ? openSandboxWith({ sandbox: mode, advice: null }, options)
     : openSandbox(options));
-  onTestFinished(() => runner.dispose());
+  onTestFinished(() => sandbox.dispose());
   const tree = await trees.ofWorkingTree();
   const treeWith = (files) =>
     trees.withFiles(
       tree,
       Object.entries(files).map(([path, text]) => ({ path, content: Buffer.from(text) })),
     );
-  const open = async (files = {}) => runner.openCopy(await treeWith(files));
-  return { runner, trees, tree, treeWith, open, controller, folder };
+  const open = async (files = {}) => sandbox.openCopy(await treeWith(files));
+  return { sandbox, trees, tree, treeWith, open, controller, folder };
 }
 
 /** The trimmed output of a command that must succeed. */

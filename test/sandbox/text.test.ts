@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Output } from '../../src/sandbox/output.ts';
+import { Output } from '../../src/sandbox/command.ts';
 import { relocate } from '../../src/sandbox/paths.ts';
 
 test('output reads the same however its bytes were split', () => {

@@ -6,7 +6,7 @@ const { connect } = require('node:net');
 const { tmpdir } = require('node:os');
 const { join } = require('node:path');
 const { setTimeout: sleep } = require('node:timers/promises');
-const tell = require('./tell.cjs');
+const sendEvent = require('./send-event.cjs');
 
 const { start, hosts, port, server, flags } = JSON.parse(process.argv[2]);
 
@@ -25,8 +25,8 @@ async function isListening() {
   return (await Promise.all(hosts.map(accepts))).includes(true);
 }
 
-/** The app of the session before this one may take a moment to let go. */
-async function portComesFree() {
+/** The previous session's app may take a moment to release the port. */
+async function waitForFreePort() {
   for (let attempt = 0; attempt < 20; attempt++) {
     if (!(await isListening())) return true;
     await sleep(100);
@@ -35,15 +35,15 @@ async function portComesFree() {
 }
 
 function startApp() {
-  // Many dev servers end with their input, so it stays open. BROWSER keeps them from opening a window.
+  // Many dev servers exit when stdin closes, so it stays open. BROWSER=none keeps them from opening a window.
   const app = spawn(start, { shell: true, env: { BROWSER: 'none', ...process.env } });
   for (const stream of [app.stdout, app.stderr]) {
-    stream.setEncoding('utf8').on('data', (text) => tell({ type: 'log', text }));
+    stream.setEncoding('utf8').on('data', (text) => sendEvent({ type: 'log', text }));
   }
-  const ended = (code, signal) => tell({ type: 'ended', how: signal ? `signal ${signal}` : `exit code ${code}` });
-  app.on('error', (error) => tell({ type: 'ended', how: error.message }));
+  const ended = (code, signal) => sendEvent({ type: 'ended', how: signal ? `signal ${signal}` : `exit code ${code}` });
+  app.on('error', (error) => sendEvent({ type: 'ended', how: error.message }));
   app.on('close', ended);
-  // A process that the command left behind can hold its output open. The delay lets the last of the log through.
+  // 'close' never fires if a leftover process holds the output open. The delay lets the rest of the log arrive.
   app.on('exit', (code, signal) => code !== 0 && setTimeout(ended, 200, code, signal));
 }
 
@@ -56,13 +56,13 @@ function serveBrowser() {
 }
 
 async function main() {
-  const isFree = await portComesFree();
+  const isFree = await waitForFreePort();
   if (isFree) startApp();
-  else tell({ type: 'port-taken' });
+  else sendEvent({ type: 'port-taken' });
   serveBrowser();
   if (!isFree) return;
   while (!(await isListening())) await sleep(100);
-  tell({ type: 'listening' });
+  sendEvent({ type: 'listening' });
 }
 
 main();

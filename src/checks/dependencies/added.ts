@@ -10,7 +10,7 @@ export interface NewDependency {
   install: string;
 }
 
-/** The tree that holds a manifest, and the manifest's place in it. */
+/** The tree that holds a manifest, and the manifest's folder in it. */
 interface ManifestLocation {
   files: Files;
   paths: Set<string>;
@@ -20,7 +20,7 @@ interface ManifestLocation {
 interface Ecosystem {
   manifest: RegExp;
   declared(text: string): Declared[];
-  /** Null for a dependency that turns out to be the project's own. */
+  /** The returned function gives the install command, or null for one of the project's own packages. */
   installer(place: ManifestLocation): Promise<(dependency: Declared) => string[] | null>;
 }
 
@@ -45,7 +45,7 @@ const ECOSYSTEMS: Ecosystem[] = [
 ];
 const LOCK_FILE =
   /(^|\/)(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|bun\.lockb|(yarn|bun|uv|poetry|pdm|Cargo)\.lock|go(\.work)?\.sum)$/;
-/** Manifests here describe sample projects or other people's, and nobody installs from them. */
+/** Manifests in these folders belong to fixtures or vendored code, and are not installed from. */
 const NOT_INSTALLED = /(^|\/)(node_modules|vendor|fixtures?|__fixtures__|testdata)\//;
 
 export function isDependencyFile(path: string): boolean {
@@ -62,7 +62,7 @@ export async function newDependencies(base: Files, head: Files, changedPaths: st
         .filter((path) => ecosystem.manifest.test(path) && !NOT_INSTALLED.test(path))
         .map(async (path) => ({ path, before: await readText(base, path), after: await readText(head, path) })),
     );
-    // A manifest that is gone may have moved, and its dependencies with it.
+    // A deleted manifest may have been moved, so its dependencies do not count as new in an added one.
     const moved = manifests.flatMap(({ before, after }) => (after === null ? ecosystem.declared(before ?? '') : []));
     for (const { path, before, after } of manifests) {
       const known = new Set((before === null ? moved : ecosystem.declared(before)).map(keyOf));
@@ -112,7 +112,7 @@ function hasAbove({ paths, folder }: ManifestLocation, name: string): boolean {
 
 function pipInstaller(place: ManifestLocation): (dependency: Declared) => string[] {
   const pip = hasAbove(place, 'uv.lock') ? ['uv', 'pip'] : ['python3', '-m', 'pip'];
-  // A bare URL has no name but itself.
+  // For a bare URL, `name` is the URL itself.
   return ({ name, wanted }) => [...pip, 'install', ...operand(name.includes(':') ? name : `${name}${wanted}`)];
 }
 
@@ -137,7 +137,7 @@ function goGet({ name, wanted }: Declared): string[] {
   return ['go', 'get', ...operand(`${name}@${wanted}`)];
 }
 
-/** A model wrote the name, so it must not be taken for a flag. */
+/** The name is untrusted, so it must not be parsed as a flag. */
 function operand(word: string): string[] {
   return word.startsWith('-') ? ['--', word] : [word];
 }

@@ -31,7 +31,7 @@ export async function readText(files: Files, path: string): Promise<string | nul
   return bytes && readDocument(bytes);
 }
 
-/** Null for a manifest that is missing or broken. The project's own tools say more about a broken one than we could. */
+/** Null for a missing or invalid manifest. Reporting an invalid one is left to the project's own tools. */
 export function parsePackageJson(text: string | null): PackageJson | null {
   try {
     return PackageJson.parse(JSON.parse(text ?? ''));

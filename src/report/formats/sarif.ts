@@ -71,6 +71,6 @@ function messageOf({ title, text, markdown }: Diagnostic): object {
 }
 
 function uriOf(path: string): string {
-  // The trip through bytes replaces a lone surrogate, on which encodeURIComponent would throw.
+  // Buffer.from replaces a lone surrogate, on which encodeURIComponent would throw.
   return Buffer.from(path).toString().split('/').map(encodeURIComponent).join('/');
 }

@@ -3,8 +3,7 @@ import type { Finding } from '../../core/finding.ts';
 import type { FileReport, Report } from '../../core/report.ts';
 import { count } from '../../core/text.ts';
 import { findingCard } from './finding.ts';
-import { type Content, html, type Markup } from './markup.ts';
-import { badge } from './parts.ts';
+import { badge, type Content, html, type Markup } from './markup.ts';
 import type { RoundView } from './view.ts';
 
 // These keep the page quick to open. Lines near a finding are shown whatever the limits.

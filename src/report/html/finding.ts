@@ -1,7 +1,6 @@
 import { type BrowserStep, type CommandOutcome, type Finding, type Repro, stands } from '../../core/finding.ts';
 import { claimsProof, locationOf } from '../wording.ts';
-import { type Content, html, type Markup } from './markup.ts';
-import { badge, block, output, proseMarkup, type Tone, terms } from './parts.ts';
+import { badge, block, type Content, html, type Markup, output, proseMarkup, type Tone, terms } from './markup.ts';
 import { findingAnchor } from './view.ts';
 
 const PROOFS: Record<Finding['proof'], { label: string; tone: Tone; meaning: string }> = {
@@ -50,7 +49,7 @@ ${terms('terms', {
 </div>`;
 }
 
-/** `quoted`: the card stands apart from its lines, so it shows them itself. */
+/** Set `quoted` when the card is not shown under its lines in the diff, so that it quotes them itself. */
 export function findingCard(finding: Finding, round: number, quoted: boolean): Markup {
   const { suggestion, dismissed, repro } = finding;
   return html`<article class="finding ${toneOf(finding)}" id="${findingAnchor(round, finding.id)}" tabindex="-1">

@@ -3,9 +3,8 @@ import { VERSION } from '../../core/package.ts';
 import type { Attempt, LoopReport, LoopRound, Report } from '../../core/report.ts';
 import { count } from '../../core/text.ts';
 import { chosenRound, describeCost, describeDuration, isLoop } from '../wording.ts';
-import { type Content, html, Markup } from './markup.ts';
-import { badge, block, list, proseMarkup, section, terms } from './parts.ts';
-import { grounds, reviewMarkup, VERDICT_TONES, verdictBadge } from './review.ts';
+import { badge, block, type Content, html, list, Markup, proseMarkup, section, terms } from './markup.ts';
+import { reviewMarkup, VERDICT_TONES, verdictBadge, verdictReasons } from './review.ts';
 import { STYLE } from './style.ts';
 import { timeline } from './timeline.ts';
 import { type PageView, roundAnchor } from './view.ts';
@@ -49,12 +48,12 @@ function taskView(task: string | null): Content {
 }
 
 function reviewPage(report: Report, view: PageView): Content {
-  const material = view.rounds[0] ?? { round: 1, files: [], packets: [] };
+  const roundData = view.rounds[0] ?? { round: 1, files: [], packets: [] };
   return [
-    banner(view, report.verdict, [grounds(report), reviewFacts(report)]),
+    banner(view, report.verdict, [verdictReasons(report), reviewFacts(report)]),
     taskView(view.task),
     html`<h2 class="unseen">Review</h2>`,
-    reviewMarkup(report, material, view.screenshots),
+    reviewMarkup(report, roundData, view.screenshots),
   ];
 }
 
@@ -73,15 +72,15 @@ function attemptView({ summary, disputes }: Attempt, loop: LoopReport): Content 
 }
 
 function roundView({ round, report, attempt }: LoopRound, loop: LoopReport, view: PageView): Markup {
-  const material = view.rounds.find((entry) => entry.round === round) ?? { round, files: [], packets: [] };
+  const roundData = view.rounds.find((entry) => entry.round === round) ?? { round, files: [], packets: [] };
   const open = round === chosenRound(loop)?.round;
   // The anchor is inside the fold, so that following a link to it unfolds the round.
   return html`<details class="round"${open && html` open`}>
 <summary><h2>Round ${round} <span class="quiet">${round === 0 && 'the change as it was'}</span></h2>
 <span class="badges">${round === loop.bestRound && badge('plain', 'best round')}${verdictBadge(report.verdict)}</span></summary>
-<div class="inside" id="${roundAnchor(round)}">${grounds(report)}${reviewFacts(report)}
+<div class="inside" id="${roundAnchor(round)}">${verdictReasons(report)}${reviewFacts(report)}
 ${section('What the generator said', attempt && attemptView(attempt, loop))}
-${reviewMarkup(report, material, view.screenshots)}</div></details>`;
+${reviewMarkup(report, roundData, view.screenshots)}</div></details>`;
 }
 
 function loopPage(loop: LoopReport, view: PageView): Content {

@@ -3,8 +3,19 @@ import type { Packet } from '../../core/run.ts';
 import { describeCheckStatus, NO_MODEL, reasonsBesidesGaps } from '../wording.ts';
 import { diffView } from './diff.ts';
 import { findingIndex } from './finding.ts';
-import { type Content, html, type Markup } from './markup.ts';
-import { badge, block, fold, list, output, proseMarkup, section, type Tone } from './parts.ts';
+import {
+  badge,
+  block,
+  type Content,
+  fold,
+  html,
+  list,
+  type Markup,
+  output,
+  proseMarkup,
+  section,
+  type Tone,
+} from './markup.ts';
 import type { PageView, RoundView } from './view.ts';
 
 export const VERDICT_TONES = { pass: 'good', blocked: 'bad', escalated: 'bad', incomplete: 'warn' } as const;
@@ -13,8 +24,8 @@ export function verdictBadge(verdict: Report['verdict']): Markup {
   return badge(VERDICT_TONES[verdict], verdict);
 }
 
-/** Why the verdict is what it is, and what it does not cover. */
-export function grounds(report: Report): Content {
+/** The reasons for the verdict, and the gaps in the review. */
+export function verdictReasons(report: Report): Content {
   const { gaps } = report;
   return [
     report.model === null && html`<p><b>${NO_MODEL}</b></p>`,
@@ -96,7 +107,7 @@ function unreviewedFiles(report: Report, coverage: 'failed' | 'skipped'): Conten
   return rows.length > 0 && html`<ul class="rows">${rows}</ul>`;
 }
 
-/** Parts have their instructions and criteria in common, so each distinct text stands once. */
+/** The parts of a review share their instructions and criteria, so each distinct text is shown once. */
 function packetsView(packets: Packet[]): Content {
   const titles = { system: 'Instructions', shared: 'Criteria and test output', part: 'Diff' } as const;
   return (['system', 'shared', 'part'] as const).flatMap((key) => {
@@ -110,19 +121,19 @@ function packetsView(packets: Packet[]): Content {
 }
 
 /** Everything in one review but its verdict. */
-export function reviewMarkup(report: Report, material: RoundView, screenshots: PageView['screenshots']): Content {
+export function reviewMarkup(report: Report, roundData: RoundView, screenshots: PageView['screenshots']): Content {
   return [
     section('Not reviewed', unreviewedFiles(report, 'failed')),
     section('Summary', report.summary && html`<p class="text">${proseMarkup(report.summary)}</p>`),
-    section('Findings', findingIndex(report.findings, material.round) || noFindings(report)),
+    section('Findings', findingIndex(report.findings, roundData.round) || noFindings(report)),
     section('Checks', report.checks.map(checkView)),
-    section('The change', diffView(report, material)),
+    section('The change', diffView(report, roundData)),
     section('In the browser', report.browser && browserView(report.browser, screenshots)),
     section('Requirements', requirementsView(report.requirements)),
     section('Scores', scoresView(report.scores)),
     section('Skipped files', unreviewedFiles(report, 'skipped')),
     section('Notes', list(report.notes.map(proseMarkup))),
     section('What the reviewer ran', report.commands.map(commandView)),
-    section('What the reviewer was given', packetsView(material.packets)),
+    section('What the reviewer was given', packetsView(roundData.packets)),
   ];
 }

@@ -1,8 +1,7 @@
 import { type Finding, isProven } from '../../core/finding.ts';
 import type { CheckResult, LoopRound, Report } from '../../core/report.ts';
 import { locationOf } from '../wording.ts';
-import { type Content, html } from './markup.ts';
-import { badge, proseMarkup, type Tone } from './parts.ts';
+import { badge, type Content, html, proseMarkup, type Tone } from './markup.ts';
 import { verdictBadge } from './review.ts';
 import { findingAnchor, roundAnchor } from './view.ts';
 
@@ -23,7 +22,7 @@ const TONES = {
 
 type State = keyof typeof TONES;
 
-/** A fresh reviewer's silence shows less than a repro that passes, and an unfinished review shows nothing. */
+/** An absent finding counts as fixed only if a guard or a repro rechecked it, since a reviewer may just miss it. */
 function stateWhenAbsent(earlier: Finding[], report: Report): State {
   if (report.verdict === 'incomplete' || report.gaps.length > 0) return 'not checked';
   if (earlier.some((finding) => finding.source === 'guard' || isProven(finding))) return 'fixed';

@@ -75,8 +75,8 @@ function noModelNotice(report: Report): string {
 }
 
 function verdictHeading(verdict: keyof typeof MARKS, facts: string[], result: Report | LoopReport): string {
-  const bill = [describeCost(result.usage), describeDuration(result.durationMs)];
-  const summary = line([facts.join(', '), ...bill].filter(Boolean).join(' · '));
+  const spending = [describeCost(result.usage), describeDuration(result.durationMs)];
+  const summary = line([facts.join(', '), ...spending].filter(Boolean).join(' · '));
   return paragraphs([`## ${MARKS[verdict]} sreview: ${verdict}`, `${summary} · run ${code(result.id)}`]);
 }
 
@@ -99,10 +99,10 @@ function reviewBody(report: Report, inline: ReadonlySet<Finding>, ifWrong: strin
       list(report.browser?.problems ?? [], ({ kind, text }) => `${kind.replace('-', ' ')}: ${code(text)}`),
     ),
     titled('Notes', list(report.notes, line)),
-    aside('Refuted or dismissed, so not standing', fallenFindings(report)),
+    aside('Refuted or dismissed, so not standing', setAsideFindings(report)),
     aside('Skipped files', files(report, 'skipped')),
     aside('Commands that the reviewer ran', commands(report)),
-    aside('What was reviewed, checks and scores', particulars(report)),
+    aside('What was reviewed, checks and scores', reviewDetails(report)),
     { full: standing.some(({ blocking }) => blocking) ? ifWrong : '' },
   ];
 }
@@ -122,7 +122,7 @@ function failedCheck(check: CheckResult): MarkdownSection {
   };
 }
 
-function fallenFindings(report: Report): string {
+function setAsideFindings(report: Report): string {
   return list(
     report.findings.filter((finding) => !stands(finding)),
     (finding) => {
@@ -149,7 +149,7 @@ function commands(report: Report): string {
   );
 }
 
-function particulars({ change, model, checks, requirements, scores }: Report): string {
+function reviewDetails({ change, model, checks, requirements, scores }: Report): string {
   const met = requirements.filter(({ status }) => status === 'met').length;
   const scored = describeScores(scores);
   return list(

@@ -7,7 +7,7 @@ const LINE_LENGTH = 500;
 const PROSE_LENGTH = 4000;
 const CODE_LINE_LENGTH = 400;
 
-// A code host finds mentions, addresses and issue numbers after Markdown's escapes are gone. Only code is exempt.
+// Code hosts link mentions, URLs and issue numbers after removing Markdown escapes. Only a code span prevents that.
 const LINKED_BY_HOST = /@|:\/\/|www\.|#\d|\bGH-\d/i;
 const CODE_SPAN_OR_WORD = /`([^`]+)`|[^\s`]+|\s+|`/g;
 

@@ -1,16 +1,6 @@
-import type { CommandOutcome, Finding, Repro } from '../../core/finding.ts';
+import { type CommandOutcome, describeStep, type Finding, type Repro } from '../../core/finding.ts';
 import { manyLines, oneLine, verbatim } from '../inert.ts';
-import {
-  claimsProof,
-  describeExit,
-  describeStep,
-  excerpt,
-  HELD,
-  linesOf,
-  locationOf,
-  PROOF_WORDS,
-  tagsOf,
-} from '../wording.ts';
+import { claimsProof, describeExit, excerpt, HELD, linesOf, locationOf, PROOF_WORDS, tagsOf } from '../wording.ts';
 import { code, codeBlock, folded, line, paragraphs, prose } from './escape.ts';
 
 const BLOCK_LINES = 40;

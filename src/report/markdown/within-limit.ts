@@ -5,7 +5,7 @@ export interface MarkdownSection {
   full: string;
   /** What to show where there is no room for all of it. */
   brief?: string;
-  /** Its reader can find it elsewhere, so it is the first to be shortened. */
+  /** The content is also shown elsewhere, so this section is shortened first. */
   repeated?: boolean;
 }
 

@@ -1,6 +1,6 @@
-import { type CommandOutcome, type Finding, isProven, type Repro } from '../../core/finding.ts';
+import { type CommandOutcome, describeStep, type Finding, isProven, type Repro } from '../../core/finding.ts';
 import { oneLine, verbatim } from '../inert.ts';
-import { claimsProof, describeExit, describeStep, HELD, linesOf, locationOf, PROOF_WORDS, tagsOf } from '../wording.ts';
+import { claimsProof, describeExit, HELD, linesOf, locationOf, PROOF_WORDS, tagsOf } from '../wording.ts';
 import { indent, spaced, type TextLayout, type TextLines } from './layout.ts';
 
 const FAILING_OUTPUT_LINES = 12;
@@ -28,8 +28,8 @@ export function standingFinding(finding: Finding, layout: TextLayout): TextLines
   ]);
 }
 
-/** A refuted or dismissed finding has no severity and no code frame, so that it never reads as a standing one. */
-export function fallenFinding(finding: Finding, layout: TextLayout): TextLines {
+/** A refuted or dismissed finding. It has no severity or code frame, so that it is not mistaken for an open one. */
+export function setAsideFinding(finding: Finding, layout: TextLayout): TextLines {
   const { dim } = layout.chalk;
   const heading = dim(`${oneLine(finding.title)} (${verbatim(locationOf(finding))}, ${oneLine(finding.id)})`);
   if (finding.dismissed !== null) {

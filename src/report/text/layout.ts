@@ -20,7 +20,7 @@ export function indent(lines: TextLines, width = 2): TextLines {
   return lines.map((line) => (line ? ' '.repeat(width) + line : line));
 }
 
-/** Blocks with a blank line between them. Empty ones leave no trace. */
+/** Joins blocks with a blank line, skipping empty ones. */
 export function spaced(blocks: TextLines[]): TextLines {
   return blocks.filter((block) => block.length > 0).flatMap((block, index) => (index > 0 ? ['', ...block] : block));
 }
@@ -60,7 +60,7 @@ export class TextLayout {
     return [paint(label) + padding + first, ...indent(rest, LABEL_WIDTH)];
   }
 
-  /** Prose that is to stand beside a label. */
+  /** Wraps prose to fit beside a `field` label. */
   beside(text: string): TextLines {
     return this.prose(text, LABEL_WIDTH + 2);
   }

@@ -16,7 +16,7 @@ import {
   standingFindings,
   tally,
 } from '../wording.ts';
-import { fallenFinding, standingFinding } from './finding.ts';
+import { setAsideFinding, standingFinding } from './finding.ts';
 import { indent, spaced, type TextLayout, type TextLines } from './layout.ts';
 
 const CHECK_OUTPUT_LINES = 30;
@@ -47,7 +47,7 @@ export function reviewBody(report: Report, layout: TextLayout): TextLines {
   return spaced([
     ...standing.map((finding) => standingFinding(finding, layout)),
     ...report.checks.filter(({ status }) => status === 'failed').map((check) => failedCheck(check, layout)),
-    report.findings.filter((finding) => !stands(finding)).flatMap((finding) => fallenFinding(finding, layout)),
+    report.findings.filter((finding) => !stands(finding)).flatMap((finding) => setAsideFinding(finding, layout)),
     [
       ...layout.field('change', layout.beside(report.change)),
       ...layout.field('summary', layout.beside(report.summary)),
@@ -75,8 +75,8 @@ export function verdictLine(
   { usage, durationMs, id }: Report | LoopReport,
   layout: TextLayout,
 ): string {
-  const bill = layout.chalk.dim(`${describeCost(usage)} · ${describeDuration(durationMs)} · run ${oneLine(id)}`);
-  return `${paintVerdict(verdict, verdict.toUpperCase(), layout)}  ${[facts.join(', '), bill].filter(Boolean).join(' · ')}`;
+  const spending = layout.chalk.dim(`${describeCost(usage)} · ${describeDuration(durationMs)} · run ${oneLine(id)}`);
+  return `${paintVerdict(verdict, verdict.toUpperCase(), layout)}  ${[facts.join(', '), spending].filter(Boolean).join(' · ')}`;
 }
 
 function failedCheck(check: CheckResult, layout: TextLayout): TextLines {

@@ -12,7 +12,7 @@ const Sources = z.object({
   registries: z.record(z.string(), z.object({ index: address }).partial()).optional(),
 });
 
-/** Cargo files its cache under each registry's address, so it is shown that part of its config, and no token. */
+/** Cargo's cache is keyed by registry URL, so the sandbox gets the registry part of Cargo's config, without tokens. */
 export function cargoSources(configFiles: string[], privateDir: string): Binding[] {
   return configFiles
     .filter((path) => /cargo\/config(\.toml)?$/.test(path))

@@ -4,11 +4,10 @@ import { runToEnd, SYSTEM_ENV } from '../../core/subprocess.ts';
 import { activate } from '../environment.ts';
 import { cloneAs, cloneInto } from '../folders.ts';
 import { crossesLink, entriesOf, isFolder, type Move, relocate, relocateFile } from '../paths.ts';
-import type { CopyPaths, Environment, SandboxHost } from '../types.ts';
+import type { CopyPaths, Dependency, Environment, SandboxHost } from '../types.ts';
 import { importFolders } from './editable.ts';
 import {
   activeEnvironmentAt,
-  type Dependency,
   dependenciesFor,
   isToolCache,
   isVirtualEnvironment,
@@ -16,17 +15,17 @@ import {
 } from './installation.ts';
 import { copyEnvironment } from './python.ts';
 
-/** Dependencies as a copy gets them where nothing can be mounted: as its own files, which name it and not the original. */
+/** Dependencies copied in, for where nothing can be mounted. Paths inside them are rewritten to point at the copy. */
 export interface CopiedDependencies {
   placed: string[];
-  /** `env` with its search paths leading to the copy where they led to the repository. */
+  /** Rewrites the search paths in `env` that point at the repository to point at the copy. */
   redirect(env: Environment): Environment;
-  /** Keeps the packages that no command changed, to spare the next copy the copying. */
+  /** Saves the packages that no command changed, so that the next copy can reuse them. */
   release(): Promise<void>;
 }
 
 export function copyDependencies(host: SandboxHost): (copyPaths: CopyPaths) => Promise<CopiedDependencies> {
-  /** Unchanged copies of packages that no copy is using, by their original. */
+  /** Unchanged, unused package folders, keyed by the path of the original. */
   const spares = new Map<string, string[]>();
 
   const fillModules = async (modules: string, source: string): Promise<void> => {
@@ -40,7 +39,7 @@ export function copyDependencies(host: SandboxHost): (copyPaths: CopyPaths) => P
     await cloneInto(modules, missing);
   };
 
-  const keepSpares = async (modules: string, source: string, stamp: string, repointed: Set<string>): Promise<void> => {
+  const keepSpares = async (modules: string, source: string, stamp: string, relocated: Set<string>): Promise<void> => {
     const scan = await runToEnd('find', ['.', '-cnewer', stamp, '-print0'], { cwd: modules, env: SYSTEM_ENV });
     if (scan.exit !== 0) return;
     const changed = new Set(
@@ -51,7 +50,7 @@ export function copyDependencies(host: SandboxHost): (copyPaths: CopyPaths) => P
     );
     const spareDir = mkdtempSync(join(host.folder, 'spare-'));
     for (const entry of entriesOf(modules)) {
-      if (!entry.isDirectory() || changed.has(entry.name) || repointed.has(entry.name)) continue;
+      if (!entry.isDirectory() || changed.has(entry.name) || relocated.has(entry.name)) continue;
       const original = join(source, entry.name);
       renameSync(join(modules, entry.name), join(spareDir, entry.name));
       spares.set(original, [...(spares.get(original) ?? []), join(spareDir, entry.name)]);
@@ -69,13 +68,13 @@ export function copyDependencies(host: SandboxHost): (copyPaths: CopyPaths) => P
       ...(outer ? [outer.path, outer.source].map((from) => ({ from, to: outerEnvironmentIn(privateDir, outer) })) : []),
     ];
     const options = { moves, shareLibraries: !installing };
-    const filled: (Dependency & { repointed: Set<string> })[] = [];
+    const filled: (Dependency & { relocated: Set<string> })[] = [];
     for (const { path, source } of dependencies) {
       const destination = join(folder, path);
       if (isVirtualEnvironment(source)) await copyEnvironment(destination, source, options);
       else if (basename(path) === 'node_modules' && isFolder(source)) {
         await fillModules(destination, source);
-        filled.push({ path, source, repointed: repoint(destination, source, moves) });
+        filled.push({ path, source, relocated: relocateModules(destination, source, moves) });
       } else await cloneAs(destination, source);
     }
     if (outer) await copyEnvironment(outerEnvironmentIn(privateDir, outer), outer.source, options);
@@ -92,15 +91,15 @@ export function copyDependencies(host: SandboxHost): (copyPaths: CopyPaths) => P
         return activate(Object.fromEntries(moved), active, imports);
       },
       async release() {
-        for (const { path, source, repointed } of filled) {
-          if (!crossesLink(folder, path)) await keepSpares(join(folder, path), source, stamp, repointed);
+        for (const { path, source, relocated } of filled) {
+          if (!crossesLink(folder, path)) await keepSpares(join(folder, path), source, stamp, relocated);
         }
       },
     };
   };
 }
 
-/** A file older than anything that a command will write. */
+/** Writes a file whose timestamp is older than anything that a command writes afterwards. */
 async function stampAfterNow(privateDir: string): Promise<string> {
   const stamp = join(privateDir, 'stamp');
   writeFileSync(stamp, '');
@@ -110,10 +109,10 @@ async function stampAfterNow(privateDir: string): Promise<string> {
 }
 
 /**
- * Points the links and scripts of a copied node_modules at the copy where they named the original, and at the same
- * place as before where they lead out of the project. Gives the entries that this changed.
+ * Rewrites the symlinks and scripts of a copied node_modules: those that pointed into the project now point into the
+ * copy, and those that pointed outside it keep their target. Returns the top-level entries that changed.
  */
-function repoint(modules: string, source: string, moves: Move[]): Set<string> {
+function relocateModules(modules: string, source: string, moves: Move[]): Set<string> {
   const changed = new Set<string>();
   const visit = (path: string): void => {
     for (const entry of entriesOf(join(modules, path))) {

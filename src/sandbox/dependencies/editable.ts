@@ -5,9 +5,9 @@ import * as z from 'zod';
 import { type Env, homeOf } from '../../core/environment.ts';
 import { entriesOf, isWithin, jsonOf, realPath, searchPath, textOf } from '../paths.ts';
 import { CopyError, type CopyPaths, type SandboxHost } from '../types.ts';
-import { POINTER, packageFolders } from './python.ts';
+import { EDITABLE_FILE, packageFolders } from './python.ts';
 
-/** What an installer records of a package that it took from a folder. */
+/** direct_url.json, which an installer writes for a package installed from a local folder. */
 const DirectUrl = z.object({
   url: z.string().startsWith('file:///'),
   dir_info: z.object({ editable: z.boolean().optional() }),
@@ -16,10 +16,10 @@ const DirectUrl = z.object({
 const SOURCE_LAYOUTS = ['src', '.', 'lib', 'python'];
 
 /**
- * The folders, from the project's root, that must come first on Python's path for the copy's code to be imported.
- * None are needed for an editable install in a virtual environment, which is either seen with the copy in the
- * repository's place (`rootIsCopy`) or rewritten. They are for the rest: an install that is not editable, that is in a
- * shared interpreter, or that names another working tree.
+ * The folders, relative to the project's root, that must lead PYTHONPATH so that Python imports the copy's code. An
+ * editable install in a virtual environment needs none: either the copy is mounted at the repository's path
+ * (`rootIsCopy`) or the install is rewritten. They are needed for an install that is not editable, that is in a shared
+ * interpreter, or that points at another working tree.
  */
 export function importFolders(
   host: SandboxHost,
@@ -39,7 +39,7 @@ export function importFolders(
     (rootIsCopy || environment !== undefined) &&
     roots.some((root) => join(root, inProject(path) ?? '') === join(path, '.'));
 
-  const fromPointer = (file: string): string[] =>
+  const fromEditableFile = (file: string): string[] =>
     pathsNamedIn(file).flatMap(({ path, module }) => {
       const inner = inProject(path);
       if (inner === null || followsCopy(path)) return [];
@@ -78,13 +78,13 @@ export function importFolders(
     .flatMap((folder) => entriesOf(folder).map(({ name }) => join(folder, name)));
   return [
     ...new Set([
-      ...installed.filter((path) => POINTER.test(basename(path))).flatMap(fromPointer),
+      ...installed.filter((path) => EDITABLE_FILE.test(basename(path))).flatMap(fromEditableFile),
       ...installed.filter((path) => path.endsWith('.dist-info')).flatMap(fromRecord),
     ]),
   ];
 }
 
-/** A .pth file lists folders of modules. A finder maps each module to its place, or works in a way of its own (''). */
+/** Paths in a .pth file (`module` is null) or a finder script (`module` is '' if the script does not name one). */
 function pathsNamedIn(file: string): { path: string; module: string | null }[] {
   const text = textOf(file);
   if (!file.endsWith('.py')) return (text.match(/^\/.*\S/gm) ?? []).map((path) => ({ path, module: null }));
@@ -102,7 +102,7 @@ function sharedInterpreters(env: Env): string[] {
   const prefixes = searchPath(env.PATH)
     .filter((folder) => ['python', 'python3'].some((name) => existsSync(join(folder, name))))
     .map(dirname);
-  // A version manager's shims stand for any of its versions.
+  // A version manager's shim can run any of its installed versions.
   const managed = prefixes
     .flatMap((prefix) => [join(prefix, 'versions'), join(prefix, 'installs/python')])
     .flatMap((folder) => entriesOf(folder).map(({ name }) => join(folder, name)));

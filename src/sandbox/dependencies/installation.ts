@@ -6,28 +6,7 @@ import { fromRaw } from '../../git/git.ts';
 import { repositoryAt, userGit } from '../../git/repository.ts';
 import type { Repository } from '../../git/types.ts';
 import { crossesLink, entriesOf, isFolder, isTaken, isWithin, realPath, searchPath } from '../paths.ts';
-import type { CopyPaths, SandboxHost } from '../types.ts';
-
-/** An installed file or folder that git does not hold. */
-export interface Dependency {
-  /** Where it belongs, from the project's root. */
-  path: string;
-  /** Where it is now. */
-  source: string;
-}
-
-/** The dependencies that copies are given. */
-export interface Installation {
-  dependencies: Dependency[];
-  /** The virtual environment in use, if it is outside the project. Its `path` is absolute. */
-  outerEnvironment: Dependency | null;
-  /** The virtual environment to activate, from the project's root or absolute. */
-  activeEnvironment: string | null;
-  /** The paths by which installed files may name the project's root. */
-  roots: string[];
-  /** Toolchain caches that a set-up command filled, by the path of the user's own. */
-  caches: Map<string, string>;
-}
+import type { CopyPaths, Dependency, Installation, SandboxHost } from '../types.ts';
 
 /** What package managers and build back ends put in a project. Other ignored files, such as .env, stay out. */
 const INSTALLED =
@@ -38,7 +17,7 @@ export const isVirtualEnvironment = (folder: string): boolean => existsSync(join
 const isInstalled = (root: string, path: string): boolean =>
   INSTALLED.test(path) || isVirtualEnvironment(join(root, path)) || existsSync(join(root, path, 'conda-meta'));
 
-/** What the user has installed, and the paths inside the project that they let through. */
+/** Finds the user's installed dependencies, and the paths inside the project that their settings allow. */
 export async function findInstallation({ repository, settings, env }: SandboxHost): Promise<Installation> {
   const { root } = repository;
   const active = activatedEnvironment(env);
@@ -60,7 +39,7 @@ export async function findInstallation({ repository, settings, env }: SandboxHos
   };
 }
 
-/** The installation that a set-up command left in its copy. Links are not followed, since the command made them. */
+/** What a set-up command installed in its copy. Symlinks are skipped, since the command could point them anywhere. */
 export function installationAfter(
   { folder, privateDir, installation }: CopyPaths,
   isTracked: (path: string) => boolean,
@@ -100,15 +79,15 @@ export async function copyRegistrySettings(root: string, folder: string): Promis
   return names;
 }
 
-/** Where a copy keeps its own version of the outer virtual environment. */
+/** Where a copy keeps its version of a virtual environment that lies outside the project. */
 export const outerEnvironmentIn = (privateDir: string, { path }: Dependency): string =>
   join(privateDir, 'outer', basename(path));
 
-/** Where a set-up command fills its own version of a toolchain's cache. */
+/** Where a set-up command writes its private version of a toolchain's cache. */
 export const cacheIn = (privateDir: string, path: string): string =>
   join(privateDir, 'caches', encodeURIComponent(path));
 
-/** The dependencies for which this copy has room: their parent is a real folder, and the tree holds nothing there. */
+/** The dependencies that can be placed in this copy: the parent is a real folder, and the path is free. */
 export function dependenciesFor({ folder, installation }: CopyPaths): Dependency[] {
   return installation.dependencies.filter(
     ({ path }) => isFolder(dirname(join(folder, path))) && !crossesLink(folder, path) && !isTaken(join(folder, path)),
@@ -156,5 +135,5 @@ function outermost(paths: string[]): string[] {
   return distinct.filter((path) => !distinct.some((other) => other !== path && isWithin(path, other)));
 }
 
-/** Whether an entry of node_modules is a tool's cache, which a copy is better off making anew. */
+/** Whether an entry of node_modules is a tool's cache. Those are left out, and tools rebuild them in the copy. */
 export const isToolCache = (name: string): boolean => /^\.(cache|tmp|astro|vite.*)$/.test(name);

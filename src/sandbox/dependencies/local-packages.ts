@@ -3,16 +3,15 @@ import { basename, dirname, join } from 'node:path';
 import * as z from 'zod';
 import type { Files } from '../../git/types.ts';
 import { jsonOf, realPath } from '../paths.ts';
-import { CopyError } from '../types.ts';
-import type { Installation } from './installation.ts';
+import { CopyError, type Installation } from '../types.ts';
 
 const specs = z.record(z.string(), z.string()).catch({});
 const Manifest = z.object({ name: z.string().optional(), dependencies: specs, devDependencies: specs });
 
 /**
- * A package of the project is usually linked into node_modules, and the link leads to the copy's code. Some set-ups
- * (`file:` under pnpm or Yarn, `injected`, `--install-links`) copy it there instead, which will do only while it is
- * the same as in the tree.
+ * A workspace package is usually symlinked into node_modules, and so resolves to the copy's code. Some set-ups (`file:`
+ * under pnpm or Yarn, `injected`, `--install-links`) copy it there instead. This throws if such a package differs from
+ * the tree, because commands would then run stale code.
  */
 export async function refuseStalePackages({ dependencies }: Installation, files: Files, folder: string): Promise<void> {
   const modules = dependencies.filter(({ path }) => basename(path) === 'node_modules');

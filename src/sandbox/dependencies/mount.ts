@@ -4,10 +4,10 @@ import { cloneAs, cloneInto } from '../folders.ts';
 import { type Mount, mountArguments } from '../mounts.ts';
 import { entriesOf, isFolder, isTaken, isWithin } from '../paths.ts';
 import { tryBubblewrap } from '../probe.ts';
-import type { CopyPaths, SandboxHost } from '../types.ts';
-import { cacheIn, type Dependency, dependenciesFor, isToolCache, outerEnvironmentIn } from './installation.ts';
+import type { CopyPaths, Dependency, SandboxHost } from '../types.ts';
+import { cacheIn, dependenciesFor, isToolCache, outerEnvironmentIn } from './installation.ts';
 
-/** Bubblewrap's start-up time grows with the square of its mounts. Past this many, copying is the better way. */
+/** Bubblewrap's start-up time is quadratic in the number of mounts. Past this many, copying is faster. */
 const MOST_PACKAGE_MOUNTS = 1500;
 
 /** The user's dependencies and caches, as one sandboxed copy gets them. */
@@ -15,7 +15,7 @@ export interface DependencyMounts {
   placed: string[];
   mounts: Mount[];
   /** Whether a path is inside the repository, and in neither the copy nor its dependencies. */
-  lacks(path: string): boolean;
+  isMissing(path: string): boolean;
 }
 
 interface SharedFolder {
@@ -23,32 +23,32 @@ interface SharedFolder {
   target: string;
 }
 
-/** Lends dependencies so that a copy can write among them, and the originals stay as they are. */
+/** Mounts dependencies so that commands can write in their folders without changing the user's originals. */
 export function mountDependencies(
   program: string,
   host: SandboxHost,
   caches: string[],
 ): (copyPaths: CopyPaths) => Promise<DependencyMounts> {
   const { root } = host.repository;
-  // Overlays depend on bubblewrap's version, the kernel and the file system, so only a trial can tell.
-  const trials = new Map<string, Promise<string | null>>();
+  // Overlay support depends on bubblewrap's version, the kernel and the file system, so it is tested by trying.
+  const overlayProbes = new Map<string, Promise<string | null>>();
   const canOverlay = async (shares: SharedFolder[]): Promise<boolean> => {
     if (shares.length === 0) return true;
     const args = mountArguments(shares.map(({ source }, index) => ({ kind: 'overlay', source, target: `/${index}` })));
     const key = args.join('\0');
-    if (!trials.has(key)) trials.set(key, tryBubblewrap(program, args));
-    return (await trials.get(key)) === null;
+    if (!overlayProbes.has(key)) overlayProbes.set(key, tryBubblewrap(program, args));
+    return (await overlayProbes.get(key)) === null;
   };
 
   return async (copyPaths) => {
     const { folder, installation } = copyPaths;
     const dependencies = dependenciesFor(copyPaths);
     const placed = dependencies.map(({ path }) => path);
-    const lacks = (path: string): boolean =>
+    const isMissing = (path: string): boolean =>
       isWithin(path, root) &&
       !isTaken(join(folder, relative(root, path))) &&
-      !placed.some((lent) => isWithin(path, join(root, lent)));
-    if (copyPaths.installing) return { placed, lacks, mounts: await copyForSetup(copyPaths, dependencies, caches) };
+      !placed.some((dependency) => isWithin(path, join(root, dependency)));
+    if (copyPaths.installing) return { placed, isMissing, mounts: await copyForSetup(copyPaths, dependencies, caches) };
 
     const outer = installation.outerEnvironment;
     const shares = [
@@ -61,18 +61,22 @@ export function mountDependencies(
 
     if (await canOverlay(folders)) {
       const files = shares.filter((share) => !folders.includes(share)).map(readOnly);
-      return { placed, lacks, mounts: [...folders.map((share): Mount => ({ kind: 'overlay', ...share })), ...files] };
+      return {
+        placed,
+        isMissing,
+        mounts: [...folders.map((share): Mount => ({ kind: 'overlay', ...share })), ...files],
+      };
     }
     const modules = folders.filter(({ target }) => basename(target) === 'node_modules');
     const mounts = [
       ...shares.filter((share) => !modules.includes(share)).map(readOnly),
       ...(await mountByPackage(modules, (target) => join(folder, relative(root, target)))),
     ];
-    return { placed, lacks, mounts };
+    return { placed, isMissing, mounts };
   };
 }
 
-/** With no overlay, node_modules is the copy's own folder, so that tools can cache there, and each package is read-only. */
+/** Without overlays, each package is mounted read-only in a writable node_modules, where tools keep their caches. */
 async function mountByPackage(modules: SharedFolder[], inCopy: (target: string) => string): Promise<Mount[]> {
   const mounts: Mount[] = [];
   for (const { source, target } of modules) {
@@ -87,7 +91,7 @@ async function mountByPackage(modules: SharedFolder[], inCopy: (target: string) 
   return mounts;
 }
 
-/** A set-up command gets real copies, since what it leaves must outlast its sandbox. Its caches start empty. */
+/** A set-up command gets real copies, since what it installs must outlive its sandbox. Its caches start empty. */
 async function copyForSetup(copyPaths: CopyPaths, dependencies: Dependency[], caches: string[]): Promise<Mount[]> {
   const { folder, privateDir, installation } = copyPaths;
   for (const { path, source } of dependencies) await cloneAs(join(folder, path), source);

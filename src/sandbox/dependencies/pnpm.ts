@@ -8,7 +8,7 @@ const STORE_LINE = /^(\s*"?storeDir"?: *).*\/(v\d+)["']?(,?)$/m;
 
 /**
  * A sandboxed set-up command cannot write to the user's pnpm store, and pnpm refuses a node_modules that came from
- * another. So the copy's node_modules is told that it came from the store that these variables name.
+ * another store. So this rewrites the store path recorded in the copy, and returns variables that name the new one.
  */
 export function usePrivatePnpmStore({ folder, installing }: CopyPaths, home: string): Environment {
   if (!installing || !existsSync(join(folder, 'pnpm-lock.yaml'))) return {};

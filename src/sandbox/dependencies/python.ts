@@ -2,12 +2,13 @@ import { mkdirSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { cloneAs, cloneInto } from '../folders.ts';
 import { entriesOf, isFolder, type Move, relocateFile } from '../paths.ts';
-import { type Installation, isVirtualEnvironment } from './installation.ts';
+import type { Installation } from '../types.ts';
+import { isVirtualEnvironment } from './installation.ts';
 
-/** The files by which an editable install names its source. */
-export const POINTER = /\.(pth|egg-link)$|^_+editable_.*\.py$/;
+/** The files in which an editable install records the path of its source. */
+export const EDITABLE_FILE = /\.(pth|egg-link)$|^_+editable_.*\.py$/;
 
-/** Where each virtual environment of an installation is now. */
+/** The source folder of each virtual environment in an installation. */
 export function pythonEnvironments({ dependencies, outerEnvironment }: Installation): string[] {
   const all = outerEnvironment ? [...dependencies, outerEnvironment] : dependencies;
   return all.map(({ source }) => source).filter(isVirtualEnvironment);
@@ -36,7 +37,10 @@ export async function copyEnvironment(
     entriesOf(folder)
       .filter((entry) => entry.isFile() && pattern.test(entry.name))
       .map(({ name }) => join(folder, name));
-  const files = [...filesIn(join(path, 'bin'), /./), ...packageFolders(path).flatMap((site) => filesIn(site, POINTER))];
+  const files = [
+    ...filesIn(join(path, 'bin'), /./),
+    ...packageFolders(path).flatMap((site) => filesIn(site, EDITABLE_FILE)),
+  ];
   for (const file of files) relocateFile(file, moves);
 }
 

@@ -5,6 +5,7 @@ import type { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import * as z from 'zod';
 import { messageOf, UsageError } from '../core/errors.ts';
 import { packagePath } from '../core/package.ts';
+import { prompt } from '../core/prompts.ts';
 import { clip, plainText } from '../core/text.ts';
 import type { TreeId } from '../git/types.ts';
 import type { Copy, Sandbox } from '../sandbox/types.ts';
@@ -53,9 +54,9 @@ const FLAGS = [
   '--timeout-settle=200',
 ];
 
-/** One run of the app, in a copy of its own, with its browser. */
-export class AppInstance {
-  readonly seen: Observations;
+/** One start of the app and its browser, in a fresh copy of the tree. */
+export class AppProcess {
+  readonly observed: Observations;
   private copy: Promise<Copy> | undefined;
   private host: ChildProcessWithoutNullStreams | undefined;
   private client: Client | undefined;
@@ -65,14 +66,14 @@ export class AppInstance {
     private readonly options: AppOptions,
     readonly address: Address,
   ) {
-    this.seen = new Observations(address.url.origin);
+    this.observed = new Observations(address.url.origin);
   }
 
   get isRunning(): boolean {
-    return this.client?.transport !== undefined && this.seen.ending === null && !this.stopping;
+    return this.client?.transport !== undefined && this.observed.ending === null && !this.stopping;
   }
 
-  /** Starts the app and loads its page. Where it does not get that far, stops it and gives the reason. */
+  /** Starts the app and loads its page. On failure, stops the app and returns the reason. */
   async start(): Promise<string | null> {
     try {
       const failure = await this.load();
@@ -98,18 +99,18 @@ export class AppInstance {
     } catch (error) {
       await this.stop();
       this.options.signal.throwIfAborted();
-      return { text: `The browser stopped answering: ${messageOf(error)}`, png: null, isError: true };
+      return { text: prompt('browser/replies#no-answer', { reason: messageOf(error) }), png: null, isError: true };
     }
   }
 
-  /** Waits until the page has made no request for a while. One that never stops is given up on. */
+  /** Waits until the page has made no request for `quietMs`, or until `limitMs` has passed. */
   async settle(quietMs: number, limitMs = SETTLE_LIMIT_MS): Promise<void> {
-    await this.until(() => this.seen.isQuietFor(quietMs), limitMs);
+    await this.until(() => this.observed.isQuietFor(quietMs), limitMs);
   }
 
   withLog(reason: string): string {
-    const log = this.seen.log();
-    return `${reason}\n${log === '' ? 'The app printed nothing.' : `The app's log:\n${log}`}`;
+    const log = this.observed.log();
+    return `${reason}\n${prompt(log === '' ? 'browser/app#no-log' : 'browser/app#log', { log })}`;
   }
 
   stop(): Promise<void> {
@@ -127,15 +128,15 @@ export class AppInstance {
     const { url, port } = this.address;
     const { timeoutMs } = this.options.app;
     await this.launch();
-    await this.until(() => this.seen.isListening || this.seen.isPortTaken, timeoutMs);
-    if (this.seen.isPortTaken) {
-      return `Another program is listening on port ${port}, so the app was not started. Stop it, or give the app another port.`;
-    }
-    const loaded = this.seen.isListening ? await this.call('browser_navigate', { url: url.href }) : null;
+    await this.until(() => this.observed.isListening || this.observed.isPortTaken, timeoutMs);
+    if (this.observed.isPortTaken) return prompt('browser/app#port-taken', { port });
+    const loaded = this.observed.isListening ? await this.call('browser_navigate', { url: url.href }) : null;
     if (loaded && !loaded.isError) await this.settle(200);
-    if (this.seen.ending !== null) return this.withLog(`The start command ended with ${this.seen.ending}.`);
-    if (!loaded) return this.withLog(`Nothing answered at ${url.href} within ${timeoutMs / 1000} s.`);
-    return loaded.isError ? this.withLog(`${url.href} did not load: ${errorOf(loaded)}`) : null;
+    const { ending } = this.observed;
+    if (ending !== null) return this.withLog(prompt('browser/app#start-ended', { ending }));
+    if (!loaded) return this.withLog(prompt('browser/app#timed-out', { url: url.href, seconds: timeoutMs / 1000 }));
+    if (!loaded.isError) return null;
+    return this.withLog(prompt('browser/app#not-loaded', { url: url.href, reason: errorOf(loaded) }));
   }
 
   private async launch(): Promise<void> {
@@ -155,7 +156,7 @@ export class AppInstance {
     });
     let fault: string | null;
     try {
-      this.client = await connect(this.host, (event) => this.seen.record(event));
+      this.client = await connect(this.host, (event) => this.observed.record(event));
       // The first call launches the browser, while the app is still starting.
       const blank = await this.call('browser_snapshot');
       fault = blank.isError ? blank.text : null;
@@ -174,7 +175,7 @@ export class AppInstance {
 
   private async shutDown(): Promise<void> {
     await this.client?.close();
-    // The sandbox's temporary files go with the copy. Elsewhere the server is given a moment to delete its own.
+    // Under bubblewrap, /tmp is deleted with the copy. Otherwise the server needs time to delete its own files.
     if (this.options.runner.sandbox !== 'bubblewrap' && this.host?.exitCode === null && !this.host.signalCode) {
       this.host.stdout.resume();
       this.host.stdin.end();
