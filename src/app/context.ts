@@ -109,7 +109,7 @@ async function openApp(call: Call, settings: Settings, sandbox: () => Promise<Sa
   return {
     command: start,
     url,
-    start: async (tree) => startApp({ runner: await sandbox(), tree, app, install, signal: call.signal }),
+    start: async (tree) => startApp({ sandbox: await sandbox(), tree, app, install, signal: call.signal }),
     tools: (session) => browserTools(install, session),
   };
 }

@@ -14,7 +14,7 @@ import { Observations } from './events.ts';
 import type { BrowserInstall } from './install.ts';
 
 export interface AppOptions {
-  runner: Sandbox;
+  sandbox: Sandbox;
   tree: TreeId;
   app: { start: string; url: string; timeoutMs: number };
   install: BrowserInstall;
@@ -140,10 +140,10 @@ export class AppProcess {
   }
 
   private async launch(): Promise<void> {
-    const { runner, tree, app, install, signal } = this.options;
+    const { sandbox, tree, app, install, signal } = this.options;
     const { connect } = await import('./connection.ts');
     signal.throwIfAborted();
-    this.copy = runner.openCopy(tree);
+    this.copy = sandbox.openCopy(tree);
     const copy = await this.copy;
     signal.throwIfAborted();
     const scripts = packagePath('src', 'browser', 'inside');
@@ -176,7 +176,7 @@ export class AppProcess {
   private async shutDown(): Promise<void> {
     await this.client?.close();
     // Under bubblewrap, /tmp is deleted with the copy. Otherwise the server needs time to delete its own files.
-    if (this.options.runner.sandbox !== 'bubblewrap' && this.host?.exitCode === null && !this.host.signalCode) {
+    if (this.options.sandbox.sandbox !== 'bubblewrap' && this.host?.exitCode === null && !this.host.signalCode) {
       this.host.stdout.resume();
       this.host.stdin.end();
       await once(this.host, 'exit', { signal: AbortSignal.timeout(EXIT_GRACE_MS) }).catch(() => {});

@@ -17,7 +17,7 @@ export type { AppSession, Screenshot } from './session.ts';
 export async function startApp(options: AppOptions): Promise<{ session: AppSession } | { failure: string }> {
   const address = parseAddress(options.app.url);
   options.signal.throwIfAborted();
-  const session = new BrowserSession(options, address, await portLockFor(options.runner, options.tree, address.port));
+  const session = new BrowserSession(options, address, await portLockFor(options.sandbox, options.tree, address.port));
   try {
     const failure = await session.open();
     if (failure === null) return { session };

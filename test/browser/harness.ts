@@ -36,13 +36,13 @@ export async function openProject(files, { mode = 'auto', port } = {}) {
   const { signal } = interruption;
   const mark = randomUUID();
   const settings = { mode, network: false, ports: [], env: { PORT: String(port), MARK: mark }, paths: [] };
-  const runner = await openSandbox({ repository, trees, folder: scratchFolder(), settings, signal });
-  onTestFinished(() => runner.dispose());
+  const sandbox = await openSandbox({ repository, trees, folder: scratchFolder(), settings, signal });
+  onTestFinished(() => sandbox.dispose());
   const url = `http://127.0.0.1:${port}`;
 
   const start = async (app = {}, browser = null) =>
     startApp({
-      runner,
+      sandbox,
       tree: await trees.ofWorkingTree(),
       app: { start: 'node server.js', url, timeoutMs: 60_000, ...app },
       install: await locateBrowser(browser, process.env),
