@@ -72,7 +72,7 @@ export async function openExecution(
   const checks = new CheckRunner({ trees, sandbox, masker, progress, timeoutSeconds: checkTimeout, knownFailing });
   const repros = once(async () => {
     const opened = await sandbox();
-    if (opened.sandbox === 'unavailable') return null;
+    if (opened.kind === 'unavailable') return null;
     return new ReproRunner({ trees, sandbox: opened, app, masker, progress }, checkTimeout);
   });
   return { execution: { sandbox, app, checks }, repros };

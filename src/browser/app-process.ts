@@ -176,7 +176,7 @@ export class AppProcess {
   private async shutDown(): Promise<void> {
     await this.client?.close();
     // Under bubblewrap, /tmp is deleted with the copy. Otherwise the server needs time to delete its own files.
-    if (this.options.sandbox.sandbox !== 'bubblewrap' && this.host?.exitCode === null && !this.host.signalCode) {
+    if (this.options.sandbox.kind !== 'bubblewrap' && this.host?.exitCode === null && !this.host.signalCode) {
       this.host.stdout.resume();
       this.host.stdin.end();
       await once(this.host, 'exit', { signal: AbortSignal.timeout(EXIT_GRACE_MS) }).catch(() => {});

@@ -41,7 +41,7 @@ const sharedPorts = new Map<number, PortLock>();
 
 async function hasPrivateLoopback(sandbox: Sandbox, tree: TreeId): Promise<boolean> {
   const ours = await readlink(NAMESPACE).catch(() => null);
-  if (ours === null || sandbox.sandbox === 'none' || sandbox.sandbox === 'unavailable') return false;
+  if (ours === null || sandbox.kind === 'none' || sandbox.kind === 'unavailable') return false;
   const copy = await sandbox.openCopy(tree);
   try {
     const theirs = /^net:\[\d+\]$/m.exec((await copy.run(`readlink ${NAMESPACE}`, { timeoutMs: 30_000 })).output);

@@ -58,10 +58,10 @@ export async function promptSizes(cases: StagedCase[], ways: ReviewMode[]): Prom
 /** Says what this machine's sandbox, or the lack of one, does to the figures. */
 export async function sandboxNotes([staged]: StagedCase[]): Promise<string[]> {
   const sandbox = await staged?.services.execution?.sandbox();
-  if (sandbox?.sandbox === 'none') {
+  if (sandbox?.kind === 'none') {
     return ["With --sandbox none, the reviewer's commands can read any file here, the cases' answers included."];
   }
-  if (sandbox?.sandbox !== 'unavailable') return [];
+  if (sandbox?.kind !== 'unavailable') return [];
   return [
     `No sandbox works here, so the cases' tests run unconfined and nothing that the reviewer writes is run: no finding can be proven or refuted, and only its place makes a catch. ${sandbox.advice}`,
   ];

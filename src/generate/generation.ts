@@ -99,7 +99,7 @@ export async function openGeneration(
   const { settings, trees, execution, masker, progress } = context;
   const { checks, contracts } = assignment;
   const [provider, sandbox] = await Promise.all([context.models.provider(), execution.sandbox()]);
-  if (sandbox.sandbox === 'unavailable') {
+  if (sandbox.kind === 'unavailable') {
     throw new UsageError(
       'no-sandbox',
       'No sandbox works here, and the generator runs commands that a model wrote.',

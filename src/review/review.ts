@@ -186,7 +186,7 @@ async function notesOnRunning(
   }
   const ranChecks = facts.checks.length > request.supplied.length;
   const sandbox = request.change.revisions && (ranChecks || parts.length > 0) ? await execution?.sandbox() : null;
-  if (sandbox?.sandbox === 'unavailable') {
+  if (sandbox?.kind === 'unavailable') {
     const checks = ranChecks ? 'your checks ran unconfined, without credentials, and ' : '';
     notes.push(`No sandbox works here, so ${checks}nothing that the reviewer wrote was run. ${sandbox.advice}`);
   }

@@ -27,7 +27,7 @@ export interface SandboxOptions {
 /** Opens the best sandbox that works on this machine, unless the user chose none. */
 export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
   const probe: SandboxSupport =
-    options.settings.mode === 'none' ? { sandbox: 'none', advice: null } : await probeSandbox(options.repository.env);
+    options.settings.mode === 'none' ? { kind: 'none', advice: null } : await probeSandbox(options.repository.env);
   return openSandboxWith(probe, options);
 }
 
@@ -49,7 +49,7 @@ export async function openSandboxWith(probe: SandboxSupport, options: SandboxOpt
       env: repository.env,
     };
     const installation = await findInstallation(host);
-    return { host, installation, confinement: await confine(probe.sandbox, host, installation) };
+    return { host, installation, confinement: await confine(probe.kind, host, installation) };
   };
 
   const open = async (tree: TreeId, installing: boolean): Promise<{ copy: Copy; copyPaths: CopyPaths }> => {
@@ -109,13 +109,9 @@ export async function openSandboxWith(probe: SandboxSupport, options: SandboxOpt
   };
 }
 
-async function confine(
-  sandbox: Sandbox['sandbox'],
-  host: SandboxHost,
-  installation: Installation,
-): Promise<Confinement> {
-  if (sandbox === 'bubblewrap') return openBubblewrap(host, installation);
-  return sandbox === 'sandbox-runtime' ? openRuntime(host, installation) : openUnconfined(host);
+async function confine(kind: Sandbox['kind'], host: SandboxHost, installation: Installation): Promise<Confinement> {
+  if (kind === 'bubblewrap') return openBubblewrap(host, installation);
+  return kind === 'sandbox-runtime' ? openRuntime(host, installation) : openUnconfined(host);
 }
 
 async function worktreesOf(repository: Repository): Promise<string[]> {

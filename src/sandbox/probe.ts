@@ -8,7 +8,7 @@ import { systemMounts } from './system.ts';
 import type { Sandbox } from './types.ts';
 
 export interface SandboxSupport {
-  sandbox: Sandbox['sandbox'];
+  kind: Sandbox['kind'];
   advice: string | null;
 }
 
@@ -27,13 +27,13 @@ export async function probeSandbox(env: Env): Promise<SandboxSupport> {
     return unavailable('bubblewrap is not installed. Install it, for example with `sudo apt install bubblewrap`.');
   }
   const failure = await tryBubblewrap(program, []);
-  if (failure === null) return { sandbox: 'bubblewrap', advice: null };
+  if (failure === null) return { kind: 'bubblewrap', advice: null };
   return unavailable(`bubblewrap cannot start (${failure}). ${remedyFor(machineFacts(env))}`);
 }
 
 async function probeMac(env: Env): Promise<SandboxSupport> {
   const failure = await tryRuntime(env);
-  if (failure === null) return { sandbox: 'sandbox-runtime', advice: null };
+  if (failure === null) return { kind: 'sandbox-runtime', advice: null };
   return unavailable(
     `@anthropic-ai/sandbox-runtime cannot start (${failure}). Install sreview with its optional dependencies, and ` +
       'run it outside any other sandbox.',
@@ -70,4 +70,4 @@ function machineFacts(env: Env): { container: boolean; appArmor: boolean } {
   };
 }
 
-const unavailable = (advice: string): SandboxSupport => ({ sandbox: 'unavailable', advice });
+const unavailable = (advice: string): SandboxSupport => ({ kind: 'unavailable', advice });

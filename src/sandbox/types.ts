@@ -38,7 +38,7 @@ export interface SandboxSettings {
 
 export interface Sandbox {
   /** `none`: the user chose to run unconfined. `unavailable`: no sandbox works here, and commands run unconfined. */
-  sandbox: 'bubblewrap' | 'sandbox-runtime' | 'none' | 'unavailable';
+  kind: 'bubblewrap' | 'sandbox-runtime' | 'none' | 'unavailable';
   /** With `unavailable`, why, and how to get a sandbox. */
   advice: string | null;
   /** Throws CopyError where the copy's own code cannot be made the code that runs. */

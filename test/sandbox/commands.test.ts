@@ -21,7 +21,7 @@ describe.each(MODES)('commands (%s)', (mode) => {
     const copy = await open({ 'a.txt': 'two\n' });
     const script = String.raw`cat a.txt; cat; echo b >&2; echo c >/dev/stderr; printf '\033[31md\033[0m\r\n\000'; exit 3`;
 
-    expect(sandbox.sandbox).toBe(mode);
+    expect(sandbox.kind).toBe(mode);
     expect(await copy.run(script, LIMIT)).toEqual({ exitCode: 3, output: 'two\nb\nc\nd\n\\u0000', timedOut: false });
     expect(await copy.run('echo \0', LIMIT)).toMatchObject({
       exitCode: null,

@@ -10,7 +10,7 @@ const { folder } = await openScratch(process.env);
 const trees = await openTrees(repository, folder);
 const settings = { mode: 'auto', network: false, ports: [], env: {}, paths: [] };
 const sandbox = await openSandboxWith(
-  { sandbox: kind, advice: null },
+  { kind, advice: null },
   { repository, trees, folder, settings, signal: new AbortController().signal },
 );
 const copy = await sandbox.openCopy(await trees.ofWorkingTree());

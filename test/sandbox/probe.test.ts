@@ -10,7 +10,7 @@ test.runIf(linux)('a missing bubblewrap is named', async () => {
   setEnv({ PATH: scratchFolder() });
 
   expect(await probeSandbox(process.env)).toEqual({
-    sandbox: 'unavailable',
+    kind: 'unavailable',
     advice: expect.stringContaining('install bubblewrap'),
   });
 });
@@ -21,7 +21,7 @@ test.runIf(linux)('where bubblewrap cannot start, commands run unconfined and th
   setEnv({ PATH: `${bin}:${process.env.PATH}`, ANTHROPIC_API_KEY: 'dummy-key' });
   const { sandbox, open } = await startSandbox(makeRepository({ 'a.txt': 'one' }).root, 'auto');
 
-  expect(sandbox).toMatchObject({ sandbox: 'unavailable', advice: expect.stringContaining('setting up uid map') });
+  expect(sandbox).toMatchObject({ kind: 'unavailable', advice: expect.stringContaining('setting up uid map') });
   expect(await outputOf(await open(), 'cat a.txt; echo $ANTHROPIC_API_KEY')).toBe('one');
 });
 

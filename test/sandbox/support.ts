@@ -57,7 +57,7 @@ export async function startSandbox(root, mode, settings = {}) {
     settings: { mode: mode === 'none' ? 'none' : 'auto', network: false, ports: [], env: {}, paths: [], ...settings },
   };
   const sandbox = await (mode === 'sandbox-runtime'
-    ? openSandboxWith({ sandbox: mode, advice: null }, options)
+    ? openSandboxWith({ kind: mode, advice: null }, options)
     : openSandbox(options));
   onTestFinished(() => sandbox.dispose());
   const tree = await trees.ofWorkingTree();

@@ -38,8 +38,8 @@ async function examineSandbox(mode: string | undefined, env: Env): Promise<Diagn
   if (mode === 'none') {
     return warn('sandbox', "Turned off, so a model's commands run with your rights.", 'Pass --sandbox auto.');
   }
-  const { sandbox, advice } = await probeSandbox(env);
-  if (advice === null) return ok('sandbox', `${sandbox} works`);
+  const { kind, advice } = await probeSandbox(env);
+  if (advice === null) return ok('sandbox', `${kind} works`);
   return fail('sandbox', 'None works, so checks run unconfined, findings stay unproven and `loop` stops.', advice);
 }
 

@@ -63,7 +63,7 @@ export const run: Handler = async (_args, options) => {
     const env = { ...Object.fromEntries(own), ...replaying };
     // The recording's commands are our own, so they need no sandbox. A live model's do.
     const unconfined =
-      recording && (await probeSandbox(process.env)).sandbox === 'unavailable' ? ['--sandbox', 'none'] : [];
+      recording && (await probeSandbox(process.env)).kind === 'unavailable' ? ['--sandbox', 'none'] : [];
 
     if (recording) {
       say(
