@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Fetch } from '../core/http.ts';
 import type { Progress } from '../core/progress.ts';
 
 const RETRIES = 3;
@@ -10,12 +11,12 @@ const FIRST_FAULT_WAIT_SECONDS = 0.25;
 
 type FetchAttempt = { response: Response; body: string } | { error: unknown };
 
-/** A fetch that sits out rate limits and passing faults, within one bound for all its calls, until `signal` stops it. */
-export function retryingFetch(progress: Progress, signal: AbortSignal): typeof fetch {
+/** Retries after rate limits and transient failures. All its calls share one limit on the total wait. */
+export function retryingFetch(fetch: Fetch, progress: Progress, signal: AbortSignal): Fetch {
   let secondsLeft = TOTAL_WAIT_SECONDS;
   return async (url, init) => {
     for (let retry = 0; ; retry++) {
-      const attempt = await fetchWhole(url, init, signal);
+      const attempt = await fetchWhole(fetch, url, init, signal);
       const limited = 'response' in attempt ? rateLimitSeconds(attempt.response, attempt.body) : null;
       // A POST that failed may still have taken effect, and a second one would then post twice.
       const faulty = init?.method !== 'POST' && ('error' in attempt || attempt.response.status >= 500);
@@ -33,8 +34,9 @@ export function retryingFetch(progress: Progress, signal: AbortSignal): typeof f
   };
 }
 
-/** Reads the body here, because Octokit takes a reply that breaks off for an empty one, such as "no comments yet". */
+/** Reads the body here, because Octokit treats a truncated reply as an empty one, such as "no comments yet". */
 async function fetchWhole(
+  fetch: Fetch,
   url: string | URL | Request,
   init: RequestInit | undefined,
   signal: AbortSignal,

@@ -2,40 +2,13 @@ import { unlessAborted } from '../core/async.ts';
 import { addUsage, NO_USAGE, type Usage } from '../core/report.ts';
 import { costOf, NO_TOKENS, type Price, priceOf, promptTokens, type Tokens } from './prices.ts';
 import { tokensFor } from './size.ts';
-import type { Fault } from './types.ts';
+import type { Budget, Estimate, Fault, Reservation } from './types.ts';
 
-export type { Price };
+export type { Budget, Estimate, Price };
 
-export interface Estimate {
-  inputTokens: number;
-  outputTokens: number;
-  costUsd: number | null;
-}
-
-/** Money set aside for one request. */
-export interface Reservation {
-  /** The longest reply that is paid for. Less than was asked when the budget is nearly spent. */
-  outputTokens: number;
-  /** Replaces the reservation with what the request used, or with nothing if none was made. */
-  settle(used: Tokens | null): Usage;
-}
-
-export interface Budget {
-  /** Totals so far. */
-  usage(): Usage;
-  /** For one conversation with each of these prompts, before any look-ups. */
-  estimate(model: string, promptCharacters: number[]): Estimate;
-  /** A fault if the estimate is already more than is left. */
-  refuse(model: string, promptCharacters: number[]): Fault | null;
-  /** Sets aside a request's worst case, waiting while other requests hold money that it needs. */
-  reserve(model: string, worstCase: Tokens, signal: AbortSignal): Promise<Reservation | Fault>;
-  /** The fault for a cap that has been reached. */
-  exhausted(model: string): Fault;
-}
-
-/** Thinking and a submission. */
+/** Enough for thinking and one submitted review. */
 const TYPICAL_REPLY_TOKENS = 3000;
-/** A request with less room than this would only buy a cut reply. */
+/** With a lower limit than this, a reply would almost certainly be truncated. */
 const SHORTEST_REPLY_TOKENS = 1000;
 /** The cap on a model of unknown price, for each dollar of --max-cost. */
 const TOKENS_PER_DOLLAR = 400_000;

@@ -1,9 +1,13 @@
+import { unlessAborted } from '../core/async.ts';
 import { prompt } from '../core/prompts.ts';
 import type { Usage } from '../core/report.ts';
-import { outOfTurns, withinTime } from './faults.ts';
-import { createStagger } from './stagger.ts';
+import { digest } from '../core/text.ts';
+import { outOfTurns } from './faults.ts';
 import { runTool } from './tool.ts';
 import type { Conversation, ConversationResult, Fault, Provider, ToolResult } from './types.ts';
+
+/** A longer wait for the prompt cache costs more in time than it saves in money. */
+const CACHE_WAIT_MS = 10_000;
 
 export interface Call {
   id: string;
@@ -11,7 +15,7 @@ export interface Call {
   input: unknown;
 }
 
-/** A reply that is whole and may be acted on. */
+/** A complete reply, whose tool calls may be run. */
 export interface Reply {
   calls: Call[];
   /** The model has not finished its turn, and needs no answer to go on. */
@@ -23,30 +27,30 @@ export interface ToolAnswer {
   result: ToolResult;
 }
 
-/** One conversation's line to a model: all that differs between providers. */
+/** One conversation's connection to a model. Each provider implements it. */
 export interface Channel {
   readonly usage: Usage;
-  /** Sends what is waiting and gets the reply. `onBegin` is called when a response starts to arrive. */
+  /** Sends the pending messages and returns the reply. `onBegin` is called when a response starts to arrive. */
   next(onBegin: () => void): Promise<Reply | Fault>;
-  /** What the next request adds: an answer for each call, then any words. */
+  /** Queues a result for each call, then any further text, for the next request. */
   add(answers: ToolAnswer[], words: string[]): void;
   close?(): Promise<void>;
 }
 
 export function createProvider(signal: AbortSignal, openChannel: (conversation: Conversation) => Channel): Provider {
-  const stagger = createStagger(signal);
+  const waitForCache = createCacheWait(signal);
   let everAnswered = false;
   return {
     async converse(conversation: Conversation): Promise<ConversationResult> {
       const channel = openChannel(conversation);
       const fault = await withinTime(signal, async () => {
-        const begun = await stagger(conversation);
+        const begun = await waitForCache(conversation);
         const onBegin = (): void => {
           everAnswered = true;
           begun();
         };
         try {
-          return await talk(conversation, channel, onBegin, signal);
+          return await runTurns(conversation, channel, onBegin, signal);
         } finally {
           begun();
           await channel.close?.();
@@ -58,7 +62,7 @@ export function createProvider(signal: AbortSignal, openChannel: (conversation: 
   };
 }
 
-async function talk(
+async function runTurns(
   conversation: Conversation,
   channel: Channel,
   onBegin: () => void,
@@ -88,5 +92,39 @@ async function talk(
     if (turn > maxTurns) return outOfTurns(maxTurns, closingTool);
     if (turn + 1 >= maxTurns) words.push(prompt('model/last-call', { tool: closingTool }));
     channel.add(answers, words);
+  }
+}
+
+/**
+ * A cached prompt prefix is readable only once a response to it has begun, so conversations with the same prefix wait
+ * for the first. The wait resolves to a function to call when the response begins or the conversation ends.
+ */
+function createCacheWait(signal: AbortSignal): (conversation: Conversation) => Promise<() => void> {
+  const firstResponses = new Map<string, Promise<void>>();
+  return async ({ model, effort, system, shared, tools }) => {
+    const prefix = digest(model, effort, system, shared, ...tools.map((tool) => tool.name));
+    const firstResponse = firstResponses.get(prefix);
+    let begun = (): void => {};
+    if (firstResponse) {
+      await unlessAborted(firstResponse, signal);
+      return begun;
+    }
+    const response = new Promise<void>((resolve) => {
+      begun = resolve;
+      setTimeout(resolve, CACHE_WAIT_MS).unref();
+    });
+    firstResponses.set(prefix, response);
+    return begun;
+  };
+}
+
+/** Runs a conversation. The run's time limit becomes a fault, while Ctrl-C and a tool's error are rethrown. */
+async function withinTime(signal: AbortSignal, run: () => Promise<Fault | null>): Promise<Fault | null> {
+  try {
+    return await run();
+  } catch (error) {
+    const reason: unknown = signal.aborted ? signal.reason : error;
+    if (!(signal.aborted && reason instanceof DOMException && reason.name === 'TimeoutError')) throw reason;
+    return { kind: 'time', message: reason.message };
   }
 }

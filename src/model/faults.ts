@@ -1,9 +1,9 @@
 import { clip, printable } from '../core/text.ts';
 import type { Fault } from './types.ts';
 
-/** A server's or a client's own words, fit to stand inside one of our messages. */
+/** Text from a server or a client, shortened, escaped and quoted for use in a message. */
 export function quoted(text: string): string {
-  // Half of a key could not be masked, so the words beside a cut go with it.
+  // The words on both sides of a cut are removed too, because the masker cannot recognise half of a key.
   const short = clip(text.trim(), 600).replace(/[\w+/=-]*\n\[… \d+ characters cut …\]\n[\w+/=-]*/, ' … ');
   return `"${printable(short.replace(/\s+/g, ' '))}"`;
 }
@@ -22,24 +22,9 @@ export function outOfTurns(maxTurns: number, closingTool: string): Fault {
   };
 }
 
-export function refused(category: string | null | undefined): Fault {
-  const remedy =
-    category === 'reasoning_extraction'
-      ? 'Look in the criteria or the task for words that ask for its reasoning, and ask for evidence instead.'
-      : 'Harmless work can set this off, security code above all. Try another model with --model, or have a person do it.';
+export function cutAtLimit(limit: number): Fault {
   return {
-    kind: 'refusal',
-    message: `The model declined to answer${category ? ` (category ${quoted(category)})` : ''}. ${remedy}`,
+    kind: 'too-long',
+    message: `The reply was cut at its limit of ${limit} tokens, and was not used. Lower --effort, or give the model less to do at once.`,
   };
-}
-
-/** Runs a conversation. The run's time limit becomes a fault, while Ctrl-C and a tool's error are thrown on. */
-export async function withinTime(signal: AbortSignal, talk: () => Promise<Fault | null>): Promise<Fault | null> {
-  try {
-    return await talk();
-  } catch (error) {
-    const reason: unknown = signal.aborted ? signal.reason : error;
-    if (!(signal.aborted && reason instanceof DOMException && reason.name === 'TimeoutError')) throw reason;
-    return { kind: 'time', message: reason.message };
-  }
 }

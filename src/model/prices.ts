@@ -39,7 +39,7 @@ const LIST_PRICES: Record<string, Price> = {
 
 const LONG_PROMPT = { model: 'claude-haiku-5-5', above: 100_000, price: { input: 0.5, output: 2.5 } };
 
-/** Drops what Bedrock and Vertex put round a name: `us.anthropic.NAME-20251001-v1:0`, `NAME@20251001`. */
+/** Removes the prefixes and suffixes of Bedrock and Vertex ids: `us.anthropic.NAME-20251001-v1:0`, `NAME@20251001`. */
 function plainName(model: string): string {
   return model.replace(/^.*anthropic[./]/, '').replace(/([-@]\d{8})?(-v\d+(:\d+)?)?$/, '');
 }

@@ -1,7 +1,7 @@
 import { promptTokens, type Tokens } from './prices.ts';
 import type { Effort } from './types.ts';
 
-/** Room for a reply, thinking included. The budget sets all of it aside, so it starts modest. */
+/** The first limit on a reply, thinking included. It is kept low because the budget reserves all of it. */
 export const REPLY_TOKENS: Record<Effort, number> = {
   low: 24_000,
   medium: 24_000,
@@ -24,7 +24,7 @@ export function tokensFor(characters: number): number {
   return Math.ceil(characters / CHARACTERS_PER_TOKEN);
 }
 
-/** The most characters that system prompt, tools and opening may have, leaving room for look-ups and the reply. */
+/** The most characters that system prompt, tools and opening may have, leaving room for tool results and the reply. */
 export function promptCharacterLimit(contextWindow: number | null): number {
   return Math.floor((contextWindow ?? DEFAULT_WINDOW) * PROMPT_SHARE * CHARACTERS_PER_TOKEN);
 }
@@ -46,15 +46,15 @@ export class PromptLength {
     this.tokens += tokensIn(content);
   }
 
-  /** Takes the service's count for a prompt and its reply. */
+  /** Replaces the estimate with the service's count for a prompt and its reply. */
   correct(used: Tokens): void {
     const counted = promptTokens(used) + used.output;
-    // A server that counts nothing, or only what it had not cached, must not make a full window look empty.
+    // Some servers report no tokens, or only uncached ones. A count far below the estimate is ignored.
     if (counted > this.tokens / 2) this.tokens = counted;
     this.cached = used.cacheRead + used.cacheWrite;
   }
 
-  /** The next request at its dearest: all that is new is written to the cache, and the reply takes all its room. */
+  /** The next request's highest cost: every new token is written to the cache, and the reply reaches its limit. */
   worstCase(output: number): Tokens {
     return { input: 0, cacheRead: this.cached, cacheWrite: this.tokens - this.cached, output };
   }

@@ -3,7 +3,7 @@ import { toDotPath } from 'zod/v4/core';
 import { prompt } from '../core/prompts.ts';
 import type { Tool, ToolResult } from './types.ts';
 
-/** Every part of a large change offers the same tools. */
+/** Cached, because every part of a large change converts the same schemas. */
 const converted = new WeakMap<z.ZodType, Record<string, unknown>>();
 
 export function jsonSchemaOf(schema: z.ZodType): Record<string, unknown> {
@@ -41,5 +41,7 @@ export function defineTool<Input>(
 export async function runTool(tools: Tool[], name: string, input: unknown): Promise<ToolResult> {
   const tool = tools.find((candidate) => candidate.name === name);
   if (tool) return tool.run(input);
-  return refusal(`There is no tool ${name}. The tools are ${tools.map((known) => known.name).join(', ')}.`);
+  return refusal(
+    prompt('model/tool-errors#unknown-tool', { name, tools: tools.map((known) => known.name).join(', ') }),
+  );
 }

@@ -3,7 +3,7 @@ import type { Env } from '../core/environment.ts';
 import type { UsageError } from '../core/errors.ts';
 import type { Progress } from '../core/progress.ts';
 import type { Usage } from '../core/report.ts';
-import type { Budget } from './budget.ts';
+import type { Tokens } from './prices.ts';
 
 export type ProviderName = (typeof PROVIDERS)[number];
 
@@ -36,9 +36,9 @@ export interface Conversation {
   /** The rest of the first message. */
   opening: string;
   tools: Tool[];
-  /** The tool whose call should end the conversation. It is asked for in words when the turns run out. */
+  /** The tool whose call should end the conversation. The model is told to call it on the last turn. */
   closingTool: string;
-  /** The most replies, plus one to mend a closing call that was turned down on the last. */
+  /** The most replies, plus one more if the closing call in the last reply was rejected. */
   maxTurns: number;
   /** Called for a reply with no tool call: what to tell the model, or null to end the conversation. */
   onNoCall(): string | null;
@@ -49,7 +49,7 @@ export interface Fault {
   kind: 'too-long' | 'credentials' | 'budget' | 'time' | 'turns' | 'refusal' | 'service';
   /** What happened and what to do about it, for a person. */
   message: string;
-  /** Set where there were no credentials to send. Until a reply has come, that is wrong usage. */
+  /** Set when there were no credentials to send. It is thrown if the provider has not yet had any reply. */
   usageError?: UsageError;
 }
 
@@ -64,6 +64,33 @@ export interface Provider {
   converse(conversation: Conversation): Promise<ConversationResult>;
 }
 
+export interface Estimate {
+  inputTokens: number;
+  outputTokens: number;
+  costUsd: number | null;
+}
+
+/** Money set aside for one request. */
+export interface Reservation {
+  /** The reply limit that is reserved. It is lower than requested when the budget is nearly spent. */
+  outputTokens: number;
+  /** Replaces the reservation with what the request used, or with nothing if none was made. */
+  settle(used: Tokens | null): Usage;
+}
+
+export interface Budget {
+  /** Totals so far. */
+  usage(): Usage;
+  /** For one conversation with each of these prompts, before any tool calls. */
+  estimate(model: string, promptCharacters: number[]): Estimate;
+  /** A fault if the estimate is already more than is left. */
+  refuse(model: string, promptCharacters: number[]): Fault | null;
+  /** Reserves a request's highest possible cost. Waits while other reservations leave too little for it. */
+  reserve(model: string, worstCase: Tokens, signal: AbortSignal): Promise<Reservation | Fault>;
+  /** The fault for a cap that has been reached. */
+  exhausted(model: string): Fault;
+}
+
 export interface ProviderOptions {
   /** The credentials, the endpoint and any proxy come from here. */
   env: Env;
@@ -71,6 +98,6 @@ export interface ProviderOptions {
   progress: Progress;
   /** Aborts with a DOMException named TimeoutError when the run's time is up, and with anything else for Ctrl-C. */
   signal: AbortSignal;
-  /** In tokens, where the user has stated it. */
+  /** In tokens, or null unless the user has stated it. */
   contextWindow: number | null;
 }

@@ -7,7 +7,6 @@ import { available, hasBubblewrap } from '../support/programs.ts';
 import { makeRepository, scratchFolder, writeFiles } from '../support/repository.ts';
 import { conversationWith, look, providerOptions, submit } from './conversation.ts';
 import { CLAUDE_CODE_BIN, isolatedRunner } from './isolated.ts';
-import { setEnvironment } from './support.ts';
 
 const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
 const isInstalled = available("the tests' own Claude Code (see .ci/run)", 'test', [
@@ -168,8 +167,7 @@ describe('a client that cannot be used', () => {
       writeFiles(folder, { claude: `#!/bin/sh\n${script}\n` });
       chmodSync(join(folder, 'claude'), 0o755);
     }
-    setEnvironment({ PATH: folder });
-    return openProvider(providerOptions({ provider: 'claude-code' }));
+    return openProvider(providerOptions({ provider: 'claude-code', env: { PATH: folder, TMPDIR: folder } }));
   }
   const current = `[ "$1" = --help ] && echo ${NEEDED_FLAGS.join(' ')} && exit`;
 

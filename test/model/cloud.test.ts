@@ -47,6 +47,31 @@ describe.skipIf(!hasBubblewrap())('the cloud providers', () => {
     expect(fault).toEqual({ kind: 'credentials', message: expect.stringContaining(variable) });
   });
 
+  test.each([
+    ['bedrock', 'aws-token', []],
+    ['bedrock', 'aws-profile', []],
+    ['bedrock', 'aws-role', ['POST http']],
+    ['vertex', 'google', ['POST http']],
+  ])('%s with %s sends every request through the proxy', async (provider, login, forCredentials) => {
+    const scenario = { script: [look(), submit()], options: { provider }, login, proxied: true };
+    const { fault, proxied } = await run(scenario, { env });
+    expect(fault).toBeNull();
+    expect(proxied.map((line) => /^\w+ \w+/.exec(line)[0])).toEqual([...forCredentials, 'POST MODEL', 'POST MODEL']);
+  });
+
+  test.each([
+    ['bedrock', 'aws-role'],
+    ['vertex', 'google'],
+  ])('%s names a proxy that refuses its request for credentials', async (provider, login) => {
+    const { fault } = await run({ script: [], options: { provider }, login, proxied: 'refused' }, { env });
+    expect(fault.message).toMatch(/the proxy http:\S+ wants a valid login/);
+  });
+
+  test.each(['bedrock', 'vertex'])("%s does not fall back on the process's credentials", async (provider) => {
+    const { thrown, requests } = await run({ script: [], options: { provider }, login: 'none' }, { env });
+    expect([thrown, requests]).toEqual([expect.stringMatching(/^No credentials/), []]);
+  });
+
   test("Bedrock's own model id is sent as it is, and priced", async () => {
     const model = 'eu.anthropic.claude-sonnet-5-6';
     const scenario = {

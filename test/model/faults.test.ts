@@ -1,7 +1,7 @@
 import { Anthropic } from '@anthropic-ai/sdk';
 import { describe, expect, test } from 'vitest';
+import { messagesProvider } from '../../src/model/anthropic/channel.ts';
 import { diagnose, readError } from '../../src/model/anthropic/errors.ts';
-import { messagesProvider } from '../../src/model/anthropic/provider.ts';
 import { conversationWith, look, providerOptions, submit, tool } from './conversation.ts';
 import { setUp } from './support.ts';
 
@@ -93,7 +93,12 @@ test('a broken stream is paid for', async () => {
 
 test('silence is tried twice', async () => {
   const { model } = await setUp(() => ({ fault: 'silence' }));
-  const client = new Anthropic({ maxRetries: 0, streamIdleTimeout: 50 });
+  const client = new Anthropic({
+    baseURL: model.url,
+    apiKey: model.env.ANTHROPIC_API_KEY,
+    maxRetries: 0,
+    streamIdleTimeout: 50,
+  });
   const provider = messagesProvider({ client, credentialsRemedy: '' }, providerOptions());
   expect((await provider.converse(conversationWith([]))).fault.message).toMatch(/went silent.*Check the network/);
   expect(model.requests).toHaveLength(2);
@@ -147,7 +152,7 @@ test('nothing is sent once the time is up', async () => {
 test.each(['DEPTH_ZERO_SELF_SIGNED_CERT', 'CERT_HAS_EXPIRED', 'UNABLE_TO_VERIFY_LEAF_SIGNATURE'])(
   'a certificate refused with %s is no passing fault',
   (code) => {
-    const { cause, tries } = diagnose(readError(new Error(`Connection to host:443 failed: ${code}`)), 'model', '');
-    expect([cause, tries]).toEqual([expect.stringContaining('cannot be reached'), 2]);
+    const { fault, tries } = diagnose(readError(new Error(`Connection to host:443 failed: ${code}`)), 'model', '');
+    expect([fault.message, tries]).toEqual([expect.stringContaining('NODE_EXTRA_CA_CERTS'), 1]);
   },
 );

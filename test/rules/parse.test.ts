@@ -42,5 +42,9 @@ test('groups of settings merge by key, and checks are replaced whole', () => {
     { app: { start: 'a', url: 'b' }, checks: { lint: 'l' } },
     { app: { start: undefined, url: 'c' }, checks: { test: 't' }, failOn: undefined },
   ]);
-  expect([settings.app, settings.checks, settings.failOn]).toEqual([{ start: 'a', url: 'c', timeout: 60 }, { test: 't' }, 'major']);
+  expect([settings.app, settings.checks, settings.failOn]).toEqual([
+    { start: 'a', url: 'c', timeout: 60 },
+    { test: 't' },
+    'major',
+  ]);
 });

@@ -54,13 +54,13 @@ export class GitHub {
   readonly #client: InstanceType<typeof Client>;
   readonly #repository: { owner: string; repo: string };
 
-  constructor({ apiUrl, token, owner, repo }: PullRequestTarget, progress: Progress, signal: AbortSignal) {
+  constructor({ apiUrl, token, owner, repo, fetch }: PullRequestTarget, progress: Progress, signal: AbortSignal) {
     this.#repository = { owner, repo };
     this.#client = new Client({
       auth: token,
       baseUrl: apiUrl,
       userAgent: `sreview/${VERSION}`,
-      request: { fetch: retryingFetch(progress, signal) },
+      request: { fetch: retryingFetch(fetch, progress, signal) },
     });
   }
 
@@ -71,7 +71,7 @@ export class GitHub {
     } catch (error) {
       if (statusOf(error) !== 403) throw error;
     }
-    // An app's token, as a workflow's is, may not ask /user.
+    // An app's token, which includes a workflow's, may not read /user.
     const answer = await this.#client.graphql('query { viewer { login } }').catch(() => null);
     const login = z.object({ viewer: User }).safeParse(answer).data?.viewer.login;
     return login?.replace(/(\[bot\])?$/, '[bot]') ?? ACTIONS_LOGIN;

@@ -1,4 +1,4 @@
-// What sreview writes on a pull request, and how it knows its own comments again.
+// What sreview writes on a pull request, and how it recognises its own comments.
 import type { Finding } from '../../core/finding.ts';
 import { fence } from '../../core/prompts.ts';
 import type { Report } from '../../core/report.ts';
@@ -10,7 +10,7 @@ import { withinLimit } from '../../report/markdown/within-limit.ts';
 import { linesOf } from '../../report/wording.ts';
 import type { Comment } from './api.ts';
 
-/** GitHub's limit is this many characters, and no text has more characters than bytes. */
+/** GitHub's limit is in characters. Counting bytes always stays within it. */
 const BODY_BYTES = 65_536;
 /** A dismissal that the pull request itself commits does not count. */
 const IF_WRONG =

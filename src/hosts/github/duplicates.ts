@@ -5,9 +5,9 @@ import { keyOf, markedFinding } from './comments.ts';
 const NEARBY_LINES = 3;
 
 /**
- * The findings that already have a comment among sreview's `own`. An id settles it. Failing that, a model may
- * have quoted a neighbouring line or named another category this time, so the nearest comment that is left over
- * stands for the finding. Each comment stands for one, so a second defect in the same place is still posted.
+ * The findings that already have a comment among sreview's `own`. They are matched by id first. An id changes if
+ * the model quotes a neighbouring line or names another category, so the rest are matched to the nearest unmatched
+ * comment. A comment matches one finding at most, so a second defect in the same place is still posted.
  */
 export function alreadyPosted(
   findings: Finding[],
@@ -21,18 +21,20 @@ export function alreadyPosted(
   const postedKeys = new Set(marked.map(({ key }) => key));
   const reportedKeys = new Set(findings.map(keyOf));
   const byId = new Set(findings.filter((finding) => postedKeys.has(keyOf(finding))));
-  const spare = new Set(
+  const unmatched = new Set(
     marked.filter(({ source, key }) => source === 'reviewer' && !reportedKeys.has(key)).map(({ comment }) => comment),
   );
 
   const pairs = [...positions]
     .filter(([finding]) => finding.source === 'reviewer')
-    .flatMap(([finding, position]) => [...spare].map((comment) => ({ finding, comment, gap: gap(position, comment) })))
+    .flatMap(([finding, position]) =>
+      [...unmatched].map((comment) => ({ finding, comment, gap: gap(position, comment) })),
+    )
     .filter((pair) => pair.gap <= NEARBY_LINES)
     .sort((a, b) => a.gap - b.gap);
   const nearby = new Set<Finding>();
   for (const { finding, comment } of pairs) {
-    if (!byId.has(finding) && !nearby.has(finding) && spare.delete(comment)) nearby.add(finding);
+    if (!byId.has(finding) && !nearby.has(finding) && unmatched.delete(comment)) nearby.add(finding);
   }
   return { byId, nearby };
 }

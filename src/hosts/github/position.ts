@@ -14,7 +14,7 @@ type HunkSide = Map<number, { text: string; changed: boolean }>;
 
 /**
  * Where a finding's comment goes in the pull request's own diff, or null if its quoted code is not shown there.
- * GitHub refuses a whole review for one bad position, and takes a valid one on the wrong code without a word.
+ * GitHub refuses a whole review for one bad position, and silently accepts a valid position on the wrong code.
  */
 export function place(finding: Finding, files: PullFile[]): CommentPlacement | null {
   const file =
@@ -39,7 +39,7 @@ function atClaimedLine(finding: Finding, quote: string[], hunks: HunkSide[]): nu
   return hunks.map((hunk) => matchingLines(finding, quote, hunk, finding.line)).find((lines) => lines.length > 0);
 }
 
-/** CI often reviews a merge with the base, where lines are numbered otherwise. Only one sure match will do. */
+/** CI often reviews a merge with the base, where line numbers differ. The quote must then match in exactly one place. */
 function shifted(finding: Finding, quote: string[], hunks: HunkSide[]): number[] | undefined {
   const matches = hunks.flatMap((hunk) =>
     [...hunk.keys()]

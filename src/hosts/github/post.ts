@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { messageOf } from '../../core/errors.ts';
 import type { Finding } from '../../core/finding.ts';
+import { transportErrorIn } from '../../core/http.ts';
 import type { Progress } from '../../core/progress.ts';
 import type { Report } from '../../core/report.ts';
 import { count } from '../../core/text.ts';
@@ -37,7 +38,7 @@ interface InlineResult {
   fault?: unknown;
 }
 
-/** Posts one review with the new findings, and brings the summary comment up to date. A fault is a value. */
+/** Posts one review with the new findings, and brings the summary comment up to date. Failures are returned, not thrown. */
 export async function postToGitHub(
   report: Report,
   target: PullRequestTarget,
@@ -79,7 +80,7 @@ export async function postToGitHub(
   }
 }
 
-/** A fault here must not keep the summary, which has every finding, from going out. */
+/** Never throws, because the summary has every finding and must still be posted. */
 async function postInline({ github, pull, login, report }: Posting): Promise<InlineResult> {
   const findings = standingFindings(report);
   let inline = new Set<Finding>();
@@ -109,7 +110,7 @@ async function postInline({ github, pull, login, report }: Posting): Promise<Inl
   }
 }
 
-/** False where a slow run finds that a run for the newer commit got there first. */
+/** Returns false, and writes nothing, if the existing summary is for a newer commit than the reviewed one. */
 async function postSummary(
   { github, pull, login, report }: Posting,
   inline: ReadonlySet<Finding>,
@@ -135,6 +136,8 @@ async function postSummary(
 
 function describeFault(error: unknown, { token }: PullRequestTarget): string {
   if (error instanceof z.ZodError) return "the answer is not GitHub's; check GITHUB_API_URL";
+  const transport = transportErrorIn(error);
+  if (transport) return `${transport.message}. ${transport.remedy.replace(/\.$/, '')}`;
   const answered = error instanceof Error && 'response' in error && error.response !== undefined;
   const text = oneLine(messageOf(error).replaceAll(token, '[token]'));
   return withoutWorkflowCommands(shortened(answered ? `HTTP ${statusOf(error)}, ${text}` : text, FAULT_LENGTH));

@@ -1,16 +1,20 @@
 import { readFileSync } from 'node:fs';
 import * as z from 'zod';
+import type { Env } from '../../core/environment.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
+import { createFetch, type Fetch } from '../../core/http.ts';
 import { readDocument } from '../../core/text.ts';
 
 export interface PullRequestTarget {
   apiUrl: string;
+  /** Uses the caller's proxy settings. */
+  fetch: Fetch;
   token: string;
   owner: string;
   repo: string;
   /** Its number, or its head as `owner:branch`: a workflow_run event does not name a fork's pull request. */
   pull: number | { head: string };
-  /** The commit that the job was started for, where the event says. */
+  /** The commit that the job was started for, if the event gives it. */
   headSha: string | null;
 }
 
@@ -34,14 +38,20 @@ const Event = z.object({
 type Event = z.infer<typeof Event>;
 type PullReference = Pick<PullRequestTarget, 'pull' | 'headSha'>;
 
-const NAME_IT = 'Name the pull request with --pr NUMBER.';
+const PR_REMEDY = 'Name the pull request with --pr NUMBER.';
 
-/** Where a review is to be posted. It asks GitHub nothing, so it can run before any money is spent. */
-export function findPullRequest(env: NodeJS.ProcessEnv, number: number | null): PullRequestTarget {
-  return { token: tokenOf(env), ...repositoryOf(env), apiUrl: apiUrlOf(env), ...pullOf(env, number) };
+/** Where a review is to be posted. It makes no request, so it can run before any money is spent. */
+export function findPullRequest(env: Env, number: number | null): PullRequestTarget {
+  return {
+    token: tokenOf(env),
+    ...repositoryOf(env),
+    apiUrl: apiUrlOf(env),
+    ...pullOf(env, number),
+    fetch: createFetch(env),
+  };
 }
 
-function tokenOf(env: NodeJS.ProcessEnv): string {
+function tokenOf(env: Env): string {
   const token = env.GITHUB_TOKEN?.trim() || env.GH_TOKEN?.trim();
   if (!token) {
     throw new UsageError(
@@ -61,7 +71,7 @@ function tokenOf(env: NodeJS.ProcessEnv): string {
   return token;
 }
 
-function repositoryOf(env: NodeJS.ProcessEnv): { owner: string; repo: string } {
+function repositoryOf(env: Env): { owner: string; repo: string } {
   const name = env.GITHUB_REPOSITORY?.trim();
   const [, owner, repo] = /^([\w-][\w.-]*)\/([\w.-]+)$/.exec(name ?? '') ?? [];
   if (owner && repo) return { owner, repo };
@@ -72,7 +82,7 @@ function repositoryOf(env: NodeJS.ProcessEnv): { owner: string; repo: string } {
   );
 }
 
-function apiUrlOf(env: NodeJS.ProcessEnv): string {
+function apiUrlOf(env: Env): string {
   const url = env.GITHUB_API_URL?.trim() || 'https://api.github.com';
   if (/^https?:\/\/[^@]+$/i.test(url) && URL.canParse(url)) return url.replace(/\/+$/, '');
   throw new UsageError(
@@ -82,16 +92,16 @@ function apiUrlOf(env: NodeJS.ProcessEnv): string {
   );
 }
 
-function pullOf(env: NodeJS.ProcessEnv, number: number | null): PullReference {
+function pullOf(env: Env, number: number | null): PullReference {
   if (number !== null) {
     if (PullNumber.safeParse(number).success) return { pull: number, headSha: null };
-    throw new UsageError('invalid-ci-environment', `${number} is not a pull request's number.`, NAME_IT);
+    throw new UsageError('invalid-ci-environment', `${number} is not a pull request's number.`, PR_REMEDY);
   }
   if (!env.GITHUB_EVENT_PATH) {
     throw new UsageError(
       'invalid-ci-environment',
       'There is no pull request to post to: GITHUB_EVENT_PATH is not set.',
-      NAME_IT,
+      PR_REMEDY,
     );
   }
   const pull = pullOfEvent(readEvent(env.GITHUB_EVENT_PATH));
@@ -99,7 +109,7 @@ function pullOf(env: NodeJS.ProcessEnv, number: number | null): PullReference {
   throw new UsageError(
     'invalid-ci-environment',
     `This job's ${env.GITHUB_EVENT_NAME || 'workflow'} event names no pull request.`,
-    NAME_IT,
+    PR_REMEDY,
   );
 }
 
@@ -111,7 +121,7 @@ function readEvent(path: string): Event {
     throw new UsageError(
       'invalid-ci-environment',
       `Cannot read the event in GITHUB_EVENT_PATH (${path}): ${why}.`,
-      NAME_IT,
+      PR_REMEDY,
     );
   }
 }

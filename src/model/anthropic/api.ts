@@ -1,21 +1,53 @@
-import { Anthropic } from '@anthropic-ai/sdk';
-import { loadConfig } from '@anthropic-ai/sdk/core/credentials';
+import { Anthropic, type ClientOptions } from '@anthropic-ai/sdk';
+import type { AnthropicConfig } from '@anthropic-ai/sdk/core/credentials';
+import { oidcFederationProvider } from '@anthropic-ai/sdk/lib/credentials/oidc-federation';
+import type { Env } from '../../core/environment.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
+import { createFetch, type Fetch } from '../../core/http.ts';
 import type { Provider, ProviderOptions } from '../types.ts';
-import { plainFetch } from './plain-fetch.ts';
-import { clientOptions, messagesProvider } from './provider.ts';
+import { messagesProvider } from './channel.ts';
+import { clientOptions, sdkVariables, withCustomHeaders } from './client.ts';
+import { loadProfile } from './profile.ts';
 
-/** The Claude API, or whatever speaks the Messages API at ANTHROPIC_BASE_URL. */
+const CLAUDE_API = 'https://api.anthropic.com';
+
+/** Uses only the credentials that it is given, never those of the process's environment. */
+class ApiClient extends Anthropic {
+  protected override _shouldResolveDefaultCredentials(): boolean {
+    return false;
+  }
+}
+
+/** The Claude API, or any server with the Messages API at ANTHROPIC_BASE_URL. */
 export async function openAnthropic(options: ProviderOptions): Promise<Provider> {
-  const client = new Anthropic({ ...clientOptions(options.progress), fetch: plainFetch });
-  if (!URL.canParse(client.baseURL) || !/^https?:/i.test(client.baseURL)) {
+  const env = sdkVariables(options.env);
+  const fetch = createFetch(env);
+  checkBaseUrl(env.ANTHROPIC_BASE_URL ?? CLAUDE_API);
+  const client = new ApiClient({
+    ...clientOptions(options, fetch),
+    baseURL: env.ANTHROPIC_BASE_URL ?? null,
+    apiKey: null,
+    authToken: null,
+    ...credentialsIn(env, fetch),
+  });
+  return messagesProvider(
+    {
+      client: withCustomHeaders(client, env),
+      credentialsRemedy: 'Check ANTHROPIC_API_KEY, or the token or profile that you use in its place.',
+    },
+    options,
+  );
+}
+
+function checkBaseUrl(url: string): void {
+  if (!URL.canParse(url) || !/^https?:/i.test(url)) {
     throw new UsageError(
       'provider-unusable',
       'ANTHROPIC_BASE_URL is not an http or https address.',
       'Write it in full, such as http://localhost:11434, or unset it to use the Claude API.',
     );
   }
-  const { username, password } = new URL(client.baseURL);
+  const { username, password } = new URL(url);
   if (username || password) {
     throw new UsageError(
       'provider-unusable',
@@ -23,25 +55,34 @@ export async function openAnthropic(options: ProviderOptions): Promise<Provider>
       'Put them in a header, with ANTHROPIC_CUSTOM_HEADERS.',
     );
   }
-  await requireCredentials(client);
-  return messagesProvider(
-    { client, credentialsRemedy: 'Check ANTHROPIC_API_KEY, or the token or profile that you use in its place.' },
-    options,
-  );
 }
 
-async function requireCredentials(client: Anthropic): Promise<void> {
-  const secret = client.apiKey || client.authToken;
-  // Left to fetch, this would be an error that quotes the key.
-  if (secret && /[^ -~]/.test(secret)) {
+function credentialsIn(env: Env, fetch: Fetch): ClientOptions {
+  const { ANTHROPIC_API_KEY: apiKey, ANTHROPIC_AUTH_TOKEN: authToken } = env;
+  // fetch would reject such a header with an error that quotes the key.
+  if (/[^ -~]/.test(apiKey ?? authToken ?? '')) {
     throw new UsageError(
       'provider-unusable',
-      `${client.apiKey ? 'ANTHROPIC_API_KEY' : 'ANTHROPIC_AUTH_TOKEN'} holds a line break or another character that no key has.`,
+      `${apiKey ? 'ANTHROPIC_API_KEY' : 'ANTHROPIC_AUTH_TOKEN'} holds a line break or another character that no key has.`,
       'Copy the key again, with nothing round it.',
     );
   }
-  const inHeaders = /^\s*(authorization|x-api-key)\s*:\s*\S/im.test(process.env.ANTHROPIC_CUSTOM_HEADERS ?? '');
-  if (secret || inHeaders || (await hasProfile())) return;
+  if (apiKey) return { apiKey };
+  if (authToken) return { authToken };
+
+  const inHeaders = /^\s*(authorization|x-api-key)\s*:\s*\S/im.test(env.ANTHROPIC_CUSTOM_HEADERS ?? '');
+  try {
+    const profile = loadProfile(env);
+    if (profile) return profileCredentials(profile, env, fetch);
+  } catch (error) {
+    if (inHeaders) return {};
+    throw new UsageError(
+      'provider-unusable',
+      `The Anthropic profile cannot be used: ${messageOf(error)}`,
+      'Fix the profile, or set ANTHROPIC_API_KEY, which takes precedence.',
+    );
+  }
+  if (inHeaders) return {};
   throw new UsageError(
     'no-credentials',
     'No credentials for a model were found.',
@@ -53,15 +94,25 @@ async function requireCredentials(client: Anthropic): Promise<void> {
   );
 }
 
-/** A profile on disk, or identity federation set up in the environment. */
-async function hasProfile(): Promise<boolean> {
-  try {
-    return (await loadConfig()) !== null;
-  } catch (error) {
-    throw new UsageError(
-      'provider-unusable',
-      `The Anthropic profile cannot be used: ${messageOf(error)}`,
-      'Mend the profile, or set ANTHROPIC_API_KEY, which goes before it.',
-    );
+function profileCredentials(config: AnthropicConfig, env: Env, fetch: Fetch): ClientOptions {
+  const { authentication, organization_id: organizationId, base_url: baseURL = CLAUDE_API } = config;
+  if (authentication.type === 'user_oauth') return { config };
+  if (!authentication.federation_rule_id || !organizationId) {
+    throw new Error('identity federation needs ANTHROPIC_FEDERATION_RULE_ID and ANTHROPIC_ORGANIZATION_ID.');
   }
+  if (authentication.identity_token) return { config };
+
+  // A config can name a token's file, but cannot hold the token itself.
+  const token = env.ANTHROPIC_IDENTITY_TOKEN;
+  if (!token) throw new Error('identity federation needs ANTHROPIC_IDENTITY_TOKEN_FILE or ANTHROPIC_IDENTITY_TOKEN.');
+  const credentials = oidcFederationProvider({
+    identityTokenProvider: () => token,
+    federationRuleId: authentication.federation_rule_id,
+    serviceAccountId: authentication.service_account_id,
+    organizationId,
+    workspaceId: config.workspace_id,
+    baseURL: baseURL.replace(/\/+$/, ''),
+    fetch,
+  });
+  return { credentials, baseURL: env.ANTHROPIC_BASE_URL ?? baseURL };
 }

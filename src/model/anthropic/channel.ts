@@ -1,14 +1,14 @@
 import { addUsage, NO_USAGE, type Usage } from '../../core/report.ts';
-import type { Channel, Reply, ToolAnswer } from '../conversation.ts';
-import { tooLong } from '../faults.ts';
+import { type Channel, createProvider, type Reply, type ToolAnswer } from '../conversation.ts';
+import { cutAtLimit, tooLong } from '../faults.ts';
+import { malformed, type RetryableError, waitToRetry } from '../retry.ts';
 import { LEAST_ROOM, REPLY_TOKENS } from '../size.ts';
-import type { Fault, ProviderOptions } from '../types.ts';
-import { diagnose, type RetryableError, readError } from './errors.ts';
-import { type Limits, learn } from './limits.ts';
-import { waitToRetry } from './retry.ts';
-import { cutAtLimit, judgeStop, malformed } from './stops.ts';
+import type { Fault, Provider, ProviderOptions } from '../types.ts';
+import { diagnose, readError } from './errors.ts';
+import { adaptToRejection, type Limits, noLimits } from './limits.ts';
+import { judgeStop } from './messages.ts';
 import { type Client, streamOnce } from './stream.ts';
-import type { Transcript } from './transcript.ts';
+import { Transcript } from './transcript.ts';
 
 export interface Endpoint {
   client: Client;
@@ -18,10 +18,19 @@ export interface Endpoint {
   modelId?(model: string): string;
 }
 
-const GROWTH = 3;
+const REPLY_LIMIT_FACTOR = 3;
 
-/** Gets one whole reply after another from the Messages API, through whatever goes wrong on the way. */
-export class MessagesChannel implements Channel {
+export function messagesProvider(endpoint: Endpoint, options: ProviderOptions): Provider {
+  const limitsByModel = new Map<string, Limits>();
+  return createProvider(options.signal, (conversation) => {
+    const limits = limitsByModel.get(conversation.model) ?? noLimits();
+    limitsByModel.set(conversation.model, limits);
+    return new MessagesChannel(new Transcript(conversation), endpoint, limits, options);
+  });
+}
+
+/** Requests replies from the Messages API, retrying and adapting a request until its reply is complete. */
+class MessagesChannel implements Channel {
   usage: Usage = NO_USAGE;
   private replyTokens: number;
 
@@ -56,38 +65,38 @@ export class MessagesChannel implements Channel {
       this.usage = addUsage(this.usage, reservation.settle(outcome.used));
       signal.throwIfAborted();
 
-      let trouble: RetryableError | Fault | null;
+      let failure: RetryableError | Fault | null;
       if ('error' in outcome) {
         const error = readError(outcome.error);
-        const lesson = learn(limits, error, request, without);
-        if (lesson !== null) {
-          progress.note(`${model} at this endpoint ${lesson}, so the request goes again to suit it.`);
+        const limitation = adaptToRejection(limits, error, request, without);
+        if (limitation !== null) {
+          progress.note(`${model} at this endpoint ${limitation}, so the request goes again to suit it.`);
           continue;
         }
-        trouble = diagnose(error, modelId, endpoint.credentialsRemedy);
+        failure = diagnose(error, modelId, endpoint.credentialsRemedy);
       } else if (outcome.message.stop_reason === 'max_tokens') {
-        trouble = request.max_tokens < output ? budget.exhausted(model) : this.allowLonger(output, room);
-        if (trouble === null) continue;
+        failure = request.max_tokens < output ? budget.exhausted(model) : this.allowLonger(output, room);
+        if (failure === null) continue;
       } else {
         const { message, callsAreWhole, used } = outcome;
         const calls = message.content.filter((block) => block.type === 'tool_use');
-        trouble = judgeStop(message, calls.length > 0);
-        if (!callsAreWhole) trouble ??= malformed("A tool call's input was not whole JSON");
-        if (trouble === null) {
+        failure = judgeStop(message, calls.length > 0);
+        if (!callsAreWhole) failure ??= malformed("A tool call's input was not whole JSON");
+        if (failure === null) {
           transcript.appendReply(message.content, used);
           return { calls, paused: message.stop_reason === 'pause_turn' };
         }
       }
-      const fault = 'kind' in trouble ? trouble : await waitToRetry(trouble, ++tried, outcome.headers, options);
+      const fault = 'kind' in failure ? failure : await waitToRetry(failure, ++tried, outcome.headers, options);
       if (fault !== null) return fault;
     }
   }
 
-  /** After a reply was cut at `limit` tokens: allows a longer one, or says why there can be none. */
+  /** After a reply was cut at `limit` tokens: raises the limit, or returns a fault if it cannot be raised. */
   private allowLonger(limit: number, room: number): Fault | null {
     if (limit >= room) return tooLong(`the reply was cut at the ${limit} tokens that were left`);
     if (limit >= this.limits.maxTokens) return cutAtLimit(limit);
-    this.replyTokens = limit * GROWTH;
+    this.replyTokens = limit * REPLY_LIMIT_FACTOR;
     this.options.progress.note(`The reply was cut at ${limit} tokens. Asking again with more room.`);
     return null;
   }

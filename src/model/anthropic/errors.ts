@@ -1,17 +1,9 @@
 import * as z from 'zod';
 import { messageOf, UsageError } from '../../core/errors.ts';
+import { CERTIFICATE_REMEDY, type TransportError, transportErrorIn } from '../../core/http.ts';
 import { quoted, tooLong } from '../faults.ts';
+import { type RetryableError, retryable, TRANSIENT_TRIES } from '../retry.ts';
 import type { Fault } from '../types.ts';
-
-/** Why a request gave no usable reply. */
-export interface RetryableError {
-  /** What happened, as a clause. */
-  cause: string;
-  /** The ending, if trying again does not help. */
-  fault: Fault;
-  /** How many tries it deserves in all. */
-  tries: number;
-}
 
 /** Read by shape and not by class, because the Bedrock and Vertex packages bring their own copy of the SDK. */
 const SdkError = z.object({
@@ -29,6 +21,7 @@ export interface ServiceError {
   text: string;
   errorCode: string | null;
   requestID: string | null;
+  transport?: TransportError;
 }
 
 /** An error inside a stream has a type and no status. */
@@ -51,32 +44,22 @@ const STATUS_OF_TYPE: Record<string, number> = {
 const TOO_LONG = /(prompt|input) is too long|context[ _](length|size|window|limit)|too many (input )?tokens/i;
 const SPEND_LIMIT = /spend_limit_reached|reached your specified|credit balance/i;
 const TOKEN_EXCHANGE = /WorkloadIdentity|token endpoint/i;
-export const PASSING_TRIES = 5;
-
-/** An endpoint that asks for a longer wait than this is not waited for. */
-export const LONGEST_WAIT_MS = 120_000;
 
 export function readError(error: unknown): ServiceError {
   const { apiMessage, type, ...fields } = SdkError.parse(Object(error));
   const status = fields.status ?? STATUS_OF_TYPE[type ?? ''] ?? null;
-  return { ...fields, status, text: apiMessage ?? messageOf(error) };
-}
-
-export function retryable(
-  cause: string,
-  remedy: string,
-  tries: number,
-  kind: Fault['kind'] = 'service',
-): RetryableError {
-  return { cause, tries, fault: { kind, message: `${cause}. ${remedy}` } };
+  return { ...fields, status, text: apiMessage ?? messageOf(error), transport: transportErrorIn(error) };
 }
 
 export function diagnose(error: ServiceError, model: string, credentialsRemedy: string): RetryableError {
-  const { name, status, text, errorCode, requestID } = error;
+  const { name, status, text, errorCode, requestID, transport } = error;
   const said = `${status === null ? '' : `${status} `}${quoted(text)}${requestID ? `, request ${quoted(requestID)}` : ''}`;
   const because = (cause: string, remedy: string, tries = 1, kind?: Fault['kind']): RetryableError =>
     retryable(`${cause} (${said})`, remedy, tries, kind);
 
+  if (transport) {
+    return retryable(`The request failed: ${transport.message}`, transport.remedy, transport.isTransient ? 2 : 1);
+  }
   if (status === 402 || SPEND_LIMIT.test(`${errorCode} ${text}`)) {
     return because('The account has reached a spend limit or cannot be billed', 'See to its billing and limits.');
   }
@@ -103,7 +86,7 @@ export function diagnose(error: ServiceError, model: string, credentialsRemedy: 
     );
   }
   if (status === 429) {
-    return because('The rate limit was reached', 'Run again later, or with fewer parts at once.', PASSING_TRIES);
+    return because('The rate limit was reached', 'Run again later, or with fewer parts at once.', TRANSIENT_TRIES);
   }
   if (status === 413 || TOO_LONG.test(text)) {
     return { cause: 'The prompt is too long', fault: tooLong(said), tries: 1 };
@@ -115,10 +98,10 @@ export function diagnose(error: ServiceError, model: string, credentialsRemedy: 
     );
   }
   if (status === 529) {
-    return because('The service is overloaded', 'Run again later, or with another --model.', PASSING_TRIES);
+    return because('The service is overloaded', 'Run again later, or with another --model.', TRANSIENT_TRIES);
   }
   if (status !== null && (status >= 500 || status === 408 || status === 409)) {
-    return because('The service failed', 'Run again later.', PASSING_TRIES);
+    return because('The service failed', 'Run again later.', TRANSIENT_TRIES);
   }
   if (status !== null) {
     return because(
@@ -128,8 +111,11 @@ export function diagnose(error: ServiceError, model: string, credentialsRemedy: 
   }
   const checkNetwork = 'Check the network, any proxy and the base URL, then run again.';
   if (name === 'APIConnectionTimeoutError') return because('The endpoint went silent', checkNetwork, 2);
-  if (/ECONNREFUSED|ENOTFOUND|certificate|_CERT|CERT_|UNABLE_TO_VERIFY|bad port/i.test(text)) {
+  if (/certificate|_CERT|CERT_|UNABLE_TO_VERIFY/i.test(text)) {
+    return because('The endpoint cannot be reached', CERTIFICATE_REMEDY);
+  }
+  if (/ECONNREFUSED|ENOTFOUND|bad port/i.test(text)) {
     return because('The endpoint cannot be reached', checkNetwork, 2);
   }
-  return because('The connection ended before a whole reply had come', checkNetwork, PASSING_TRIES);
+  return because('The connection ended before a whole reply had come', checkNetwork, TRANSIENT_TRIES);
 }

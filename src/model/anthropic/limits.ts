@@ -1,14 +1,14 @@
 import type { Anthropic } from '@anthropic-ai/sdk';
 import type { ServiceError } from './errors.ts';
-import type { Extra } from './transcript.ts';
+import type { OptionalParameter } from './transcript.ts';
 
 /** What an endpoint has been found not to accept for one model. */
 export interface Limits {
-  without: Set<Extra>;
+  without: Set<OptionalParameter>;
   maxTokens: number;
 }
 
-const WORDS_FOR: [Extra, RegExp][] = [
+const REJECTION_PATTERNS: [OptionalParameter, RegExp][] = [
   ['cache_control', /cache_control|prompt caching/i],
   ['output_config', /output_config|effort/i],
   // A complaint about a thinking block in the history is not about the parameter.
@@ -20,18 +20,20 @@ export function noLimits(): Limits {
 }
 
 /**
- * Learns from a rejection that names something which the request can do without, and says what it learnt.
- * `sentWithout` is what that request left out: a concurrent one may have learnt the same thing meanwhile.
+ * Updates `limits` if a rejection names an optional parameter or a lower `max_tokens`, and describes the limitation.
+ * `sentWithout` is what the rejected request left out. A concurrent request may have updated `limits` since.
  */
-export function learn(
+export function adaptToRejection(
   limits: Limits,
   { status, text }: ServiceError,
   request: Anthropic.MessageStreamParams,
-  sentWithout: ReadonlySet<Extra>,
+  sentWithout: ReadonlySet<OptionalParameter>,
 ): string | null {
   if (status !== 400 && status !== 422) return null;
-  const named = WORDS_FOR.filter(([extra, words]) => !sentWithout.has(extra) && words.test(text)).map(([name]) => name);
-  for (const extra of named) limits.without.add(extra);
+  const named = REJECTION_PATTERNS.filter(([parameter, words]) => !sentWithout.has(parameter) && words.test(text)).map(
+    ([name]) => name,
+  );
+  for (const parameter of named) limits.without.add(parameter);
   if (named.length > 0) return `does not take ${named.join(' or ')}`;
 
   if (!/max_(completion_)?tokens/.test(text) || /context/i.test(text)) return null;

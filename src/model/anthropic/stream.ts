@@ -1,7 +1,7 @@
 import type { Anthropic } from '@anthropic-ai/sdk';
 import { NO_TOKENS, promptTokens, type Tokens } from '../prices.ts';
 import { tokensFor } from '../size.ts';
-import { tokensUsed } from './blocks.ts';
+import { tokensUsed } from './messages.ts';
 
 /** What the Claude API, Bedrock and Vertex clients have in common. */
 export interface Client {
@@ -23,8 +23,8 @@ function isJson(text: string): boolean {
 }
 
 /**
- * Makes one request. It never throws, so that what a failed request used is counted too. Where the server counts no
- * tokens, estimates stand in, or the cap on cost would never be reached.
+ * Makes one request. It never throws, so that a failed request's tokens are counted too. If the server reports no
+ * tokens, estimates are used, so that the cost cap still applies.
  */
 export async function streamOnce(
   client: Client,
@@ -33,7 +33,7 @@ export async function streamOnce(
   signal: AbortSignal,
   onBegin: () => void,
 ): Promise<StreamOutcome> {
-  // The SDK completes half a tool input into a plausible object, so the raw text is kept to be checked.
+  // The SDK completes a truncated tool input into a plausible object, so the raw text is kept to be checked.
   const inputs = new Map<number, string>();
   let used = NO_TOKENS;
   let characters = 0;
@@ -55,9 +55,9 @@ export async function streamOnce(
     const output = used.output || tokensFor(characters);
     return { message, callsAreWhole, used: { ...used, output }, headers: stream.response?.headers };
   } catch (error) {
-    const headers: unknown = stream.response?.headers ?? Object(error).headers;
-    // The count of output tokens comes last, so a broken stream has to be judged by what had arrived.
+    const headers: Headers | undefined = stream.response?.headers ?? Object(error).headers;
+    // The count of output tokens comes last, so for a broken stream it is estimated from the text received.
     const output = Math.max(used.output, tokensFor(characters));
-    return { error, used: { ...used, output }, headers: headers instanceof Headers ? headers : undefined };
+    return { error, used: { ...used, output }, headers };
   }
 }

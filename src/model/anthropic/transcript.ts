@@ -4,13 +4,13 @@ import type { ToolAnswer } from '../conversation.ts';
 import type { Tokens } from '../prices.ts';
 import { PromptLength } from '../size.ts';
 import type { Conversation } from '../types.ts';
-import { textBlocks, wellFormed } from './blocks.ts';
+import { textBlocks, wellFormed } from './messages.ts';
 
 type Block = Anthropic.ContentBlockParam;
 type Turn = { role: 'user' | 'assistant'; content: Block[] };
 
-/** What a request can do without, for a server or a model that rejects it. */
-export type Extra = 'cache_control' | 'thinking' | 'output_config';
+/** Parameters that are left out for a server or a model that rejects them. */
+export type OptionalParameter = 'cache_control' | 'thinking' | 'output_config';
 
 const BREAKPOINT = { cache_control: { type: 'ephemeral' } } as const;
 
@@ -26,7 +26,7 @@ function resultBlock({ call, result: { text, images = [], isError } }: ToolAnswe
   return { type: 'tool_result', tool_use_id: call.id, content, ...(isError && { is_error: true }) };
 }
 
-/** A conversation as the service sees it. It only grows, because thinking is bound to all that came before it. */
+/** A conversation in the API's format. It is append-only: a thinking block's signature covers all earlier content. */
 export class Transcript {
   private readonly system: Anthropic.TextBlockParam[];
   private readonly tools: Anthropic.Tool[];
@@ -67,7 +67,7 @@ export class Transcript {
     this.append('user', [...answers.map(resultBlock), ...textBlocks(...words)]);
   }
 
-  request(model: string, maxTokens: number, without: ReadonlySet<Extra>): Anthropic.MessageStreamParams {
+  request(model: string, maxTokens: number, without: ReadonlySet<OptionalParameter>): Anthropic.MessageStreamParams {
     const { effort } = this.conversation;
     const marked = without.has('cache_control') ? new Set() : this.breakpoints();
     const mark = <Kind extends Block>(block: Kind): Kind => (marked.has(block) ? { ...block, ...BREAKPOINT } : block);
@@ -82,10 +82,10 @@ export class Transcript {
     };
   }
 
-  /** Four at most. The last but one message has its own, because the service looks back only 20 blocks for a hit. */
+  /** The blocks to mark for caching, four at most. The previous user turn is marked because a cache lookup spans only 20 blocks. */
   private breakpoints(): Set<Block | undefined> {
     const ends = this.turns.filter((turn) => turn.role === 'user').map((turn) => turn.content.at(-1));
-    // Writing to the cache costs extra, and a model with nothing to look up will hardly need a second turn.
+    // Writing to the cache costs extra, and a model with only the closing tool rarely needs a second turn.
     const growing = this.tools.length > 1 || ends.length > 1;
     return new Set([this.system[0], this.endOfShared, ...(growing ? ends.slice(-2) : [])]);
   }

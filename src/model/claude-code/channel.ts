@@ -1,11 +1,10 @@
 import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
 import { prompt } from '../../core/prompts.ts';
 import { addUsage, NO_USAGE, type Usage } from '../../core/report.ts';
-import { textBlocks } from '../anthropic/blocks.ts';
-import { PASSING_TRIES, type RetryableError, retryable } from '../anthropic/errors.ts';
-import { cutAtLimit, judgeStop, malformed, type Stop } from '../anthropic/stops.ts';
+import { judgeStop, type Stop, textBlocks } from '../anthropic/messages.ts';
 import type { Channel, Reply, ToolAnswer } from '../conversation.ts';
-import { tooLong } from '../faults.ts';
+import { cutAtLimit, tooLong } from '../faults.ts';
+import { malformed, type RetryableError, retryable, TRANSIENT_TRIES } from '../retry.ts';
 import { LEAST_ROOM, PromptLength, REPLY_TOKENS } from '../size.ts';
 import { refusal } from '../tool.ts';
 import type { Conversation, Fault, ProviderOptions, ToolResult } from '../types.ts';
@@ -13,7 +12,7 @@ import { startClient } from './process.ts';
 import { type ClientOutcome, ClientSession } from './session.ts';
 import { serveTools } from './tool-server.ts';
 
-/** The client cannot make its next request until it has our answers, so holding them back enforces the budget. */
+/** The client cannot make its next request until it has the tool results, so delaying them enforces the budget. */
 export class ClaudeCodeChannel implements Channel {
   usage: Usage = NO_USAGE;
   private readonly length = new PromptLength();
@@ -49,17 +48,17 @@ export class ClaudeCodeChannel implements Channel {
       if ('kind' in outcome) return outcome;
       if ('retry' in outcome) {
         this.options.progress.note(`${outcome.retry.cause}. Claude Code tries again in ${outcome.seconds} s.`);
-        if (tried >= PASSING_TRIES) return outcome.retry.fault;
+        if (tried >= TRANSIENT_TRIES) return outcome.retry.fault;
         continue;
       }
       const { stop, calls, idle } = outcome;
-      const trouble = this.judge(stop, calls.length > 0, idle);
-      if (trouble === null) return { calls, paused: false };
-      if ('kind' in trouble) return trouble;
-      if (tried >= trouble.tries) return trouble.fault;
+      const failure = this.judge(stop, calls.length > 0, idle);
+      if (failure === null) return { calls, paused: false };
+      if ('kind' in failure) return failure;
+      if (tried >= failure.tries) return failure.fault;
 
-      // The client keeps a broken reply in its history, so the model has to be told that nothing came of it.
-      this.options.progress.note(`${trouble.cause}. Asking again.`);
+      // The client keeps a broken reply in its history, so the model has to be told that its calls were not run.
+      this.options.progress.note(`${failure.cause}. Asking again.`);
       const notRun = prompt('model/not-run');
       this.results = calls.map((call) => [call.id, mcpResult(refusal(notRun), [])]);
       if (idle) this.messages = [message('user', notRun)];
@@ -109,11 +108,11 @@ export class ClaudeCodeChannel implements Channel {
   private async start(replyTokens: number): Promise<ClientSession> {
     this.replyTokens = replyTokens;
     const tools = await serveTools(this.conversation.tools, (response) => client.send(response));
-    const client = startClient(this.conversation, replyTokens);
+    const client = startClient(this.conversation, replyTokens, this.options.env);
     this.session = new ClientSession(client, tools, this.conversation, this.options.signal);
     for (const { role, text } of this.conversation.history ?? []) {
       client.send({ ...message(role, text), shouldQuery: false });
-      // The client queues a user's turn but files an assistant's at once, which would put them out of order.
+      // The client queues a user's turn but records an assistant's at once, which would put them out of order.
       if (role === 'user') await this.session.follow();
     }
     return this.session;

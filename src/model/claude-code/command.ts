@@ -1,10 +1,11 @@
-import { PASSING_TRIES } from '../anthropic/errors.ts';
+import type { Env } from '../../core/environment.ts';
+import { TRANSIENT_TRIES } from '../retry.ts';
 import type { Conversation } from '../types.ts';
 
 export const PROGRAM = 'claude';
 export const SERVER = 'sreview';
 
-/** Without these the client adds settings, hooks, skills, the user's MCP servers and git history, or keeps a record. */
+/** Without these the client adds settings, hooks, skills, the user's MCP servers and git history, or saves the conversation. */
 const ISOLATION = ['--restricted', '--strict-mcp-config', '--disable-slash-commands', '--no-session-persistence'];
 const STREAMING = [
   '--input-format=stream-json',
@@ -33,14 +34,14 @@ export function clientArguments({ model, effort }: Conversation, systemPromptFil
   ];
 }
 
-/** Started from a git hook or an agent's hook, sreview inherits variables that lead back to the author's work. */
+/** Started from a git hook or an agent's hook, sreview inherits variables that point to the author's repository and conversation. */
 const INHERITED_CONTEXT = /^(GIT_|CLAUDE|(OLD)?PWD$|MAX_THINKING_TOKENS$)/;
-/** How the client finds its login and its service, which is the user's business. */
+/** Variables that select the client's login and endpoint. These are passed on. */
 const ACCESS =
   /^CLAUDE_(\w*CONFIG_DIR|CODE_(OAUTH_|CLIENT_|CERT_|PROXY_|SKIP_\w+_AUTH|USE_(BEDROCK|VERTEX|FOUNDRY|MANTLE|ANTHROPIC_|GATEWAY_)))/;
 
-export function clientEnvironment(): NodeJS.ProcessEnv {
-  const kept = Object.entries(process.env).filter(([name]) => ACCESS.test(name) || !INHERITED_CONTEXT.test(name));
+export function clientEnvironment(env: Env): Env {
+  const kept = Object.entries(env).filter(([name]) => ACCESS.test(name) || !INHERITED_CONTEXT.test(name));
   return {
     ...Object.fromEntries(kept),
     // Otherwise `@path` in a diff inlines that file.
@@ -51,12 +52,12 @@ export function clientEnvironment(): NodeJS.ProcessEnv {
     // The tools keep the names that the prompts use, and are all offered at once.
     CLAUDE_AGENT_SDK_MCP_NO_PREFIX: '1',
     ENABLE_TOOL_SEARCH: 'false',
-    // Nothing is summarised or clipped behind our back, and every reply passes by as a stream.
+    // The client must not summarise the history or truncate results, and must stream every reply so that it can be checked.
     DISABLE_COMPACT: '1',
     MAX_MCP_OUTPUT_TOKENS: '1000000',
     CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK: '1',
     // Our tools have their own time limits.
     MCP_TOOL_TIMEOUT: '86400000',
-    CLAUDE_CODE_MAX_RETRIES: String(PASSING_TRIES - 1),
+    CLAUDE_CODE_MAX_RETRIES: String(TRANSIENT_TRIES - 1),
   };
 }

@@ -51,7 +51,7 @@ const ClientEvent = z.union([
 ]);
 export type ClientEvent = z.infer<typeof ClientEvent>;
 
-/** One line of the client's output, or null for the many that do not concern us. */
+/** One line of the client's output, or null for a line that sreview does not use. */
 export function readEvent(line: string): ClientEvent | null {
   try {
     return ClientEvent.safeParse(JSON.parse(line)).data ?? null;

@@ -1,4 +1,4 @@
-import { tmpdir } from 'node:os';
+import { tempFolderOf } from '../../core/environment.ts';
 import { UsageError } from '../../core/errors.ts';
 import { runToEnd } from '../../core/subprocess.ts';
 import { createProvider } from '../conversation.ts';
@@ -12,8 +12,8 @@ const HELP_TIMEOUT_MS = 30_000;
 /** The user's own Claude Code, signed in however they chose, as one process for each conversation. */
 export async function openClaudeCode(options: ProviderOptions): Promise<Provider> {
   const help = await runToEnd(PROGRAM, ['--help'], {
-    cwd: tmpdir(),
-    env: clientEnvironment(),
+    cwd: tempFolderOf(options.env),
+    env: clientEnvironment(options.env),
     timeoutMs: HELP_TIMEOUT_MS,
   });
   if (help.exit === 'missing') {

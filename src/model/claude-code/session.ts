@@ -1,10 +1,10 @@
 import { unlessAborted } from '../../core/async.ts';
-import { tokensUsed } from '../anthropic/blocks.ts';
-import { diagnose, LONGEST_WAIT_MS, type RetryableError } from '../anthropic/errors.ts';
-import type { Stop } from '../anthropic/stops.ts';
+import { diagnose } from '../anthropic/errors.ts';
+import { type Stop, tokensUsed } from '../anthropic/messages.ts';
 import type { Call } from '../conversation.ts';
 import { quoted } from '../faults.ts';
 import { NO_TOKENS, type Tokens } from '../prices.ts';
+import { LONGEST_WAIT_MS, type RetryableError } from '../retry.ts';
 import type { Conversation, Fault } from '../types.ts';
 import { type ClientEvent, readEvent } from './events.ts';
 import type { ClientProcess } from './process.ts';
@@ -12,7 +12,7 @@ import type { ToolServer } from './tool-server.ts';
 
 /** How one request of the client's ended. `stop` is null if its stream broke. */
 export type ClientOutcome =
-  | { stop: Stop | null; calls: Call[] /** The client has ended its turn and waits for words. */; idle: boolean }
+  | { stop: Stop | null; calls: Call[] /** The client has ended its turn and waits for a message. */; idle: boolean }
   | { retry: RetryableError; seconds: number }
   | Fault;
 
@@ -23,7 +23,7 @@ export class ClientSession {
   /** What the request being followed has used so far. Null if none was made. */
   used: Tokens | null = null;
   private readonly lines: AsyncIterator<string>;
-  private putBack: ClientEvent | null = null;
+  private unreadEvent: ClientEvent | null = null;
 
   constructor(
     readonly client: ClientProcess,
@@ -39,13 +39,13 @@ export class ClientSession {
     const calls: Call[] = [];
     let counts = {};
     let stop: Stop | null = null;
-    // With no call to hold it, the client either ends its turn or goes on by itself, and only the next event tells.
+    // After a reply with no tool call, the client either ends its turn or makes another request. The next event shows which.
     let stopped = false;
     for (;;) {
       const event = await this.nextEvent();
-      if (event === null) return failure(`exited early (${quoted(await this.client.lastWords())})`);
+      if (event === null) return failure(`exited early (${quoted(await this.client.stderrTail())})`);
       if ((event.type === 'message_start' && this.used !== null) || (event.type === 'retry' && stopped)) {
-        this.putBack = event;
+        this.unreadEvent = event;
         return { stop, calls, idle: false };
       }
       switch (event.type) {
@@ -72,15 +72,15 @@ export class ClientSession {
           });
           break;
         case 'message_stop':
-          // After a refusal the client may turn to another model, which must not be waited for.
+          // After a refusal the client may retry with another model. That reply is not wanted.
           if (calls.length > 0 || stop?.stop_reason === 'refusal') return { stop, calls, idle: false };
           stopped = true;
           break;
         case 'retry': {
           this.used ??= NO_TOKENS;
           const retry = this.diagnose(event.error_status ?? null, event.error, '');
-          const hopeless = event.retry_delay_ms > LONGEST_WAIT_MS;
-          return hopeless ? retry.fault : { retry, seconds: Math.ceil(event.retry_delay_ms / 1000) };
+          const waitIsTooLong = event.retry_delay_ms > LONGEST_WAIT_MS;
+          return waitIsTooLong ? retry.fault : { retry, seconds: Math.ceil(event.retry_delay_ms / 1000) };
         }
         case 'result':
           if (!event.is_error || (stop !== null && stop.stop_reason !== 'end_turn')) return { stop, calls, idle: true };
@@ -97,8 +97,8 @@ export class ClientSession {
 
   /** Null once the client's output has ended. */
   private async nextEvent(): Promise<ClientEvent | null> {
-    let event = this.putBack;
-    this.putBack = null;
+    let event = this.unreadEvent;
+    this.unreadEvent = null;
     while (event === null || event.type === 'control_request') {
       if (event) this.tools.receive(event.request_id, event.request.message);
       const line = await unlessAborted(this.lines.next(), this.signal);

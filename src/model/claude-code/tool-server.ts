@@ -7,10 +7,11 @@ import {
   ListToolsRequestSchema,
 } from '@modelcontextprotocol/sdk/types.js';
 import { VERSION } from '../../core/package.ts';
+import { prompt } from '../../core/prompts.ts';
 import type { Tool } from '../types.ts';
 import { SERVER } from './command.ts';
 
-/** Past this size the client would swap a result for a file name. It allows no more. */
+/** The client replaces a larger result with a file name. This is the highest limit that it accepts. */
 const LARGEST_RESULT = { 'anthropic/maxResultSizeChars': 500_000 };
 
 export interface ToolServer {
@@ -22,7 +23,7 @@ export interface ToolServer {
 
 /**
  * Offers the tools over MCP but runs none. The client asks as soon as a call has streamed in, before the reply's stop
- * reason is known, so its question waits here until the loop has judged the reply and run the tool.
+ * reason is known, so its request waits here until the conversation has checked the reply and run the tool.
  */
 export async function serveTools(tools: Tool[], send: (message: object) => void): Promise<ToolServer> {
   const slots = new Map<unknown, { result: Promise<CallToolResult>; fill(result: CallToolResult): void }>();
@@ -47,7 +48,7 @@ export async function serveTools(tools: Tool[], send: (message: object) => void)
   }));
   server.setRequestHandler(CallToolRequestSchema, ({ params }) => {
     const callId = params._meta?.['claudecode/toolUseId'];
-    if (callId === undefined) throw new Error('This version of Claude Code does not say which call it is making.');
+    if (callId === undefined) throw new Error(prompt('model/tool-errors#no-call-id'));
     return slotFor(callId).result;
   });
 

@@ -20,7 +20,7 @@ const at = (line: number, overrides: Partial<Finding> = {}) =>
     quote: `line ${line}`,
     frame: [],
     title: `Defect ${line}.`,
-    suggestion: 'mended',
+    suggestion: 'fixed',
     ...overrides,
   });
 
@@ -45,7 +45,7 @@ describe('a first run', () => {
     });
     expect(github.reviews).toMatchObject([{ event: 'COMMENT', commit_id: HEAD_SHA }]);
     expect(github.inlineComments).toMatchObject([
-      { path: 'long.js', side: 'RIGHT', line: 5, body: expect.stringContaining('```suggestion\nmended\n```') },
+      { path: 'long.js', side: 'RIGHT', line: 5, body: expect.stringContaining('```suggestion\nfixed\n```') },
       { start_line: 20, line: 21, body: expect.stringContaining('```suggestion\n```') },
     ]);
     expect(github.inlineComments[0].body).toMatch(/regression[\s\S]*\$ node probe.js[\s\S]*exit 0[\s\S]*TypeError/);

@@ -1,8 +1,33 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Fault, ProviderOptions } from '../types.ts';
-import { LONGEST_WAIT_MS, type RetryableError } from './errors.ts';
+import type { Fault, ProviderOptions } from './types.ts';
 
+/** Why a request gave no usable reply. */
+export interface RetryableError {
+  /** What happened, as a clause. */
+  cause: string;
+  /** The fault to report once no tries are left. */
+  fault: Fault;
+  /** The most tries, counting the first. */
+  tries: number;
+}
+
+export const TRANSIENT_TRIES = 5;
+/** If an endpoint asks for a longer wait than this, the request is not retried. */
+export const LONGEST_WAIT_MS = 120_000;
 const FIRST_WAIT_MS = 1000;
+
+export function retryable(
+  cause: string,
+  remedy: string,
+  tries: number,
+  kind: Fault['kind'] = 'service',
+): RetryableError {
+  return { cause, tries, fault: { kind, message: `${cause}. ${remedy}` } };
+}
+
+export function malformed(cause: string): RetryableError {
+  return retryable(cause, 'Run again, or with another --model.', 3);
+}
 
 /** The wait that the server asks for, in milliseconds, seconds or as a date. */
 function askedWait(headers: Headers | undefined): number | null {
@@ -14,7 +39,7 @@ function askedWait(headers: Headers | undefined): number | null {
   return readings.find((wait) => wait >= 0) ?? null;
 }
 
-/** Waits out a setback that may pass, or returns the fault to end with. `tried` counts the try that just failed. */
+/** Waits before the next try, or returns the fault if there is to be none. `tried` counts the try that just failed. */
 export async function waitToRetry(
   { cause, fault, tries }: RetryableError,
   tried: number,
@@ -24,7 +49,7 @@ export async function waitToRetry(
   const advice = headers?.get('x-should-retry');
   const allowed = advice === 'false' ? 1 : advice === 'true' ? Math.max(tries, 2) : tries;
   if (tried >= allowed) return tried > 1 ? { ...fault, message: `${fault.message} Tried ${tried} times.` } : fault;
-  // The jitter keeps concurrent parts from all coming back at the same moment.
+  // The jitter keeps concurrent parts from all retrying at the same moment.
   const wait = askedWait(headers) ?? FIRST_WAIT_MS * 2 ** (tried - 1) * (1 - Math.random() / 4);
   const seconds = Math.ceil(wait / 1000);
   if (wait > LONGEST_WAIT_MS) {

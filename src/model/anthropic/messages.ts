@@ -1,0 +1,76 @@
+// Content blocks, token counts and stop reasons of the Messages API, which Claude Code also uses.
+import { quoted, tooLong } from '../faults.ts';
+import type { Tokens } from '../prices.ts';
+import { malformed, type RetryableError } from '../retry.ts';
+import type { Fault } from '../types.ts';
+
+/** The service rejects a text block that is blank. */
+export function textBlocks(...texts: string[]): { type: 'text'; text: string }[] {
+  return texts.filter((text) => text.trim() !== '').map((text) => ({ type: 'text', text }));
+}
+
+/** A copy of JSON data in which half a surrogate pair, which the service rejects, has become U+FFFD. */
+export function wellFormed<Value>(value: Value): Value {
+  if (typeof value === 'string') return value.replace(/\p{Surrogate}/gu, '\ufffd') as Value;
+  if (Array.isArray(value)) return value.map(wellFormed) as Value;
+  if (typeof value !== 'object' || value === null) return value;
+  return Object.fromEntries(Object.entries(value).map(wellFormed)) as Value;
+}
+
+/** Reads the service's `usage`. Other servers leave fields out, and those count as zero. */
+export function tokensUsed(usage: unknown): Tokens {
+  const counted = (field: string): number => {
+    const value: unknown = Object(usage)[field];
+    return typeof value === 'number' && value > 0 ? value : 0;
+  };
+  return {
+    input: counted('input_tokens'),
+    output: counted('output_tokens'),
+    cacheRead: counted('cache_read_input_tokens'),
+    cacheWrite: counted('cache_creation_input_tokens'),
+  };
+}
+
+export interface Stop {
+  stop_reason: string | null;
+  stop_sequence?: string | null;
+  stop_details?: { category?: string | null } | null;
+}
+
+/** Why a reply with this stop reason cannot be used, or null if it can. The caller handles `max_tokens`. */
+export function judgeStop(stop: Stop, hasCalls: boolean): RetryableError | Fault | null {
+  switch (stop.stop_reason) {
+    case 'tool_use':
+      return null;
+    case 'end_turn':
+    case 'pause_turn':
+      return hasCalls ? malformed(`A reply had a tool call, yet stopped with ${stop.stop_reason}`) : null;
+    case 'schema_enforcement_failed':
+      return malformed("The model's output did not match its schema");
+    case 'refusal':
+      return refused(stop.stop_details?.category);
+    case 'model_context_window_exceeded':
+      return tooLong('the reply was cut at its end');
+    case 'stop_sequence':
+      return {
+        kind: 'service',
+        message: `The reply was cut at the stop sequence ${quoted(String(stop.stop_sequence))}, which sreview did not set. Remove it from the server's or the gateway's settings.`,
+      };
+    default:
+      return {
+        kind: 'service',
+        message: `The reply stopped for an unknown reason, ${quoted(String(stop.stop_reason))}, and was not used. Run again, and update sreview if it recurs.`,
+      };
+  }
+}
+
+function refused(category: string | null | undefined): Fault {
+  const remedy =
+    category === 'reasoning_extraction'
+      ? 'Look in the criteria or the task for words that ask for its reasoning, and ask for evidence instead.'
+      : 'Harmless work can set this off, security code above all. Try another model with --model, or have a person do it.';
+  return {
+    kind: 'refusal',
+    message: `The model declined to answer${category ? ` (category ${quoted(category)})` : ''}. ${remedy}`,
+  };
+}
