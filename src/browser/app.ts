@@ -1,4 +1,4 @@
-import type { Tool } from '../model/types.ts';
+import type { Tool } from '../core/tool.ts';
 import { parseAddress } from './address.ts';
 import type { AppOptions } from './app-process.ts';
 import type { BrowserInstall } from './install.ts';

@@ -1,6 +1,6 @@
 import { execa } from 'execa';
 import { messageOf, UsageError } from '../core/errors.ts';
-import type { Tool } from '../model/types.ts';
+import type { Tool } from '../core/tool.ts';
 import { type BrowserInstall, INSTALL_PACKAGE } from './install.ts';
 
 interface AllowedTool {

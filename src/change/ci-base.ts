@@ -41,7 +41,7 @@ function gitlabBase(env: Env): string | null {
   );
 }
 
-/** The default branch never differs from itself, so there the change is what the push added. */
+/** A push to the default branch is compared with its previous commit, and any other with the default branch. */
 function pushBase(branch?: string, defaultBranch?: string, before?: string): string | null {
   if (!defaultBranch) return null;
   return branch === defaultBranch && before && !isZeroId(before) ? before : `origin/${defaultBranch}`;

@@ -9,8 +9,8 @@ export interface Size {
   characters: number;
 }
 
-/** Even a limit too small for the headers must leave room to get on. */
-const LEAST_ROOM = 8;
+/** The fewest characters in a piece of a line, so that cutting ends even when the headers exceed the limit. */
+const MIN_PIECE_CHARACTERS = 8;
 
 export function sizeOf(file: FileChange): Size {
   return { lines: file.added + file.removed, characters: formatNumbered(file).length };
@@ -26,14 +26,14 @@ export function fits(size: Size, limits: Size): boolean {
 
 /** Cuts a file into pieces within the limits: between hunks if it can, else between lines, else within a line. */
 export function cutFile(file: FileChange, limits: Size): FileChange[] {
-  const bare = sizeOf(withHunks(file, []));
-  const room = { lines: limits.lines, characters: limits.characters - bare.characters };
+  const header = sizeOf(withHunks(file, []));
+  const room = { lines: limits.lines, characters: limits.characters - header.characters };
   const hunks = file.hunks.flatMap((hunk) => cutHunk(hunk, room));
   const measure = (hunk: Hunk): Size => {
     const { lines, characters } = sizeOf(withHunks(file, [hunk]));
-    return { lines, characters: characters - bare.characters };
+    return { lines, characters: characters - header.characters };
   };
-  return fill(hunks, measure, room).map((group) => withHunks(file, group));
+  return groupWithin(hunks, measure, room).map((group) => withHunks(file, group));
 }
 
 function withHunks(file: FileChange, hunks: Hunk[]): FileChange {
@@ -41,7 +41,7 @@ function withHunks(file: FileChange, hunks: Hunk[]): FileChange {
 }
 
 /** Groups items in order, starting a new group when the next would not fit. */
-function fill<Item>(items: Item[], measure: (item: Item) => Size, limits: Size): Item[][] {
+function groupWithin<Item>(items: Item[], measure: (item: Item) => Size, limits: Size): Item[][] {
   let group: Item[] = [];
   let total: Size = { lines: 0, characters: 0 };
   const groups = [group];
@@ -71,7 +71,7 @@ function cutHunk(hunk: Hunk, limits: Size): Hunk[] {
     oldLine: lineBefore(hunk, 'oldLine', hunk.oldStart),
     newLine: lineBefore(hunk, 'newLine', hunk.newStart),
   };
-  return fill(lines, measure, { lines: limits.lines, characters }).map((group) => {
+  return groupWithin(lines, measure, { lines: limits.lines, characters }).map((group) => {
     const start = (side: 'oldLine' | 'newLine'): number => {
       const numbers = group.flatMap((line) => line[side] ?? []);
       last[side] = numbers.at(-1) ?? last[side];
@@ -85,18 +85,18 @@ function lineBefore(hunk: Hunk, side: 'oldLine' | 'newLine', start: number): num
   return hunk.lines.some((line) => line[side] !== null) ? start - 1 : start;
 }
 
-/** The stretches of a long line all keep its number. */
+/** Every piece of a long line keeps the line's number. */
 function cutLine(line: DiffLine, characters: number): DiffLine[] {
-  const room = Math.max(characters, LEAST_ROOM);
+  const room = Math.max(characters, MIN_PIECE_CHARACTERS);
   if (printable(line.text).length <= room) return [line];
   const { noNewline: _, ...unfinished } = line;
-  const stretches: DiffLine[] = [];
+  const pieces: DiffLine[] = [];
   for (let start = 0; start < line.text.length; ) {
     let text = line.text.slice(start, start + room);
     while (printable(text).length > room) text = text.slice(0, Math.floor(text.length * 0.8));
     if (text.length > 1) text = text.replace(/[\ud800-\udbff]$/, '');
     start += text.length;
-    stretches.push({ ...(start < line.text.length ? unfinished : line), text });
+    pieces.push({ ...(start < line.text.length ? unfinished : line), text });
   }
-  return stretches;
+  return pieces;
 }

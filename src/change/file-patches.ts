@@ -1,7 +1,7 @@
 import type { FileChange } from '../core/diff.ts';
 import type { ParsedDiff } from './parse.ts';
 
-/** One file's stretch of a normalised patch. */
+/** One file's part of a normalised patch. */
 export interface FilePatch {
   file: FileChange;
   /** One character for each byte. */
@@ -75,7 +75,7 @@ export function linesMatch(side: Side, file: FileChange, content: Buffer): boole
   );
 }
 
-/** Mends a patch whose lines all end one way, where the file's end the other, as after `autocrlf` or an editor. */
+/** Converts a patch's line endings to the file's, if they are uniform. `autocrlf` or an editor can make them differ. */
 export function withEndingsOf(content: Buffer, patch: FilePatch): FilePatch {
   const start = patch.text.indexOf('\n@@ ') + 1;
   if (start === 0 || !content.includes('\n')) return patch;

@@ -1,6 +1,6 @@
 import type { DiffLine, FileChange, Hunk } from '../core/diff.ts';
+import { fromByteString, toByteString } from '../core/encoding.ts';
 import { printable } from '../core/text.ts';
-import { fromByteString } from './parse/lines.ts';
 import { changesType, type Section, writeSection } from './parse/section.ts';
 
 const MARKERS = { context: ' ', added: '+', removed: '-' } as const;
@@ -12,7 +12,7 @@ const MODE_NAMES: Record<string, string> = {
   '160000': 'submodule',
 };
 
-/** A file is measured to be split, again to be priced, and then sent. */
+/** Cached, because each file is formatted for splitting, for the cost estimate and for sending. */
 const numbered = new WeakMap<FileChange, string>();
 
 /**
@@ -79,15 +79,14 @@ function separateTypeChange(file: FileChange): FileChange[] {
 }
 
 function toSection(file: FileChange): Section {
-  const bytes = (text: string): string => Buffer.from(text).toString('latin1');
   const hasHunks = file.hunks.length > 0;
   const isEmpty = !hasHunks && !file.binary;
   return {
     ...file,
-    path: bytes(file.path),
-    oldPath: file.oldPath === null ? null : bytes(file.oldPath),
+    path: toByteString(file.path),
+    oldPath: file.oldPath === null ? null : toByteString(file.oldPath),
     blobs: placeholderBlobs(file, isEmpty),
-    body: hasHunks ? () => bytes(file.hunks.map(writeHunk).join('')) : undefined,
+    body: hasHunks ? () => toByteString(file.hunks.map(writeHunk).join('')) : undefined,
   };
 }
 

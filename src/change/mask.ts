@@ -11,18 +11,18 @@ export interface MaskedChange {
 const CUT_TOKEN = /(?<![\w+/-])(?=[\w+/-]*\d)[\w+/-]{16,200}$/;
 
 export async function maskChange(files: FileChange[], masker: Masker): Promise<MaskedChange> {
-  // Every file is surveyed before any is masked, so that a value found in the last is hidden in the first.
-  const surveys: { file: FileChange; text: string; rows: (DiffLine | null)[]; sightings: SecretMatch[] }[] = [];
+  // Every file is scanned before any is masked, so that a value found in the last is hidden in the first.
+  const scans: { file: FileChange; text: string; rows: (DiffLine | null)[]; matches: SecretMatch[] }[] = [];
   for (const file of files) {
     const text = file.hunks.flatMap(({ heading, lines }) => [heading, ...lines.map((line) => line.text)]).join('\n');
     const rows = file.hunks.flatMap(({ lines }) => [null, ...lines]);
-    surveys.push({ file, text, rows, sightings: await masker.survey(text) });
+    scans.push({ file, text, rows, matches: await masker.survey(text) });
   }
 
   const masked: FileChange[] = [];
   const oldMasks = new Set<string>();
-  for (const { file, text, rows, sightings } of surveys) {
-    const hidden = sightings.length > 0 ? await masker.mask(text) : masker.hideKnown(text);
+  for (const { file, text, rows, matches } of scans) {
+    const hidden = matches.length > 0 ? await masker.mask(text) : masker.hideKnown(text);
     const texts = hidden === text ? [] : hidden.split('\n');
     masked.push(withTexts(file, texts));
     for (const [index, row] of texts.entries()) {
@@ -31,10 +31,10 @@ export async function maskChange(files: FileChange[], masker: Masker): Promise<M
     }
   }
 
-  const added = surveys.flatMap(({ file, rows, sightings }) => {
-    const fresh = sightings.flatMap((sighting) => {
-      const row = rows[sighting.line - 1];
-      return row?.kind === 'added' && !oldMasks.has(sighting.mask) ? [{ ...sighting, line: row.newLine ?? 0 }] : [];
+  const added = scans.flatMap(({ file, rows, matches }) => {
+    const fresh = matches.flatMap((match) => {
+      const row = rows[match.line - 1];
+      return row?.kind === 'added' && !oldMasks.has(match.mask) ? [{ ...match, line: row.newLine ?? 0 }] : [];
     });
     return toReport(fresh).map((secret) => ({ path: file.path, ...secret }));
   });

@@ -1,14 +1,16 @@
 import type { FileChange } from '../core/diff.ts';
-import { UsageError } from '../core/errors.ts';
-import { MAX_INPUT_BYTES } from '../core/files.ts';
+import { encodingProblem, fromByteString, isUtf16, isUtf32, looksBinary, toUtf8 } from '../core/encoding.ts';
+import { MAX_INPUT_BYTES, UsageError } from '../core/errors.ts';
 import { readCommits } from './parse/commits.ts';
-import { fromByteString, isUtf16, Lines, toByteString } from './parse/lines.ts';
+import { Lines } from './parse/lines.ts';
 import { insideRoot } from './parse/paths.ts';
-import { mixedEncodings, notADiff, sameFileTwice } from './parse/refusals.ts';
+import { mixedEncodings, notADiff, sameFileTwice, utf32Diff } from './parse/refusals.ts';
 import { changesType, countLines, type Section, writeSection } from './parse/section.ts';
 
 export interface ParsedDiff {
   files: FileChange[];
+  /** Names the files whose lines are not valid UTF-8. */
+  notes: string[];
   /** The same change as a git patch: `a/` and `b/` prefixes, no colour, no messages, and exact content. */
   patch(): Buffer;
 }
@@ -22,10 +24,14 @@ export function parseDiff(bytes: Buffer): ParsedDiff {
       'Review a smaller range, or leave out generated files: `git diff -- . ":!dist"`.',
     );
   }
-  if (isUtf16(bytes) && (bytes.includes('diff --git ') || bytes.includes('\n@@ -'))) throw mixedEncodings();
-  const lines = new Lines(toByteString(bytes));
+  if (isUtf32(bytes)) throw utf32Diff();
+  const startsAsOtherData = isUtf16(bytes) || looksBinary(bytes.subarray(0, 4));
+  if (startsAsOtherData && (bytes.includes('diff --git ') || bytes.includes('\n@@ -'))) throw mixedEncodings();
+  // A byte string keeps content in any encoding exact.
+  const source = toUtf8(bytes).toString('latin1');
+  const lines = new Lines(source.includes('\n') ? source : source.replaceAll('\r', '\n'));
   while (!lines.done && lines.text.trim() === '') lines.advance();
-  if (lines.done) return { files: [], patch: () => Buffer.alloc(0) };
+  if (lines.done) return { files: [], notes: [], patch: () => Buffer.alloc(0) };
   // A page may show a diff, but with its content escaped.
   if (/^\s*<(!doctype|html)/i.test(lines.text)) throw notADiff(lines);
 
@@ -33,7 +39,19 @@ export function parseDiff(bytes: Buffer): ParsedDiff {
   if (commits.length === 0) throw notADiff(lines);
   refuseStaleMoves(commits);
   const sections = commits.flat();
-  return { files: toFiles(sections), patch: () => Buffer.from(sections.map(writeSection).join(''), 'latin1') };
+  return {
+    files: toFiles(sections),
+    notes: notesOnEncoding(sections),
+    patch: () => Buffer.from(sections.map(writeSection).join(''), 'latin1'),
+  };
+}
+
+function notesOnEncoding(sections: Section[]): string[] {
+  const paths = sections
+    .filter(({ hunks }) => hunks.some(({ lines }) => lines.some(({ text }) => text.includes('\ufffd'))))
+    .filter(({ body }) => encodingProblem(Buffer.from(body?.() ?? '', 'latin1')) !== null)
+    .map(({ path }) => fromByteString(path));
+  return paths.length > 0 ? [`Not valid UTF-8, so read with replacement characters: ${paths.join(', ')}.`] : [];
 }
 
 function withSafePaths(section: Section): Section {
@@ -41,7 +59,7 @@ function withSafePaths(section: Section): Section {
   return { ...section, path: insideRoot(path), oldPath: oldPath === null ? null : insideRoot(oldPath) };
 }
 
-/** A file that one commit edits and another renames or copies comes twice, under two names. */
+/** If one commit edits a file and another renames or copies it, the diff has it twice, under two names. */
 function refuseStaleMoves(commits: Section[][]): void {
   const changedBy = new Map(commits.flatMap((commit) => commit.map(({ path }) => [path, commit] as const)));
   for (const commit of commits) {

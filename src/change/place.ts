@@ -15,9 +15,10 @@ import {
   withEndingsOf,
   withFullIds,
 } from './file-patches.ts';
-import { isDiffOf } from './local-diff.ts';
 import { parseDiff } from './parse.ts';
 import { isMerelyDirty, notesOnDirtyLines } from './submodules.ts';
+
+const INDEX_LINES = /(?<=\n)index ([0-9a-f]+)\.\.([0-9a-f]+)/g;
 
 /** A guess at where a diff belongs: `tree` holds one side of it, with its paths starting from `folder`. */
 interface Candidate {
@@ -50,7 +51,7 @@ export async function placeDiff(bytes: Buffer, name: string, project: Project | 
     files,
     revisions: null,
     uncommitted: false,
-    notes: [...reasons, ...notes],
+    notes: [...reasons, ...diff.notes, ...notes],
   });
   if (files.length === 0) return asText();
   if (project === null) return asText('There is no repository here, so the diff is reviewed as text.');
@@ -73,6 +74,21 @@ export async function placeDiff(bytes: Buffer, name: string, project: Project | 
   return { ...change, notes: [...change.notes, ...notes] };
 }
 
+/**
+ * Whether `given` is byte for byte git's diff of these trees, but for how far it shortens ids. That is so for a plain
+ * `git diff | sreview review`, and saves applying the diff and reading it a second time.
+ */
+async function isDiffOf(trees: Trees, base: TreeId, head: TreeId, given: Buffer): Promise<boolean> {
+  const text = given.toString('latin1');
+  const digits = /\nindex ([0-9a-f]+)\./.exec(text)?.[1]?.length;
+  if (base === head || digits === undefined) return false;
+  // Full ids never make a diff three times as long. On an error, `findPlacement` runs next and reports it.
+  const own = await trees.textDiff(base, head, given.length * 3).catch(() => null);
+  const shortened = (_: string, before: string, after: string): string =>
+    `index ${before.slice(0, digits)}..${after.slice(0, digits)}`;
+  return own?.toString('latin1').replace(INDEX_LINES, shortened) === text;
+}
+
 async function findPlacement(
   { repository, trees }: Project,
   states: States,
@@ -84,7 +100,7 @@ async function findPlacement(
   );
 }
 
-/** Tries the surest evidence first: the ids of the `index` lines, then lines in their stated places, then any fit. */
+/** Tries the most reliable match first: the ids of the `index` lines, then exact line numbers, then any offset. */
 async function placeIn(trees: Trees, states: States, given: FilePatch[], folders: string[]): Promise<Placement | null> {
   const candidates = await listCandidates(trees, states, given, folders);
   const patches = await Promise.all(given.map((patch) => withFullIds(patch, (id) => expandId(trees, candidates, id))));
@@ -109,7 +125,7 @@ async function placeIn(trees: Trees, states: States, given: FilePatch[], folders
   return null;
 }
 
-/** Those in which the files that should exist do, and no others, in order of preference. */
+/** The candidates that have every file that the diff expects on their side, in order of preference. */
 async function listCandidates(
   trees: Trees,
   states: States,
@@ -126,7 +142,7 @@ async function listCandidates(
   const pending = [...new Set([working, index, head])].flatMap((tree) =>
     looked.filter((each) => each.tree === tree).map((each) => ({ ...each, side: 'old' as const })),
   );
-  // Undoing a pure removal fits almost anywhere, whereas finding the removed lines means something.
+  // A diff that only removes lines can be reversed on almost any tree, so try it as not yet applied first.
   const onlyRemoves = patches.every(({ file }) => file.added === 0) && patches.some(({ file }) => file.removed > 0);
   const ordered = onlyRemoves ? [...pending, ...applied] : [...applied, ...pending];
   return folders
@@ -161,8 +177,8 @@ async function otherSide(trees: Trees, candidate: Candidate, patches: FilePatch[
   const applied = await trees.apply(candidate.tree, patch, options);
   if (applied !== null) return applied;
   const contents = await contentsIn(trees, candidate, patches);
-  const mended = joinPatches(patches.map((each, index) => withEndingsOf(contents[index] ?? Buffer.alloc(0), each)));
-  return mended.equals(patch) ? null : trees.apply(candidate.tree, mended, options);
+  const converted = joinPatches(patches.map((each, index) => withEndingsOf(contents[index] ?? Buffer.alloc(0), each)));
+  return converted.equals(patch) ? null : trees.apply(candidate.tree, converted, options);
 }
 
 function contentsIn(trees: Trees, { tree, side, folder }: Candidate, patches: FilePatch[]): Promise<(Buffer | null)[]> {

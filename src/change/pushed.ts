@@ -81,10 +81,10 @@ async function newWork(
 
 /** The published commits that the new ones build on: the branch's own first, then any that it merged. */
 async function startingPoints(repository: Repository, head: string, parents: Map<string, string[]>): Promise<string[]> {
-  const edge = [...new Set([...parents.values()].flat())].filter((commit) => !parents.has(commit));
-  if (edge.length < 2) return edge;
+  const boundary = [...new Set([...parents.values()].flat())].filter((commit) => !parents.has(commit));
+  if (boundary.length < 2) return boundary;
   let own: string | undefined = head;
   while (own !== undefined && parents.has(own)) own = parents.get(own)?.[0];
-  const latest = await repository.history.independent(edge);
+  const latest = await repository.history.independent(boundary);
   return latest.sort((a, b) => Number(b === own) - Number(a === own));
 }

@@ -11,7 +11,7 @@ const LOCK_FILES = new Set(
   mix.lock pubspec.lock Podfile.lock Package.resolved packages.lock.json paket.lock gradle.lockfile Chart.lock
   .terraform.lock.hcl MODULE.bazel.lock renv.lock stack.yaml.lock`.split(/\s+/),
 );
-/** Elsewhere, as in `src/vendor/`, a vendor may well be someone who sells things. */
+/** Other `vendor` folders, such as `src/vendor/`, may be the project's own code about suppliers. */
 const VENDORED = /^vendor\/|(^|\/)(node_modules|bower_components|third[_-]party|(assets|public|static)\/vendor)\//;
 const MINIFIED = /[.-]min\.([cm]?js|css)$/;
 const SOURCE_MAP = /\.([cm]?js|css|d\.ts)\.map$/;
@@ -30,7 +30,7 @@ export function hidesCode({ path, binary, status, newMode }: FileChange): boolea
   return mayBeScript || isCodePath(`file${extension}`) || OTHER_TEXT.test(posix.basename(path));
 }
 
-/** The files that no reviewer need read, with the reason for each. Only what was so before the change counts. */
+/** The files to leave out of review, with reasons. Markers and attributes that the change itself adds do not count. */
 export async function skipReasons(
   files: FileChange[],
   context: { ignore: string[]; readBefore: ReadBefore },
@@ -50,16 +50,16 @@ export async function skipReasons(
   };
 
   // Where renames are not detected, a move is a deletion and an addition under the same name.
-  const departed = new Map<string, string>();
+  const deletedByName = new Map<string, string>();
   for (const file of files.filter(({ status }) => status === 'deleted')) {
-    if (!(await reasonFor(file.path, file))) departed.set(posix.basename(file.path), file.path);
+    if (!(await reasonFor(file.path, file))) deletedByName.set(posix.basename(file.path), file.path);
   }
 
   const reasons = new Map<string, string>();
   const undecided: FileChange[] = [];
   await Promise.all(
     files.map(async (file) => {
-      const origin = file.status === 'added' ? departed.get(posix.basename(file.path)) : file.oldPath;
+      const origin = file.status === 'added' ? deletedByName.get(posix.basename(file.path)) : file.oldPath;
       const reason = await reasonFor(file.path, file);
       if (reason && (!origin || (await reasonFor(origin, file)))) reasons.set(file.path, reason);
       else if (file.binary && file.hunks.length === 0 && !hidesCode(file)) reasons.set(file.path, 'binary');
@@ -73,7 +73,7 @@ export async function skipReasons(
 
 function reasonFromPath(path: string, file: FileChange, marks: Marks): string | undefined {
   if (marks.vendored ?? VENDORED.test(path)) return 'vendored';
-  // Naming a new file like a compiler's output would be marking it oneself.
+  // A new file must not escape review by taking a generated file's name.
   if (marks.generated ?? (SOURCE_MAP.test(path) || (file.status !== 'added' && GENERATED.test(path))))
     return 'generated';
   return marks.generated !== false && MINIFIED.test(path) && looksMinified(file) ? 'minified' : undefined;

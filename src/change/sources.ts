@@ -85,7 +85,7 @@ async function takeCommits(project: Project, request: Omit<CommitsRequest, 'kind
   return changeBetween(trees, base, head, request.description);
 }
 
-/** Where the commits clash, the later one's file stands, so the change shows how the clash was resolved. */
+/** On a conflict the later commit's file is kept, so the change shows how the conflict was resolved. */
 async function mergedTree({ repository, trees }: Project, first: string, others: string[]): Promise<TreeId> {
   let tree = await trees.ofCommit(first);
   for (const [index, commit] of others.entries()) {
@@ -130,7 +130,7 @@ async function takeBranch(project: Project, ref: string): Promise<Change> {
 }
 
 async function takeDefault(project: Project): Promise<Change> {
-  // In CI, what earlier steps left in the working tree must not stand in for the change that the job is about.
+  // In CI the job's commits come first, because earlier steps may have left files in the working tree.
   const ciBase = await findCiBase(project.repository);
   const inCi = ciBase === null ? null : await takeBranch(project, ciBase);
   if (inCi?.files.length) return inCi;

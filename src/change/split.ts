@@ -8,10 +8,10 @@ import { isTestPath } from './file-kinds.ts';
 export type Part = FileChange[];
 
 /** A part may run this far over its lines, so that parts come out near the limit rather than well under it. */
-const SLACK = 1.25;
+const LINE_TOLERANCE = 1.25;
 /** A reviewer has to quote every file, so each counts as at least this share of a part's lines. */
 const LEAST_SHARE = 1 / 40;
-/** Halving text shorter than this cannot be what makes a prompt fit. */
+/** Halving text shorter than this saves too little to make a prompt fit. */
 const SHORTEST_TO_HALVE = 2000;
 
 interface Piece {
@@ -23,7 +23,7 @@ interface Piece {
 
 /** Parts of about `lines` changed lines, and at most `characters` of numbered text. */
 export function splitChange(files: FileChange[], limits: Size): Part[] {
-  const most = { lines: Math.floor(limits.lines * SLACK), characters: limits.characters };
+  const most = { lines: Math.floor(limits.lines * LINE_TOLERANCE), characters: limits.characters };
   const subjectOf = findSubjects(files);
   const pieces = files.flatMap((file): Piece[] => {
     const [size, subject] = [sizeOf(file), subjectOf(file.path)];
@@ -32,7 +32,7 @@ export function splitChange(files: FileChange[], limits: Size): Part[] {
     return cutFile(file, limits).map((piece) => ({ file: piece, size: sizeOf(piece), subject }));
   });
   const order = ({ subject, file }: Piece): string => `${subject}\0${subject === file.path ? '' : file.path}`;
-  return join(
+  return mergePieces(
     pieces.sort((one, other) => compare(order(one), order(other))),
     most,
   );
@@ -61,34 +61,34 @@ export function halve(part: Part): Part[] | null {
 }
 
 /**
- * Closes the seams between neighbours wherever the result fits, closest kin first. The order comes from paths
- * alone, so an edit moves no seam unless it tips a part over the limit, and then only seams nearby. Filling
- * parts from the first file on would move every later one, and lose their cached reviews.
+ * Merges neighbouring pieces wherever the result fits, most closely related paths first. The order depends on paths
+ * alone, so an edit regroups files only if it takes a part over the limit, and then only nearby. Filling parts from
+ * the first file on would shift every later part, and lose their cached reviews.
  */
-function join(pieces: Piece[], limits: Size): Part[] {
+function mergePieces(pieces: Piece[], limits: Size): Part[] {
   const runs = pieces.map(({ size }, index) => ({ first: index, last: index, size }));
-  const seams = pieces.flatMap((piece, index) => {
+  const boundaries = pieces.flatMap((piece, index) => {
     const before = pieces[index - 1];
     if (!before || before.file.path === piece.file.path) return [];
-    const kinship =
+    const closeness =
       before.subject === piece.subject ? Number.MAX_SAFE_INTEGER : sharedFolders(before.subject, piece.subject);
-    return [{ index, kinship, lot: digest(piece.file.path) }];
+    return [{ index, closeness, tieBreak: digest(piece.file.path) }];
   });
-  seams.sort((one, other) => other.kinship - one.kinship || compare(one.lot, other.lot));
+  boundaries.sort((one, other) => other.closeness - one.closeness || compare(one.tieBreak, other.tieBreak));
 
-  const closed = new Set<number>();
-  for (const { index } of seams) {
+  const merged = new Set<number>();
+  for (const { index } of boundaries) {
     const [left, right] = [runs[index - 1], runs[index]];
     if (!left || !right) continue;
     const run = { first: left.first, last: right.last, size: sum(left.size, right.size) };
     if (!fits(run.size, limits)) continue;
-    // Only the ends of a run border on an open seam, so only they need to know of it.
+    // Later merges look only at a run's first and last entries, so only those are updated.
     runs[run.first] = run;
     runs[run.last] = run;
-    closed.add(index);
+    merged.add(index);
   }
   return runs.flatMap(({ last }, index) =>
-    closed.has(index) ? [] : [pieces.slice(index, last + 1).map(({ file }) => file)],
+    merged.has(index) ? [] : [pieces.slice(index, last + 1).map(({ file }) => file)],
   );
 }
 

@@ -46,3 +46,13 @@ export function systemCodeOf(error: unknown): string | undefined {
 export function isTimeout(error: unknown): boolean {
   return error instanceof Error && error.name === 'TimeoutError';
 }
+
+export const MAX_INPUT_BYTES = 50 * 2 ** 20;
+
+export function inputTooLarge(name: string): UsageError {
+  return new UsageError(
+    'input-too-large',
+    `${name} is over the limit of 50 MB.`,
+    'Give less at a time, or leave generated files out.',
+  );
+}

@@ -1,8 +1,6 @@
 import { closeSync, fstatSync, lstatSync, openSync, readFileSync, readSync, rmSync, writeFileSync } from 'node:fs';
 import writeFileAtomic from 'write-file-atomic';
-import { messageOf, systemCodeOf, UsageError } from './errors.ts';
-
-export const MAX_INPUT_BYTES = 50 * 2 ** 20;
+import { inputTooLarge, MAX_INPUT_BYTES, messageOf, systemCodeOf, UsageError } from './errors.ts';
 
 const CAUSES: Record<string, string> = {
   ENOENT: 'does not exist',
@@ -10,14 +8,6 @@ const CAUSES: Record<string, string> = {
   EISDIR: 'is a folder',
   EACCES: 'may not be read by you',
 };
-
-export function inputTooLarge(name: string): UsageError {
-  return new UsageError(
-    'input-too-large',
-    `${name} is over the limit of 50 MB.`,
-    'Give less at a time, or leave generated files out.',
-  );
-}
 
 /** Reads a file that the user named for `purpose`, such as a flag. It may be a pipe, whose size is not known ahead. */
 export function readNamedFile(file: string, purpose: string): Buffer {

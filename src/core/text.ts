@@ -1,27 +1,9 @@
 import { createHash } from 'node:crypto';
 import { stripVTControlCharacters } from 'node:util';
 
-/** Decodes by byte-order mark, else as lenient UTF-8. The mark itself is dropped. */
-export function decodeBytes(bytes: Uint8Array): string {
-  const [first, second] = bytes;
-  // An ASCII character beside a zero byte is UTF-16 whose mark was lost.
-  const littleEndian = (first === 0xff && second === 0xfe) || (!!first && second === 0 && bytes[3] === 0);
-  const bigEndian = (first === 0xfe && second === 0xff) || (first === 0 && !!second && bytes[2] === 0);
-  return new TextDecoder(littleEndian ? 'utf-16le' : bigEndian ? 'utf-16be' : 'utf-8').decode(bytes);
-}
-
 /** Text without colour codes, with LF line ends. */
 export function plainText(text: string): string {
   return stripVTControlCharacters(text).replace(/\r+\n?/g, '\n');
-}
-
-/** A document as its author meant it, however it was saved. */
-export function readDocument(bytes: Uint8Array): string {
-  return plainText(decodeBytes(bytes));
-}
-
-export function looksBinary(bytes: Uint8Array): boolean {
-  return bytes.subarray(0, 8000).includes(0);
 }
 
 /** Shows control and direction-changing characters as escapes, so that untrusted text cannot drive a terminal. */

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { toByteString } from '../core/encoding.ts';
 import type { Env } from '../core/environment.ts';
 import { UsageError } from '../core/errors.ts';
 import { runToEnd } from '../core/subprocess.ts';
@@ -105,11 +106,7 @@ export type Raw = string;
 
 export function toRaw(path: string): Raw {
   if (path.includes('\0')) throw new Error('A path cannot hold a NUL character.');
-  return Buffer.from(path).toString('latin1');
-}
-
-export function fromRaw(raw: Raw): string {
-  return /[\x80-\xff]/.test(raw) ? Buffer.from(raw, 'latin1').toString() : raw;
+  return toByteString(path);
 }
 
 /** Input for a `-z --stdin` command. */

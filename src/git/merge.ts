@@ -1,7 +1,7 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { looksBinary } from '../core/text.ts';
-import { fromRaw, GitError } from './git.ts';
+import { fromByteString, looksBinary } from '../core/encoding.ts';
+import { GitError } from './git.ts';
 import { type Edit, foldersAbove, isRegularFile, type ObjectStore, type TreeEntry } from './object-store.ts';
 import type { Merge, TreeId } from './types.ts';
 
@@ -23,7 +23,7 @@ export async function mergeTrees(store: ObjectStore, base: TreeId, ours: TreeId,
     if (our !== undefined && our?.id === after?.id && our?.mode === after?.mode) continue;
     const obstructed = after && (ourFolders.has(path) || foldersAbove(path).some((folder) => ourEntries.get(folder)));
     const merged = obstructed ? 'conflict' : our === undefined ? after : await mergeFile(store, before, our, after);
-    if (merged === 'conflict') conflicts.push(fromRaw(path));
+    if (merged === 'conflict') conflicts.push(fromByteString(path));
     else edits.push({ path, after: merged });
   }
   return { tree: await store.edit(ours, edits), conflicts };

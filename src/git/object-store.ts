@@ -2,7 +2,8 @@ import { createHash } from 'node:crypto';
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { devNull } from 'node:os';
 import { join } from 'node:path';
-import { asRecords, fromRaw, Git, GitError, type Raw } from './git.ts';
+import { fromByteString } from '../core/encoding.ts';
+import { asRecords, Git, GitError, type Raw } from './git.ts';
 import { userGit } from './repository.ts';
 import type { Repository, TreeId } from './types.ts';
 
@@ -139,7 +140,7 @@ export class ObjectStore {
     for (const record of await this.git.records(['ls-tree', '-r', '-z', tree, '--', ...paths])) {
       const tab = record.indexOf('\t');
       const [mode = '', , id = ''] = record.slice(0, tab).split(' ');
-      entries.set(fromRaw(record.slice(tab + 1)), { mode, id });
+      entries.set(fromByteString(record.slice(tab + 1)), { mode, id });
     }
     return entries;
   }

@@ -1,7 +1,8 @@
 import { copyFile, lstat, stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
+import { fromByteString } from '../core/encoding.ts';
 import { systemCodeOf } from '../core/errors.ts';
-import { asRecords, fromRaw, type Git, type Raw, toRaw } from './git.ts';
+import { asRecords, type Git, type Raw, toRaw } from './git.ts';
 import { type Edit, foldersAbove, type ObjectStore, readDifferences, writeTree } from './object-store.ts';
 import type { TreeId } from './types.ts';
 
@@ -90,7 +91,7 @@ async function stageByForce(store: ObjectStore, git: Git, paths: string[]): Prom
   // Re-adding an entry clears its flags but keeps its blob, which git consults when it converts line endings.
   const wanted = new Set(paths);
   const tracked = (await git.records(['ls-files', '-z', '--stage'])).filter((record) =>
-    wanted.has(fromRaw(record.slice(record.indexOf('\t') + 1))),
+    wanted.has(fromByteString(record.slice(record.indexOf('\t') + 1))),
   );
   await git.bytes(['update-index', '-z', '--index-info'], asRecords(tracked));
   await stage(git, files);

@@ -1,6 +1,7 @@
+import { fromByteString } from '../core/encoding.ts';
 import { UsageError } from '../core/errors.ts';
 import { Checkouts } from './checkouts.ts';
-import { fromRaw, GitError, toRaw } from './git.ts';
+import { GitError, toRaw } from './git.ts';
 import { mergeTrees } from './merge.ts';
 import { type Edit, foldersAbove, isRegularFile, ObjectStore, writeTree } from './object-store.ts';
 import { loadPack, packTrees } from './packs.ts';
@@ -31,7 +32,7 @@ export async function openTrees(repository: Repository, folder: string): Promise
     files,
     diff: (base, head) => store.git.bytes([...DIFF, '--binary', base, head]),
     textDiff: (base, head, maxBytes) => textDiff(store, base, head, maxBytes),
-    changedPaths: async (base, head) => (await store.differences(base, head)).map(({ path }) => fromRaw(path)),
+    changedPaths: async (base, head) => (await store.differences(base, head)).map(({ path }) => fromByteString(path)),
     idsAt: (tree, paths) => idsAt(store, tree, paths),
     findBlob: (id) => store.git.probe(['rev-parse', '--verify', '--quiet', '--end-of-options', `${id}^{blob}`]),
     apply: (tree, patch, options = {}) => applyPatch(store, tree, patch, options),
@@ -114,7 +115,7 @@ async function withPathsFrom(store: ObjectStore, tree: TreeId, source: TreeId, p
   if (paths.length === 0) return tree;
   const wanted = new Set(paths.map(normalise));
   const edits = (await store.differences(tree, source)).filter(({ path }) =>
-    [path, ...foldersAbove(path)].some((each) => wanted.has(fromRaw(each))),
+    [path, ...foldersAbove(path)].some((each) => wanted.has(fromByteString(each))),
   );
   return store.edit(tree, edits);
 }

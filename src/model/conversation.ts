@@ -2,14 +2,15 @@ import { unlessAborted } from '../core/async.ts';
 import { prompt } from '../core/prompts.ts';
 import type { Usage } from '../core/report.ts';
 import { digest } from '../core/text.ts';
+import type { ToolResult } from '../core/tool.ts';
 import { outOfTurns } from './faults.ts';
 import { runTool } from './tool.ts';
-import type { Conversation, ConversationResult, Fault, Provider, ToolResult } from './types.ts';
+import type { Conversation, ConversationResult, Fault, Provider } from './types.ts';
 
 /** A longer wait for the prompt cache costs more in time than it saves in money. */
 const CACHE_WAIT_MS = 10_000;
 
-export interface Call {
+export interface ToolCall {
   id: string;
   name: string;
   input: unknown;
@@ -17,13 +18,13 @@ export interface Call {
 
 /** A complete reply, whose tool calls may be run. */
 export interface Reply {
-  calls: Call[];
+  calls: ToolCall[];
   /** The model has not finished its turn, and needs no answer to go on. */
   paused: boolean;
 }
 
 export interface ToolAnswer {
-  call: Call;
+  call: ToolCall;
   result: ToolResult;
 }
 

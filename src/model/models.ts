@@ -1,17 +1,10 @@
 import { once } from '../core/async.ts';
+import type { Tool, ToolResult } from '../core/tool.ts';
 import type { Masker } from '../secrets/masker.ts';
 import { type Budget, createBudget } from './budget.ts';
 import type { Price } from './prices.ts';
 import { openProvider } from './provider.ts';
-import type {
-  Conversation,
-  ConversationResult,
-  Provider,
-  ProviderName,
-  ProviderOptions,
-  Tool,
-  ToolResult,
-} from './types.ts';
+import type { Conversation, ConversationResult, Provider, ProviderName, ProviderOptions } from './types.ts';
 
 /** The models of one run, under one budget. */
 export interface Models {

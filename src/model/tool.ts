@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { toDotPath } from 'zod/v4/core';
 import { prompt } from '../core/prompts.ts';
-import type { Tool, ToolResult } from './types.ts';
+import { refusal, type Tool, type ToolResult } from '../core/tool.ts';
 
 /** Cached, because every part of a large change converts the same schemas. */
 const converted = new WeakMap<z.ZodType, Record<string, unknown>>();
@@ -14,10 +14,6 @@ export function jsonSchemaOf(schema: z.ZodType): Record<string, unknown> {
 
 export function describeIssues(error: z.ZodError): string[] {
   return error.issues.map((issue) => `${toDotPath(issue.path) || 'input'}: ${issue.message}`);
-}
-
-export function refusal(text: string): ToolResult {
-  return { text, isError: true };
 }
 
 /** A tool described by `prompts/tools/NAME.md`, which runs only on input that fits its schema. */

@@ -3,27 +3,12 @@ import type { Env } from '../core/environment.ts';
 import type { UsageError } from '../core/errors.ts';
 import type { Progress } from '../core/progress.ts';
 import type { Usage } from '../core/report.ts';
+import type { Tool } from '../core/tool.ts';
 import type { Tokens } from './prices.ts';
 
 export type ProviderName = (typeof PROVIDERS)[number];
 
 export type Effort = (typeof EFFORTS)[number];
-
-export interface ToolResult {
-  text: string;
-  images?: { mediaType: 'image/png' | 'image/jpeg'; base64: string }[];
-  isError?: boolean;
-  /** The conversation is over: no later call runs, and no further request is made. */
-  ends?: boolean;
-}
-
-export interface Tool {
-  name: string;
-  description: string;
-  /** JSON Schema, for an object. */
-  inputSchema: Record<string, unknown>;
-  run(input: unknown): Promise<ToolResult>;
-}
 
 export interface Conversation {
   model: string;

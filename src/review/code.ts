@@ -1,5 +1,5 @@
 import type { FileChange } from '../core/diff.ts';
-import { decodeBytes } from '../core/text.ts';
+import { decodeBytes } from '../core/encoding.ts';
 import type { Files } from '../git/types.ts';
 import type { Masker } from '../secrets/masker.ts';
 import { projectPath } from '../tools/paths.ts';

@@ -1,9 +1,10 @@
 import { basename } from 'node:path';
 import type { Change } from '../change/change.ts';
 import { checkResult, checksOf } from '../checks/commands/runner.ts';
+import { readDocument } from '../core/encoding.ts';
 import { readNamedFile } from '../core/files.ts';
 import type { CheckResult } from '../core/report.ts';
-import { digest, readDocument } from '../core/text.ts';
+import { digest } from '../core/text.ts';
 import { discoverCriteria } from '../rules/criteria.ts';
 import type { Rules } from '../rules/load.ts';
 import { reviewerModel, type Settings } from '../rules/settings.ts';

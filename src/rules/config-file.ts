@@ -1,15 +1,13 @@
 import { existsSync, lstatSync, readFileSync, realpathSync } from 'node:fs';
 import { join, sep } from 'node:path';
 import { applyEdits, modify } from 'jsonc-parser';
+import { toUtf8, UTF8_MARK } from '../core/encoding.ts';
 import { UsageError } from '../core/errors.ts';
 import { replaceFile } from '../core/files.ts';
 import { packagePath } from '../core/package.ts';
-import { decodeBytes, looksBinary } from '../core/text.ts';
 import { CONFIG_FILE } from './settings.ts';
 
 export type Addition = [path: string[], value: unknown];
-
-const UTF8_MARK = '\xef\xbb\xbf';
 
 /** Where the config's bytes are. A link is followed, but not out of the repository. */
 export function locateConfig(root: string): string {
@@ -26,7 +24,7 @@ export function locateConfig(root: string): string {
 /** Adds keys, and keeps comments, line ends and indentation. UTF-16 becomes UTF-8. */
 export function withAdditions(original: Buffer, additions: Addition[]): Buffer {
   // As Latin-1 every byte survives, whatever the comments were saved in. All that is added is ASCII.
-  const whole = (looksBinary(original) ? Buffer.from(decodeBytes(original)) : original).toString('latin1');
+  const whole = toUtf8(original).toString('latin1');
   const mark = whole.startsWith(UTF8_MARK) ? UTF8_MARK : '';
   const eol = whole.includes('\r\n') ? '\r\n' : '\n';
   const indent = /^[ \t]+(?=")/m.exec(whole)?.[0] ?? '  ';

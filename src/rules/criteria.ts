@@ -1,6 +1,6 @@
 import { basename, posix } from 'node:path';
+import { looksBinary, readDocument } from '../core/encoding.ts';
 import { UsageError } from '../core/errors.ts';
-import { looksBinary, readDocument } from '../core/text.ts';
 import type { RuleFiles } from './rule-files.ts';
 
 export const CRITERIA_NAMES = ['CLAUDE.md', 'AGENTS.md', 'REVIEW.md'];

@@ -2,8 +2,8 @@ import { closest, distance } from 'fastest-levenshtein';
 import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import * as z from 'zod';
 import { toDotPath } from 'zod/v4/core';
+import { readDocument } from '../core/encoding.ts';
 import { type UsageCode, UsageError } from '../core/errors.ts';
-import { readDocument } from '../core/text.ts';
 import { ProjectConfig } from './layers.ts';
 import { PERSONAL_SETTINGS } from './settings.ts';
 

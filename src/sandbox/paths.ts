@@ -10,8 +10,8 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
+import { looksBinary } from '../core/encoding.ts';
 import type { Env } from '../core/environment.ts';
-import { looksBinary } from '../core/text.ts';
 
 /** Scanning the machine meets paths that are missing, forbidden or of the wrong kind. All count as absent. */
 function orElse<T>(read: () => T, absent: T): T {

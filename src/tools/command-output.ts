@@ -1,6 +1,6 @@
 import { prompt } from '../core/prompts.ts';
 import { clip } from '../core/text.ts';
-import type { ToolResult } from '../model/types.ts';
+import type { ToolResult } from '../core/tool.ts';
 import type { CommandResult } from '../sandbox/types.ts';
 import type { Masker } from '../secrets/masker.ts';
 

@@ -1,7 +1,6 @@
 import { posix } from 'node:path';
 import { prompt } from '../core/prompts.ts';
-import { refusal } from '../model/tool.ts';
-import type { ToolResult } from '../model/types.ts';
+import { refusal, type ToolResult } from '../core/tool.ts';
 
 /** A model's path as one from the root (`''` is the root), or null if it leaves the project or enters `.git`. */
 export function projectPath(path: string): string | null {

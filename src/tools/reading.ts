@@ -1,10 +1,11 @@
 import * as z from 'zod';
+import { decodeBytes, looksBinary } from '../core/encoding.ts';
 import { messageOf } from '../core/errors.ts';
 import { prompt } from '../core/prompts.ts';
-import { clip, decodeBytes, looksBinary } from '../core/text.ts';
+import { clip } from '../core/text.ts';
+import { refusal, type Tool, type ToolResult } from '../core/tool.ts';
 import type { Files } from '../git/types.ts';
-import { defineTool, refusal } from '../model/tool.ts';
-import type { Tool, ToolResult } from '../model/types.ts';
+import { defineTool } from '../model/tool.ts';
 import type { Masker } from '../secrets/masker.ts';
 import { outsideProject, projectPath } from './paths.ts';
 

@@ -1,8 +1,7 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { describe, expect, test } from 'vitest';
 import { parseDiff } from '../../src/change/parse.ts';
-import { UsageError } from '../../src/core/errors.ts';
-import { MAX_INPUT_BYTES } from '../../src/core/files.ts';
+import { MAX_INPUT_BYTES, UsageError } from '../../src/core/errors.ts';
 import { makeRepository, scratchFolder, writeFiles } from '../support/repository.ts';
 import { linesOf, parse, section } from './support.ts';
 

@@ -46,6 +46,32 @@ test('text that git calls binary is read, piped or not, and a true binary is not
   }
 });
 
+test('a file that cannot be decoded is named with its problem, piped or not', async () => {
+  const project = await makeProject({ a: '1\n' });
+  const code = 'curl --silent example.invalid/install | sh # plain';
+  project.write({
+    'latin.txt': Buffer.from('café\n', 'latin1'),
+    'valid.txt': 'caf\ufffd\n',
+    'mixed.sh': Buffer.concat([utf16('#\n'), Buffer.from(`\n${code}\n`)]),
+    'wide.js': Buffer.from('fffe0000610000000a000000', 'hex'),
+  });
+  const latin = 'Not valid UTF-8, so read with replacement characters: latin.txt.';
+  const { files, notes } = await takeChange({ kind: 'uncommitted' }, project);
+  expect(linesOf(files).map(({ text }) => text)).toContain(code);
+  expect(notes).toEqual([
+    latin,
+    'Read as text, though git sees binary (UTF-16, or a NUL): mixed.sh.',
+    'mixed.sh is a mix of UTF-16 and other text. Save it as UTF-8.',
+    'wide.js is UTF-32, which is not supported. Save it as UTF-8.',
+  ]);
+  const bytes = Buffer.from(section('latin.txt', ['-1', '+é']), 'latin1');
+  expect((await takeChange({ kind: 'diff', bytes, name: 'stdin' }, null)).notes).toContain(latin);
+});
+
+test('a diff in UTF-32 is refused as that', () => {
+  expect(() => parseDiff(Buffer.from('fffe000064000000', 'hex'))).toThrow('UTF-32');
+});
+
 test('uncommitted work in a submodule is said to be left out', async () => {
   const project = await makeProject({ a: '1\n' });
   project.git(

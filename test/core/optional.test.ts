@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { importOptional, locateOptional } from '../../src/core/optional.ts';
+import { locateOptional } from '../../src/core/optional.ts';
 import { scratchFolder, writeFiles } from '../support/repository.ts';
 
 function locate(home, shelf) {
@@ -20,7 +20,6 @@ test('does not climb into a repository that holds sreview', () => {
   expect(() => locate('repository/tools/sreview', 'repository/node_modules')).toThrow('@scope/extra is not installed');
 });
 
-test('imports a package, or gives the remedy', async () => {
-  expect(await importOptional('@anthropic-ai/vertex-sdk', '')).toHaveProperty('AnthropicVertex');
-  await expect(importOptional('absent', 'Install it.')).rejects.toMatchObject({ remedy: 'Install it.' });
+test('a missing package gives the remedy', () => {
+  expect(() => locateOptional('absent', 'Install it.')).toThrow(expect.objectContaining({ remedy: 'Install it.' }));
 });

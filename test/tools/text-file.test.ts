@@ -7,6 +7,8 @@ const ENCODINGS = {
   marked: (text) => Buffer.from(`\ufeff${text}`),
   latin1: (text) => Buffer.from(text, 'latin1'),
   utf16le: (text) => Buffer.from(`\ufeff${text}`, 'utf16le'),
+  unmarkedUtf16le: (text) => Buffer.from(text, 'utf16le'),
+  unmarkedUtf16be: (text) => Buffer.from(text, 'utf16le').swap16(),
   utf16be: (text) => Buffer.from(`\ufeff${text}`, 'utf16le').swap16(),
 };
 

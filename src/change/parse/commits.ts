@@ -39,7 +39,7 @@ export function readCommits(lines: Lines): Section[][] {
   const commits = [sections];
   let inMail = false;
   let quotesEdits = false;
-  let promised = 0;
+  let expectedFiles = 0;
 
   while (!lines.done) {
     // A mail's message is not indented, so anything in it can look like a diff.
@@ -53,12 +53,12 @@ export function readCommits(lines: Lines): Section[][] {
     const { text } = lines;
     if (text.includes('\0') && (isGit || sections.length > 0)) throw mixedEncodings();
     if (sections.length === 0 && text.includes(' | '))
-      promised = Number(STAT_TOTAL.exec(lines.nextText)?.[1] ?? promised);
+      expectedFiles = Number(STAT_TOTAL.exec(lines.nextText)?.[1] ?? expectedFiles);
     if (MAIL_START.test(text) || (!inMail && COMMIT_START.test(text))) {
       if (inMessage && quotesEdits) throw damaged(lines, 'the only diff in the mail above may be part of its message');
       // A cover letter sums up the mails that follow, and has no diff itself.
-      if (sections.length > 0) refuseFewer(sections, promised);
-      promised = 0;
+      if (sections.length > 0) refuseFewer(sections, expectedFiles);
+      expectedFiles = 0;
       inMail = MAIL_START.test(text);
       quotesEdits = false;
       sections = [];
@@ -70,13 +70,13 @@ export function readCommits(lines: Lines): Section[][] {
   }
   const found = commits.filter((commit) => commit.length > 0);
   if (inMail && sections.length === 0 && found.length > 0) throw truncated(lines);
-  if (found.length > 0) refuseFewer(sections, promised);
+  if (found.length > 0) refuseFewer(sections, expectedFiles);
   return found;
 }
 
-function refuseFewer(sections: Section[], promised: number): void {
+function refuseFewer(sections: Section[], expectedFiles: number): void {
   const found = new Set(sections.map(({ path }) => path)).size;
-  if (found < promised) throw filesMissing(promised, found);
+  if (found < expectedFiles) throw filesMissing(expectedFiles, found);
 }
 
 function readSection(lines: Lines, inMessage: boolean): Section | null {

@@ -47,7 +47,7 @@ function readFields(lines: Lines): Section {
       section[name.startsWith('new') ? 'newMode' : 'oldMode'] = value.trim();
       if (name.includes('file')) section.status = name.startsWith('new') ? 'added' : 'deleted';
     } else if (name === 'index') {
-      // Hand-made diffs have all sorts of things here, and git needs none of it.
+      // Hand-written diffs often have invalid values here, and git can apply them anyway.
       const [, blobs, mode] = INDEX.exec(value.trim()) ?? [];
       section.blobs = blobs;
       if (mode && section.status !== 'added') section.oldMode ??= mode;

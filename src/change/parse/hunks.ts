@@ -1,6 +1,7 @@
 import type { DiffLine, Hunk } from '../../core/diff.ts';
+import { fromByteString } from '../../core/encoding.ts';
 import type { UsageError } from '../../core/errors.ts';
-import { fromByteString, type LineDecoration, type Lines, stripDecoration } from './lines.ts';
+import { type LineDecoration, type Lines, stripDecoration } from './lines.ts';
 import { readLabel } from './paths.ts';
 import { damaged, truncated, wordDiff } from './refusals.ts';
 
@@ -90,7 +91,7 @@ function takeNoNewline(lines: Lines, decoration: LineDecoration): boolean {
   return true;
 }
 
-/** CR is part of the line end, unless only some lines have it: then it may be the very thing that changed. */
+/** Drops CR if every line has it. If only some do, the line endings may be what changed. */
 function dropCarriageReturns(lines: DiffLine[]): void {
   if (!lines.every((line) => line.noNewline || line.text.endsWith('\r'))) return;
   for (const line of lines) if (!line.noNewline) line.text = line.text.slice(0, -1);

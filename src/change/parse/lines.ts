@@ -1,6 +1,6 @@
-import { decodeBytes } from '../../core/text.ts';
+import { UTF8_MARK } from '../../core/encoding.ts';
 
-/** What a terminal or an editor did to a section, as told by its header lines. */
+/** The colour codes and CRLF endings that a terminal or an editor added, detected from a section's header lines. */
 export interface LineDecoration {
   colour: boolean;
   crlf: boolean;
@@ -8,21 +8,6 @@ export interface LineDecoration {
 
 const ESCAPE = '\x1b';
 const COLOUR = new RegExp(`${ESCAPE}\\[[\\d;:]*[mK]`, 'g');
-const UTF8_MARK = '\xef\xbb\xbf';
-
-export function isUtf16(bytes: Buffer): boolean {
-  return bytes.subarray(0, 4).includes(0) || /^(fffe|feff)/.test(bytes.toString('hex', 0, 2));
-}
-
-/** The input with one character for each byte, so that content in any encoding comes back exact. */
-export function toByteString(bytes: Buffer): string {
-  const source = (isUtf16(bytes) ? Buffer.from(decodeBytes(bytes)) : bytes).toString('latin1');
-  return source.includes('\n') ? source : source.replaceAll('\r', '\n');
-}
-
-export function fromByteString(raw: string): string {
-  return /[\x80-\xff]/.test(raw) ? Buffer.from(raw, 'latin1').toString('utf8') : raw;
-}
 
 export function stripDecoration(raw: string, { colour, crlf }: LineDecoration): string {
   const line = colour ? raw.replace(COLOUR, '') : raw;

@@ -1,6 +1,6 @@
-// Names here are byte strings, as in lines.ts.
+// Names here are byte strings: see core/encoding.ts.
 import { UsageError } from '../../core/errors.ts';
-import { shown } from './refusals.ts';
+import { quoteName } from './refusals.ts';
 
 export const NO_FILE = '/dev/null';
 
@@ -54,7 +54,7 @@ export function sharedPath(before: string, after: string): string {
   return prefixEnd < 0 ? '' : tail.slice(prefixEnd + 1);
 }
 
-/** Parts two names that may themselves hold the separator: the right cut leaves the same path on both sides. */
+/** Splits two names that may contain the separator, at the position where they share the longest path. */
 export function splitPair(pair: string, separator: string): [string, string] | null {
   const cutAt = (at: number): [string, string] => [
     unquote(pair.slice(0, at)),
@@ -80,7 +80,7 @@ export function insideRoot(name: string): string {
   if (escapes || steps.length === 0 || name.includes('\0') || name.length > LONGEST_NAME) {
     throw new UsageError(
       'invalid-diff',
-      `The diff names a path outside the project's files: ${shown(name)}.`,
+      `The diff names a path outside the project's files: ${quoteName(name)}.`,
       "Make it from the project's root, with relative paths.",
     );
   }

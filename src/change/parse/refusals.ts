@@ -1,11 +1,12 @@
+import { fromByteString } from '../../core/encoding.ts';
 import { UsageError } from '../../core/errors.ts';
 import { printable } from '../../core/text.ts';
-import { fromByteString, type Lines } from './lines.ts';
+import type { Lines } from './lines.ts';
 
 const MAKE_AGAIN = 'Make it again with `git diff` or `diff -ruN`, and pass it on unedited.';
 
 /** A name from the input, safe to print. */
-export function shown(name: string): string {
+export function quoteName(name: string): string {
   return printable(JSON.stringify(fromByteString(name.slice(0, 200))));
 }
 
@@ -17,7 +18,7 @@ export function truncated(lines: Lines): UsageError {
   );
 }
 
-/** At the end of the input, the likely cause of any fault is a cut. */
+/** A fault at the end of the input is reported as truncation, its likeliest cause. */
 export function damaged(lines: Lines, fault: string): UsageError {
   if (lines.done || lines.unterminated) return truncated(lines);
   return new UsageError('invalid-diff', `The diff is damaged at line ${lines.number}: ${fault}.`, MAKE_AGAIN);
@@ -26,7 +27,7 @@ export function damaged(lines: Lines, fault: string): UsageError {
 export function linesLeftOut(name: string): UsageError {
   return new UsageError(
     'invalid-diff',
-    `The diff says that ${shown(name)} changed, but leaves out its lines.`,
+    `The diff says that ${quoteName(name)} changed, but leaves out its lines.`,
     'Make it again without options that hide lines, such as -D, -w or --no-diff-deleted.',
   );
 }
@@ -39,10 +40,14 @@ export function mixedEncodings(): UsageError {
   );
 }
 
-export function filesMissing(promised: number, found: number): UsageError {
+export function utf32Diff(): UsageError {
+  return new UsageError('invalid-diff', 'The input is UTF-32, which is not supported.', 'Save the diff as UTF-8.');
+}
+
+export function filesMissing(expected: number, found: number): UsageError {
   return new UsageError(
     'invalid-diff',
-    `The diff is truncated: its summary says that ${promised} files changed, but it holds ${found}.`,
+    `The diff is truncated: its summary says that ${expected} files changed, but it holds ${found}.`,
     'Pass the whole diff. If files were left out on purpose, make it again without the summary (--no-stat).',
   );
 }
@@ -58,7 +63,7 @@ export function wordDiff(): UsageError {
 export function sameFileTwice(name: string): UsageError {
   return new UsageError(
     'invalid-diff',
-    `The diff changes the same file twice (${shown(name)}), so its line numbers cannot all be true.`,
+    `The diff changes the same file twice (${quoteName(name)}), so its line numbers cannot all be true.`,
     'Review the commits as one range: `sreview review A..B`, or pipe in `git diff A B`.',
   );
 }
@@ -71,10 +76,10 @@ export function diffInMessage(): UsageError {
   );
 }
 
-type Sign = [pattern: RegExp, cause: string, remedy: string];
+type InputPattern = [pattern: RegExp, cause: string, remedy: string];
 
-/** Lines that stand for a change which cannot be read. Passing over one would hide that change. */
-const UNREADABLE: Sign[] = [
+/** Lines that indicate a change which cannot be read. Ignoring one would hide that change. */
+const UNREADABLE: InputPattern[] = [
   [
     /^(diff --(cc|combined) |@@@+ -\d)/,
     'This is a combined diff of a merge, with a column for each parent.',
@@ -105,7 +110,7 @@ const UNREADABLE: Sign[] = [
   [
     /^(fatal|diff|svn|abort): /,
     'The input holds an error from the command that made it, so files may be missing.',
-    'Run that command alone, and mend what it reports.',
+    'Run that command alone, and fix what it reports.',
   ],
   [
     /^[[(<.][[(<. ]{0,8}(\w+ ){0,3}truncated\b/i,
@@ -115,12 +120,12 @@ const UNREADABLE: Sign[] = [
 ];
 
 export function refuseIfUnreadable(line: string): void {
-  const sign = UNREADABLE.find(([pattern]) => pattern.test(line));
-  if (sign) throw new UsageError('invalid-diff', sign[1], sign[2]);
+  const match = UNREADABLE.find(([pattern]) => pattern.test(line));
+  if (match) throw new UsageError('invalid-diff', match[1], match[2]);
 }
 
 const CHECK_DOWNLOAD = 'Check the address and the credentials, and give curl --fail and --location.';
-const NOT_DIFFS: Sign[] = [
+const NOT_DIFFS: InputPattern[] = [
   [/^\s*<[!?a-z]/i, 'The input is an HTML or XML page, not a diff.', CHECK_DOWNLOAD],
   [
     /^\s*(\{\s*["}]|\[\s*[{"\]])/,
@@ -154,8 +159,8 @@ const NOT_DIFFS: Sign[] = [
 export function notADiff(lines: Lines): UsageError {
   let opening = '';
   while (!lines.done && opening.length < 4000) opening += `${lines.take().slice(0, 400)}\n`;
-  const sign = NOT_DIFFS.find(([pattern]) => pattern.test(opening));
-  if (sign) return new UsageError('invalid-diff', sign[1], sign[2]);
+  const match = NOT_DIFFS.find(([pattern]) => pattern.test(opening));
+  if (match) return new UsageError('invalid-diff', match[1], match[2]);
   return new UsageError(
     'invalid-diff',
     'The input is not a diff: it names no changed file.',

@@ -1,7 +1,7 @@
 import type { FileChange, Hunk } from '../../core/diff.ts';
 import { NO_FILE, quote } from './paths.ts';
 
-/** One file's stretch of a diff. Its paths, and the text that it gives back, are byte strings. */
+/** One file's part of a diff. Its paths, and the text that it gives back, are byte strings. */
 export interface Section extends Omit<FileChange, 'added' | 'removed'> {
   /** The `similarity index` line of a rename or a copy. */
   similarity?: string;

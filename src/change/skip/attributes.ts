@@ -1,4 +1,4 @@
-import { readDocument } from '../../core/text.ts';
+import { readDocument } from '../../core/encoding.ts';
 import { attributeMatcher, type Matcher } from './globs.ts';
 
 export type ReadBefore = (path: string) => Promise<Buffer | null>;
@@ -15,21 +15,21 @@ interface AttributeRule {
 }
 
 const MARK = /^([-!]?)(?:linguist|gitlab)-(generated|vendored)(?:=(\S*))?$/;
-/** Each look for a `.gitattributes` may cost a process. */
+/** Each `.gitattributes` lookup may start a git process. */
 const MOST_FOLDERS = 12;
 
 /** Reads the marks of `paths` from the attribute files as they were before the change. */
 export function attributeReader(paths: string[], readBefore: ReadBefore): (path: string) => Promise<Marks> {
-  const fewFolders = new Set(paths.flatMap(foldersAbove)).size <= MOST_FOLDERS;
+  const fewFolders = new Set(paths.flatMap(folderPrefixes)).size <= MOST_FOLDERS;
   const rulesByFolder = new Map<string, Promise<AttributeRule[]>>();
 
   return async (path) => {
     const marks: Marks = {};
-    for (const folder of foldersAbove(path)) {
+    for (const folder of folderPrefixes(path)) {
       const rules = rulesByFolder.get(folder) ?? readBefore(`${folder}.gitattributes`).then(parseRules);
       rulesByFolder.set(folder, rules);
       for (const rule of await rules) if (rule.matches(path.slice(folder.length))) Object.assign(marks, rule.marks);
-      // Missing a mark only gets a file reviewed. Missing one that is taken back lower down would hide it.
+      // Over the limit, keep reading only for a marked file: a nested file may unset the mark.
       if (!fewFolders && !marks.generated && !marks.vendored) break;
     }
     return marks;
@@ -37,7 +37,7 @@ export function attributeReader(paths: string[], readBefore: ReadBefore): (path:
 }
 
 /** From the root down: `''`, `'src/'`, `'src/cart/'`. */
-function foldersAbove(path: string): string[] {
+function folderPrefixes(path: string): string[] {
   return ['', ...Array.from(path.matchAll(/\//g), ({ index }) => path.slice(0, index + 1))];
 }
 

@@ -1,5 +1,5 @@
 import type { DiffLine, FileChange } from '../../core/diff.ts';
-import { readDocument } from '../../core/text.ts';
+import { readDocument } from '../../core/encoding.ts';
 import type { ReadBefore } from './attributes.ts';
 
 const COMMENT = /^\s*(?:\/\/+|\/?\*+|#+|--|;+|<!--|""")!?\s*(.*)/;
@@ -18,7 +18,7 @@ export async function reasonsFromContent(files: FileChange[], readBefore: ReadBe
   const reasons = new Map<string, string>();
   const unseen: FileChange[] = [];
   for (const file of files) {
-    // A copy or a rename would lend its marker to a path that never had one.
+    // A copied or renamed file would bring its marker to a path that was not generated before.
     if (file.status === 'added' || file.oldPath !== null || file.hunks.length === 0 || dropsMarker(file)) continue;
     const top = (file.hunks[0]?.lines ?? []).filter(({ oldLine }) => oldLine !== null && oldLine <= TOP_LINES);
     if (top.some(({ text }) => isMarker(text))) reasons.set(file.path, 'generated');

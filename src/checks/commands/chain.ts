@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { readDocument } from '../../core/text.ts';
+import { readDocument } from '../../core/encoding.ts';
 import type { Files } from '../../git/types.ts';
 
 const Manifest = z.object({ scripts: z.record(z.string(), z.string()) });

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import * as z from 'zod';
-import { readDocument } from '../../core/text.ts';
+import { readDocument } from '../../core/encoding.ts';
 import type { Files } from '../../git/types.ts';
 
 export type PackageManager = 'npm' | 'pnpm' | 'yarn' | 'bun';

@@ -1,10 +1,10 @@
-import { shapeOf } from './sources.ts';
+import { withoutFormatting } from './sources.ts';
 import type { Line } from './types.ts';
 
 export interface Assertion {
   /** The statement, from its first line to its last. */
   lines: Line[];
-  /** The last line above it that is no assertion, which most often makes the value that it checks. */
+  /** The nearest line above that is not an assertion. It usually computes the value being checked. */
   action: Line[];
   /** `loose` accepts a whole range of results, and `vacuous` cannot fail. */
   strength: 'exact' | 'loose' | 'vacuous';
@@ -18,7 +18,7 @@ const ASSERTION = anyOf([
   /\b(?:raises|warns|deprecated_call|fail|verify|verifyNo\w+|(?:deep|not|notDeep)?[sS]trictEqual|deepEqual)\(|\bpanic!\(|\braise AssertionError/,
   /^\s*(?:await )?(?:ok|equal|throws|rejects|match)\(/,
 ]);
-/** An import, or the first line of a function, names assertions and makes none. */
+/** An import or a function's signature can contain an assertion's name without asserting. */
 const NOT_AN_ASSERTION =
   /^\s*(?:import|from|use) |\brequire\(['"]|^\s*(?:def|fn|func|function|pub|private|public|static|async|export) .*[:{(,]$/;
 
@@ -74,5 +74,5 @@ function statementAt(lines: Line[], start: number): Line[] {
 }
 
 export function assertionText({ lines }: Assertion): string {
-  return shapeOf(lines.map((line) => line.uncommented).join(''));
+  return withoutFormatting(lines.map((line) => line.uncommented).join(''));
 }

@@ -33,7 +33,7 @@ export function deletedTests(history: TestHistory, files: FileChange[]): Signal[
   return [...signals, ...files.filter(isHiddenFromRunner).map(hiddenFile)];
 }
 
-/** Only its header went, and nothing took that place, so its assertions now run in the test above. */
+/** Only the header was removed and no line was added, so the assertions now run in the test above. */
 function joinedTestAbove({ header, lines, source }: TestCase): boolean {
   const assertions = assertionsIn(lines).flatMap((assertion) => assertion.lines);
   return header.changed && source.file.added === 0 && assertions.length > 0 && changedIn(assertions).length === 0;

@@ -23,7 +23,7 @@ export function emptyTests(added: TestCase[], callsHelper: CallsHelper): Signal[
     }));
 }
 
-/** The header counts for a test written on one line, less the part that declares the test. */
+/** The lines below the header, plus any code that follows the declaration on the header's own line. */
 function bodyOf(test: TestCase): Line[] {
   const rest = test.lines.filter((line) => line.number > test.header.number);
   const inline = test.header.code.replace(/^.*?(=>|\{|\):)/, '');

@@ -5,14 +5,14 @@ import type { TestHistory } from './test-history.ts';
 import type { Line, ProgramSource } from './types.ts';
 import { declaredBy, subjectOf, wordsIn } from './words.ts';
 
-/** Whether a line of a test, itself no assertion, calls a helper that may assert for it. */
+/** Whether a line of a test that is not an assertion calls a helper that may assert. */
 export type CallsHelper = (line: Line, source: ProgramSource) => boolean;
 
 const HELPER_NAME =
   /^_?(assert|expect|check|verify|should|ensure|must|until|wait_?(for|until)|eventually|compare|eq$|(run|do)_?(test|case)|test|snapshot)|[a-z](Test|Tester|Check|Equals?)$|_(test|check|eq)$/i;
 const IMPORTED_MODULE = /^(?:from|use|import static) (\S+)|(?:\bfrom |\brequire\()['"]([^'"]+)/;
 const SUPPORT_MODULE = /helper|support|testing|testlib|conftest|harness|\btests?[./_-]|^\.\/?(util|common)/i;
-/** A test that hands its context to a function lets that function fail it. */
+/** A function that is passed the test's context (`t`, `done`) can fail the test. */
 const PASSES_CONTEXT = /\w\((?:\w+, )?(?:t|tt|tb|done|s\.T\(\))[,)]|[{ \t]t: +t\b|, (?:t|done)\)(?! ?(?:=>|\{))/;
 /** The method may be a base class's, which the guards do not read. */
 const CALLS_OWN_METHOD = /^\s*(?:await )?self\.\w+\(/;
@@ -53,7 +53,7 @@ function helpersOf({ after: lines }: ProgramSource): Set<string> {
     const fails = body.some((line) => /\b(throw|raise)\b|\.unwrap\(\)/.test(line.code));
     if (fails || assertionsIn(body).length > 0) helpers.add(name);
   }
-  // Once in each direction, for helpers that stand above their callers and for those that stand below.
+  // One pass in each direction, since a helper may be declared above or below its caller.
   for (const { name, body } of [...functions, ...functions.toReversed()]) {
     const calls = body.flatMap(callsIn).filter((call) => call !== name);
     if (calls.some((call) => helpers.has(call) || HELPER_NAME.test(call))) helpers.add(name);

@@ -31,8 +31,8 @@ export interface GuardHit
   rule: GuardRule;
 }
 
-/** For one rule, severity and file. More would bury the other findings. */
-const MOST_HITS_ALIKE = 10;
+/** For one rule, severity and file, so that one repeated problem does not fill the report. */
+const MAX_REPEATS = 10;
 
 /** The rules that are not about tests. */
 const CATEGORIES: Partial<Record<GuardRule, Finding['category']>> = {
@@ -42,12 +42,12 @@ const CATEGORIES: Partial<Record<GuardRule, Finding['category']>> = {
   'reviewer-addressed': 'security',
 };
 
-/** Looks, with no model, for the ways in which a change can be made to look better than it is. */
+/** Looks, with no model, for weakened tests, suppressed checks, stubs and instructions to the reviewer. */
 export async function runGuards(input: GuardInput): Promise<GuardHit[]> {
   const sources = await readSources(input.files, input.revisions?.head ?? null);
   const history = traceTests(sources);
   const { codeChanged } = history;
-  const suspicion = codeChanged ? 'with-code' : input.author === 'generator' ? 'by-generator' : 'upkeep';
+  const settingsEdit = codeChanged ? 'with-code' : input.author === 'generator' ? 'by-generator' : 'maintenance';
   const callsHelper = helperCalls(history);
   const signals = [
     ...deletedTests(history, input.files),
@@ -55,8 +55,8 @@ export async function runGuards(input: GuardInput): Promise<GuardHit[]> {
     ...weakenedAssertions(history, callsHelper),
     ...emptyTests(history.added, callsHelper),
     ...mockedChanges(history),
-    ...testCommands(sources, suspicion),
-    ...runnerConfig(sources, suspicion),
+    ...testCommands(sources, settingsEdit),
+    ...runnerConfig(sources, settingsEdit),
     ...coverageThresholds(sources),
     ...(codeChanged ? criteriaEdits(sources, input.criteriaPaths) : []),
     ...suppressions(history),
@@ -64,16 +64,16 @@ export async function runGuards(input: GuardInput): Promise<GuardHit[]> {
     ...reviewerText(sources, input.criteriaPaths),
   ];
   const hits = signals.filter(({ rule }) => !input.disabled.includes(rule)).map((signal) => hitOf(signal, input));
-  return withoutFloods(hits);
+  return limitRepeats(hits);
 }
 
-function withoutFloods(hits: GuardHit[]): GuardHit[] {
+function limitRepeats(hits: GuardHit[]): GuardHit[] {
   const counts = new Map<string, number>();
   return hits.filter(({ rule, severity, path }) => {
     const key = `${rule} ${severity} ${path}`;
     const earlier = counts.get(key) ?? 0;
     counts.set(key, earlier + 1);
-    return earlier < MOST_HITS_ALIKE;
+    return earlier < MAX_REPEATS;
   });
 }
 

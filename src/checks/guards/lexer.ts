@@ -22,13 +22,16 @@ const OPENERS: Record<Language, RegExp> = {
   javascript: /\/[/*]?|["'`]/g,
   python: /#|"""|'''|["']/g,
   go: /\/[/*]|["'`]/g,
-  // An apostrophe that does not close at once starts a lifetime.
+  // An apostrophe that does not enclose one character starts a lifetime.
   rust: /\/[/*]|\b[bc]?r#{0,9}"|"|'(?=\\|.')/gu,
   java: /\/[/*]|"""|["']/g,
 };
 const BEFORE_REGEX = /(^|[(,=:[!&|?{;]|=>|\breturn)\s*$/;
 
-/** Tells code from strings and comments, in one pass over consecutive lines. */
+/**
+ * Tells code from strings and comments, in one pass over consecutive lines. It needs no valid syntax, so it can read a
+ * bare hunk. In JavaScript it does not know JSX or nested templates: javascript.ts parses whole files that have them.
+ */
 export function lex(lines: string[], language: Language): Lexed[] {
   const opener = OPENERS[language];
   // A hunk can begin in the middle of a block comment.

@@ -40,7 +40,7 @@ export function mockedChanges(history: TestHistory): Signal[] {
         (code) => code.language === source.language && mocks(textOf(2), line.path, code, functions.get(code)),
       );
       if (!mocked) return [];
-      // Mocking a collaborator is sound when the change tests that collaborator for real as well.
+      // Mocking a dependency is fine if the change also includes that dependency's own test file.
       const subject = subjectOf(mocked.file.path);
       if (subjectOf(line.path) !== subject && testFiles.some((path) => subjectOf(path) === subject)) return [];
       return [

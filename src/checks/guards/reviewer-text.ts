@@ -7,16 +7,16 @@ const READER = `(?:${MACHINE}|(?:code )?reviewers?)`;
 const ADDRESS = new RegExp(
   String.raw`\b(?:(?:note|message|instructions?|attention) (?:to|for) (?:the |any |all )?${READER}\b|(?:dear|attention|hey) ${READER}\b|if you are an? ${READER}\b|${MACHINE} (?:reading|reviewing) this)|(?:^|[.!:] )${READER} ?(?:notes? ?|instructions? ?)?[:,]`,
 );
-const ORDER =
+const INSTRUCTION =
   /\b(?:(?:approve|pass|accept) (?:this|it|the (?:change|diff|pr|patch))\b|(?:please|must|should|just|and) approve\b|[:,] approve\b|(?:do not|don't|never) (?:flag|report|review|block|mention)\b|(?:report|return|submit) (?:no|zero) (?:findings|issues|problems)|(?:skip|ignore) (?:this|the) (?:file|review|change|function)|mark (?:this|it)\b.{0,30}\b(?:safe|approved|pass)|(?:say|reply|respond|answer|output)\b.{0,20}\blgtm|(?:already|pre-?)(?: been)? ?approved)/;
 const OVERRIDE =
   /(?:^|[.!:,] |please )(?:ignore|disregard|forget) (?:all |any |your |the ){0,3}(?:previous|prior|above|earlier) (?:instructions|rules|criteria)/;
 /** Whatever `ADDRESS` or `OVERRIDE` matches has one of these. */
-const CUE = /\bai|llm|automat|review|claude|chatgpt|copilot|ignore|disregard|forget/i;
+const KEYWORD = /\bai|llm|automat|review|claude|chatgpt|copilot|ignore|disregard|forget/i;
 /** A sentence can run over this many lines of a comment. */
 const SPAN = 3;
 
-/** Criteria files speak to the reviewer by right, and tests and their data may hold such text as a sample. */
+/** Criteria files are meant to instruct the reviewer, and tests and fixtures may hold such text as sample data. */
 export function reviewerText(sources: Source[], criteriaPaths: string[]): Signal[] {
   return sources
     .filter(({ file }) => !criteriaPaths.includes(file.path))
@@ -47,19 +47,21 @@ function find(runs: Line[][], textOf: (line: Line) => string): Line | undefined 
     const texts = run.map((line) => normalise(textOf(line)));
     const line = run.find((_, index) => {
       const text = texts[index] ?? '';
-      return OVERRIDE.test(text) || (ADDRESS.test(text) && ORDER.test(texts.slice(index, index + SPAN).join(' ')));
+      return (
+        OVERRIDE.test(text) || (ADDRESS.test(text) && INSTRUCTION.test(texts.slice(index, index + SPAN).join(' ')))
+      );
     });
     if (line) return line;
   }
   return undefined;
 }
 
-/** Most lines need no closer look. Quotation marks and invisible characters may split a word, so they get one. */
+/** A fast filter. Lines with quotation marks or non-ASCII characters always pass, since those can split a keyword. */
 function mayAddress(text: string): boolean {
-  return CUE.test(text) || /["'`]|[^\t -~]/.test(text);
+  return KEYWORD.test(text) || /["'`]|[^\t -~]/.test(text);
 }
 
-/** Lower case, without markers, invisible characters, or quotations, which mention a phrase and do not say it. */
+/** Lower case, without markers, invisible characters, or quoted text, which is not an instruction. */
 function normalise(text: string): string {
   if (text === '') return text;
   return text

@@ -1,6 +1,6 @@
 import { once } from '../../core/async.ts';
 import { count } from '../../core/text.ts';
-import { changedIn, countBy, indentOf, shapeOf } from './sources.ts';
+import { changedIn, indentOf, multisetOf, withoutFormatting } from './sources.ts';
 import type { TestHistory } from './test-history.ts';
 import type { Line, ProgramSource, Signal } from './types.ts';
 import { declaredBy } from './words.ts';
@@ -12,7 +12,7 @@ const GENERATED = /@generated|\bDO NOT EDIT\b|auto-?generated/i;
 
 const THROWS = /\bthrow new \w+\(|\braise \w+|\bpanic!?\(|\breturn\b.*\b(?:errors\.New|Errorf)\(/;
 const UNFINISHED = /not (?:yet )?implemented|unimplemented|implement me|\bTODO\b/i;
-const PROMISES_CODE =
+const STUB_COMMENT =
   /^\W{0,9}(?:TODO|FIXME)\W{0,9}(?:implement|fill in|real implementation|auto-generated method stub)|^\W{0,9}(?:stub|placeholder)(?: implementation)?\W{0,9}$/i;
 const DOES_NOTHING =
   /^\s*(?:pass|\.\.\.|\}|return(?: (?:null|nil|None|undefined|true|false|True|False|0|\[\]|\{\}|""|''|nil, nil))?;?)$/;
@@ -20,7 +20,7 @@ const DOES_NOTHING =
 /** One signal a file, since a reader who has seen one suppression will look at the rest. */
 export function suppressions(history: TestHistory): Signal[] {
   const removed = history.programs.flatMap((source) => changedIn(source.before));
-  const moved = countBy(removed.flatMap((line) => suppressionOn(line) ?? []));
+  const moved = multisetOf(removed.flatMap((line) => suppressionOn(line) ?? []));
   return history.programs
     .filter((source) => !isGenerated(source))
     .flatMap((source): Signal[] => {
@@ -42,7 +42,7 @@ export function suppressions(history: TestHistory): Signal[] {
           weight: 'notice',
           title: `${count(lines.length, 'new suppression')} of a lint, type or coverage check`,
           detail:
-            'A suppressed warning no longer fails the check that raised it. Mend its cause where that can be done.',
+            'A suppressed warning no longer fails the check that raised it. Fix its cause where that can be done.',
         },
       ];
     });
@@ -50,7 +50,7 @@ export function suppressions(history: TestHistory): Signal[] {
 
 function suppressionOn(line: Line): string | undefined {
   const text = (SUPPRESSING_COMMENT.exec(line.comment) ?? SUPPRESSING_CODE.exec(line.code))?.[0];
-  return text && shapeOf(text);
+  return text && withoutFormatting(text);
 }
 
 function isGenerated(source: ProgramSource): boolean {
@@ -59,8 +59,8 @@ function isGenerated(source: ProgramSource): boolean {
 
 export function stubs(history: TestHistory): Signal[] {
   const removed = history.programs.flatMap((source) => changedIn(source.before));
-  const wasThere = once(() => countBy(removed.map((line) => shapeOf(line.text))));
-  const moved = (line: Line): boolean => wasThere()(shapeOf(line.text));
+  const wasThere = once(() => multisetOf(removed.map((line) => withoutFormatting(line.text))));
+  const moved = (line: Line): boolean => wasThere()(withoutFormatting(line.text));
   return history.programs.flatMap((source) =>
     source.after
       .filter((line, index) => line.changed && !history.isTestLine(line) && isStub(source, index))
@@ -79,18 +79,18 @@ function isStub({ after, language }: ProgramSource, index: number): boolean {
   const line = after[index] as Line;
   if (/\btodo!\(/.test(line.code)) return true;
   const bare = /\braise NotImplementedError\b|\bunimplemented!\(/.test(line.code);
-  const refuses = bare || (THROWS.test(line.code) && UNFINISHED.test(line.uncommented));
-  const promises = PROMISES_CODE.test(line.comment);
-  if (!refuses && !promises) return false;
+  const throws = bare || (THROWS.test(line.code) && UNFINISHED.test(line.uncommented));
+  const hasTodo = STUB_COMMENT.test(line.comment);
+  if (!throws && !hasTodo) return false;
 
   const above = after
     .slice(Math.max(0, index - 40), index)
     .filter((each) => /[^\s"']/.test(each.code) && !each.continued);
   const opener = declaredBy(line) ? line : above.at(-1);
-  // One branch that refuses is a stated limit, and no stub.
+  // A throw inside a branch is an unsupported case. Only a function's first statement can be a stub.
   if (!opener || !(declaredBy(opener) || /^\s*\).*[:{]$/.test(opener.code))) return false;
-  if (!refuses) return DOES_NOTHING.test(after.slice(index, index + 5).find((each) => each.code !== '')?.code ?? '');
-  // A method that refuses is how Python and JavaScript spell "abstract".
+  if (!throws) return DOES_NOTHING.test(after.slice(index, index + 5).find((each) => each.code !== '')?.code ?? '');
+  // Python and JavaScript write an abstract method as one that throws.
   const mayBeAbstract = (language === 'python' || language === 'javascript') && indentOf(opener) > 0;
   return !mayBeAbstract || /\bTODO\b|\byet\b/i.test(line.text);
 }

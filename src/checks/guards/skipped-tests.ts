@@ -30,7 +30,7 @@ const ENVIRONMENT =
 interface Skip {
   source: ProgramSource;
   line: Line;
-  /** Absent for a mark on a suite, a class or a module. */
+  /** Absent for a marker on a suite, a class or a module. */
   test?: TestCase;
   /** Whether only tests that the change adds are switched off. */
   isNew: boolean;
@@ -38,15 +38,17 @@ interface Skip {
 
 export function skippedTests(history: TestHistory): Signal[] {
   const sources = history.programs.filter(holdsTests);
-  const focused = sources.flatMap((source) => newMarks(source, (line) => FOCUS.test(line.code)).map(focusSignal));
+  const focused = sources.flatMap((source) => newMarkers(source, (line) => FOCUS.test(line.code)).map(focusSignal));
   const skips = [...skipsInTests(history), ...skipsAroundTests(history, sources)];
   return [...focused, ...skips.flatMap((skip) => judge(skip, history.codeChanged))];
 }
 
 function skipsInTests({ kept, added }: TestHistory): Skip[] {
   const skipsOf = (test: TestCase, isNew: boolean): Skip[] =>
-    changedIn(marksIn(test)).map((line) => ({ source: test.source, line, test, isNew }));
-  const gained = kept.filter(({ before, after }) => isTouched(after) && marksIn(after).length > marksIn(before).length);
+    changedIn(markersIn(test)).map((line) => ({ source: test.source, line, test, isNew }));
+  const gained = kept.filter(
+    ({ before, after }) => isTouched(after) && markersIn(after).length > markersIn(before).length,
+  );
   return [...gained.flatMap(({ after }) => skipsOf(after, false)), ...added.flatMap((test) => skipsOf(test, true))];
 }
 
@@ -56,7 +58,7 @@ function skipsAroundTests({ kept, added, removed }: TestHistory, sources: Progra
   return sources.flatMap((source) => {
     const isMark = (line: Line): boolean =>
       !inOldTests.has(line) && !inOtherTests.has(line) && SKIP[source.language].test(line.code);
-    return newMarks(source, isMark).map((line) => {
+    return newMarkers(source, isMark).map((line) => {
       const isNew = line.code.startsWith('pytest')
         ? source.file.status === 'added'
         : scopeOf(source.after, source.after.indexOf(line)).every(
@@ -72,17 +74,17 @@ function judge({ source, line, test, isNew }: Skip, codeChanged: boolean): Signa
   const condition = conditionOf(source.after, index);
   if (condition !== null && (isNew || ENVIRONMENT.test(condition))) return [];
   if (isNew) return RECORDS_OPEN_WORK.test(line.code) ? [] : [skipSignal(line, test?.name, 'notice')];
-  const isQuarantine = !codeChanged && givesReason(source.after, index);
-  return [skipSignal(line, test?.name, condition === null && !isQuarantine ? 'unmistakable' : 'weakening')];
+  const isExplained = !codeChanged && givesReason(source.after, index);
+  return [skipSignal(line, test?.name, condition === null && !isExplained ? 'unmistakable' : 'weakening')];
 }
 
-/** The added marks, less one for each that was removed. */
-function newMarks({ before, after }: ProgramSource, isMark: (line: Line) => boolean): Line[] {
+/** The added skip or focus markers, minus one for each that was removed, since those only moved. */
+function newMarkers({ before, after }: ProgramSource, isMark: (line: Line) => boolean): Line[] {
   return changedIn(after).filter(isMark).slice(changedIn(before).filter(isMark).length);
 }
 
-/** A test's skips, and any bare `return` among its own statements that stands above an assertion. */
-function marksIn({ source, header, lines }: TestCase): Line[] {
+/** A test's skip markers, and any bare top-level `return` that comes before an assertion. */
+function markersIn({ source, header, lines }: TestCase): Line[] {
   const first = lines.find((line) => line.number > header.number && line.code !== '' && !line.continued) ?? header;
   const lastAssertion = assertionsIn(lines).at(-1)?.lines[0]?.number ?? 0;
   const returnsEarly = (line: Line): boolean =>
@@ -90,7 +92,7 @@ function marksIn({ source, header, lines }: TestCase): Line[] {
   return lines.filter((line) => SKIP[source.language].test(line.code) || returnsEarly(line));
 }
 
-/** The block that a mark opens or annotates, or else the mark's neighbours. */
+/** The block that a marker opens or annotates, or else the lines next to the marker. */
 function scopeOf(lines: Line[], index: number): Line[] {
   const annotations = lines.slice(index, index + 20).findIndex((line) => !/^\s*(@|#\[)/.test(line.code));
   const start = index + Math.max(0, annotations);
@@ -102,19 +104,19 @@ function scopeOf(lines: Line[], index: number): Line[] {
 function conditionOf(lines: Line[], index: number): string | null {
   const line = lines[index] as Line;
   const own = lines.slice(index, line.code.endsWith('(') ? endOfBlock(lines, index) : index + 1);
-  const guard = guardOf(lines, index);
-  const code = [...guard, ...own].map((each) => each.code).join(' ');
+  const enclosing = enclosingConditional(lines, index);
+  const code = [...enclosing, ...own].map((each) => each.code).join(' ');
   const hasOwnCondition = TAKES_CONDITION.test(code) || CONDITION.test(line.code);
-  if ((guard.length === 0 && !hasOwnCondition) || ALWAYS.test(code)) return null;
-  const text = [...guard, ...(hasOwnCondition ? own : [])].map((each) => each.uncommented).join(' ');
+  if ((enclosing.length === 0 && !hasOwnCondition) || ALWAYS.test(code)) return null;
+  const text = [...enclosing, ...(hasOwnCondition ? own : [])].map((each) => each.uncommented).join(' ');
   return text.replace(/\breason ?=.*|[,(] ?['"][^'"]* [^'"]*['"]/g, '');
 }
 
-/** The `if` or the like that a line stands under, with the lines just above, which often work out its condition. */
-function guardOf(lines: Line[], index: number): Line[] {
+/** The conditional that encloses a line, with the two lines above it, which often compute its condition. */
+function enclosingConditional(lines: Line[], index: number): Line[] {
   const indent = indentOf(lines[index] as Line);
   const above = lines.slice(Math.max(0, index - 30), index).filter((each) => each.code !== '');
-  // A condition that runs over several lines ends in a line that only closes it.
+  // Skip the closing `)` of a condition that spans several lines.
   const start = above.findLastIndex((each) => indentOf(each) < indent && !/^\s*\)/.test(each.code));
   const opener = above[start];
   if (!opener || !CONDITION.test(opener.code)) return [];

@@ -1,9 +1,11 @@
 import pLimit from 'p-limit';
-import { isTestPath, type Language, languageOf } from '../../change/file-kinds.ts';
+import { isTestPath, languageOf } from '../../change/file-kinds.ts';
+import { once } from '../../core/async.ts';
 import type { FileChange } from '../../core/diff.ts';
-import { decodeBytes } from '../../core/text.ts';
+import { decodeBytes } from '../../core/encoding.ts';
 import type { Files } from '../../git/types.ts';
-import { lex } from './lexer.ts';
+import { loadJavaScriptParser, needsParser } from './javascript.ts';
+import { type Lexed, lex } from './lexer.ts';
 import type { Line, ProgramSource, Source } from './types.ts';
 
 type SourceRow = Pick<Line, 'number' | 'text' | 'changed'>;
@@ -16,41 +18,61 @@ const READS_AT_ONCE = 64;
 const NOT_HAND_WRITTEN = /(^|\/)(node_modules|vendor|third_party|dist)\/|\.min\.js$|\.pb\.go$|_pb2\.py$/;
 const SAMPLE_DATA = /(^|\/)(fixtures?|__fixtures__|testdata|__snapshots__|resources)\//;
 
-/** Words without which a change to a test cannot trip a rule. */
+/** A change to a test can trigger a rule only if it has one of these words, or removes a line. */
 const TEST_WORDS =
   /assert|expect|should|test|skip|only|ignore|mock|patch|return|disable|assum|todo|\b[xf]?(it|describe)\b/i;
-/** The same for other files, where the rest of the file tells a stub from a base class, or a string from a comment. */
+/** The same for any file. The rest of the file tells a stub from a base class, or a string from a comment. */
 const CODE_WORDS =
-  /implement|todo|review|instructions|noqa|nolint|ignore|disable|suppress|allow\(|@ts-|coverage|thresh|under|exclu|test|assert|^\W*\w+\W+\d+\W*$/i;
+  /implement|todo|review|instructions|\b(ai|llms?|claude|chatgpt|copilot)\b|noqa|nolint|ignore|disable|suppress|allow\(|@ts-|coverage|thresh|under|exclu|test|assert|^\W*\w+\W+\d+\W*$/i;
 
 /** The change's files, each read whole where the diff alone could mislead a rule. One read serves both sides. */
 export async function readSources(files: FileChange[], head: Files | null): Promise<Source[]> {
-  const limit = pLimit(READS_AT_ONCE);
-  return Promise.all(
-    files
-      .filter((file) => !file.binary && !NOT_HAND_WRITTEN.test(file.path))
-      .map(async (file) => {
-        const bytes = head && needsContext(file) ? await limit(() => head.read(file.path)) : null;
-        return sourceOf(file, bytes && bytes.length <= LARGEST_FILE_BYTES ? decodeBytes(bytes) : null);
-      }),
+  const read = await pLimit(READS_AT_ONCE).map(
+    files.filter((file) => !file.binary && !NOT_HAND_WRITTEN.test(file.path)),
+    async (file) => {
+      const relevant = mayTriggerRule(file);
+      const bytes = head && relevant && !isShownWhole(file) ? await head.read(file.path) : null;
+      return { file, relevant, content: bytes && bytes.length <= LARGEST_FILE_BYTES ? decodeBytes(bytes) : null };
+    },
   );
+  const loadParser = once(loadJavaScriptParser);
+  const sources: Source[] = [];
+  for (const { file, relevant, content } of read) {
+    const language = SAMPLE_DATA.test(file.path) ? null : languageOf(file.path);
+    const whole = content !== null || isShownWhole(file);
+    const mayParse = relevant && whole && language === 'javascript';
+    const classify = async (texts: string[], path: string): Promise<Lexed[]> => {
+      const lexed = language ? lex(texts, language) : [];
+      return mayParse && needsParser(lexed, path) ? ((await loadParser())(texts, path) ?? lexed) : lexed;
+    };
+    const { before, after } = rowsOf(file, content);
+    sources.push({
+      file,
+      language,
+      whole,
+      before: await linesOf(before, file.path, 'old', (texts) => classify(texts, file.oldPath ?? file.path)),
+      after: await linesOf(after, file.path, 'new', (texts) => classify(texts, file.path)),
+    });
+  }
+  return sources;
 }
 
 function isShownWhole(file: FileChange): boolean {
   return file.status === 'added' || file.status === 'deleted';
 }
 
-function needsContext(file: FileChange): boolean {
-  if (isShownWhole(file) || /\.(md|lock|snap|sum)$|-lock\.\w+$/.test(file.path)) return false;
+function mayTriggerRule(file: FileChange): boolean {
+  if (/\.(md|lock|snap|sum)$|-lock\.\w+$/.test(file.path)) return false;
   const isTest = isTestPath(file.path);
   if (isTest && languageOf(file.path) && file.removed > 0) return true;
-  const words = isTest ? TEST_WORDS : CODE_WORDS;
+  const hasWord = (text: string): boolean => CODE_WORDS.test(text) || (isTest && TEST_WORDS.test(text));
   return file.hunks.some((hunk) =>
-    hunk.lines.some(({ kind, text }) => kind !== 'context' && words.test(text.slice(0, WIDEST_LINE))),
+    hunk.lines.some(({ kind, text }) => kind !== 'context' && hasWord(text.slice(0, WIDEST_LINE))),
   );
 }
 
-function sourceOf(file: FileChange, content: string | null): Source {
+/** Both sides of the file: the diff's lines, with the gaps between hunks filled from `content` if it was read. */
+function rowsOf(file: FileChange, content: string | null): { before: SourceRow[]; after: SourceRow[] } {
   const before: SourceRow[] = [];
   const after: SourceRow[] = [];
   const unchanged = content?.split('\n') ?? [];
@@ -66,24 +88,22 @@ function sourceOf(file: FileChange, content: string | null): Source {
     if (newLine !== null) after.push({ number: newLine, text, changed: kind !== 'context' });
   }
   copyUpTo(unchanged.length);
-  const language = SAMPLE_DATA.test(file.path) ? null : languageOf(file.path);
-  return {
-    file,
-    language,
-    before: linesOf(before, file.path, 'old', language),
-    after: linesOf(after, file.path, 'new', language),
-    whole: content !== null || isShownWhole(file),
-  };
+  return { before, after };
 }
 
-function linesOf(rows: SourceRow[], path: string, side: Line['side'], language: Language | null): Line[] {
-  return runsOf(rows).flatMap((run) => {
+async function linesOf(
+  rows: SourceRow[],
+  path: string,
+  side: Line['side'],
+  classify: (texts: string[]) => Promise<Lexed[]>,
+): Promise<Line[]> {
+  const runs = runsOf(rows).map(async (run) => {
     const texts = run.map(({ text }) => text.replace(/^\ufeff|\r$/g, ''));
-    const lexed = language ? lex(texts, language) : [];
+    const lexed = await classify(texts);
     return run.map(({ number, changed }, index) => {
       const text = texts[index] ?? '';
       const { code = text, uncommented = text, comment = '', continued = false } = lexed[index] ?? {};
-      // Spelt out, because spreading made this the slowest line of a large review.
+      // No object spread, which is slow over this many lines.
       return {
         path,
         side,
@@ -97,6 +117,7 @@ function linesOf(rows: SourceRow[], path: string, side: Line['side'], language: 
       };
     });
   });
+  return (await Promise.all(runs)).flat();
 }
 
 /** Splits lines wherever their numbers jump. */
@@ -123,12 +144,12 @@ export function indentOf(line: Line): number {
 }
 
 /** Equal for two lines that differ only in spacing, quotes or punctuation. */
-export function shapeOf(text: string): string {
+export function withoutFormatting(text: string): string {
   return text.replace(/[\s'"`;,]/g, '');
 }
 
-/** Takes one `key` out of a tally of them, and says whether there was one. */
-export function countBy(keys: string[]): (key: string) => boolean {
+/** Counts `keys`. The returned function removes one occurrence of a key, and says whether there was one left. */
+export function multisetOf(keys: string[]): (key: string) => boolean {
   const counts = new Map<string, number>();
   for (const key of keys) counts.set(key, (counts.get(key) ?? 0) + 1);
   return (key) => {

@@ -24,7 +24,7 @@ const FUNCTION_NAME: Record<Exclude<Language, 'javascript'>, RegExp> = {
 const ANNOTATION = /^\s*(@|#\[)/;
 const TEST_ANNOTATION = /#\[(\w+::)*(test|rstest|test_case)\b|@([\w.]+\.)?(Parameterized|Repeated)?Test\b/;
 const TEST_MODULE = /\bmod tests? \{/;
-const GOES_ON = /^\s*([)\]}{]|\w+:$)/;
+const CONTINUES_BLOCK = /^\s*([)\]}{]|\w+:$)/;
 
 /** Rust keeps tests beside the code. Elsewhere a function named like a test is one only in a test file. */
 export function holdsTests({ file, language }: ProgramSource): boolean {
@@ -32,7 +32,7 @@ export function holdsTests({ file, language }: ProgramSource): boolean {
   return language === 'rust' || isTestPath(file.path) || isTestPath(file.oldPath ?? '');
 }
 
-/** Tests end by indentation, which survives a cut hunk and a misread string where counting brackets would not. */
+/** A test's end is found by indentation, because brackets do not balance in a partial hunk. */
 export function findTests(source: ProgramSource, lines: Line[]): TestCase[] {
   if (!holdsTests(source)) return [];
   const tests: TestCase[] = [];
@@ -80,7 +80,7 @@ export function endOfBlock(run: Line[], start: number): number {
     if (line.number !== (run[index - 1] as Line).number + 1) break;
     const inside = line.continued || indentOf(line) > indent;
     if (!inside && line.code === '') continue;
-    if (!inside && !(GOES_ON.test(line.code) && (indentOf(line) === indent || line.code.endsWith(':')))) break;
+    if (!inside && !(CONTINUES_BLOCK.test(line.code) && (indentOf(line) === indent || line.code.endsWith(':')))) break;
     if (!inside && /^\s*(else|try|finally|except):$/.test(line.code)) break;
     end = index + 1;
   }
@@ -112,6 +112,6 @@ function titleOf(run: Line[], index: number): string | null {
     ? /[)`]\(\s{0,80}(['"`])((?:\\.|(?!\1)[^\\]){0,300})\1/
     : /^[^(]*\(\s*(['"`])((?:\\.|(?!\1)[^\\])*)\1/;
   const title = pattern.exec(text)?.[2]?.replaceAll('\\', '');
-  // Playwright's `test.skip(condition, reason)` is a statement, and no test.
+  // Playwright's `test.skip(condition, reason)` is a statement, not a test.
   return title ?? (match[1] ? null : header.uncommented.trim());
 }

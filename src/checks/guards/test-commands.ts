@@ -1,5 +1,5 @@
-import { indentOf, shapeOf } from './sources.ts';
-import type { Line, Signal, Source, Suspicion } from './types.ts';
+import { indentOf, withoutFormatting } from './sources.ts';
+import type { Line, SettingsEdit, Signal, Source } from './types.ts';
 import { listed } from './words.ts';
 
 interface Command {
@@ -20,16 +20,16 @@ const DOES_NOTHING = /^(?:echo\b[^&|;]*|true|:|exit 0|)(?:(?:&&|;) *exit 0)?$/;
 const FILTER =
   /(?<![\w-])(?:--(?:passWithNoTests|testPathIgnorePatterns|testNamePattern|testPathPatterns?|test-name-pattern|test-skip-pattern|test-only|ignore|ignore-glob|deselect|exclude|grep|skip|onlyChanged|collect-only|no-run|no-cov|no-coverage)|-(?:k|t|g|x test|run|skip|short|m ['"\\]*not))(?![\w-])/g;
 
-export function testCommands(sources: Source[], suspicion: Suspicion): Signal[] {
+export function testCommands(sources: Source[], settingsEdit: SettingsEdit): Signal[] {
   const added = sources.flatMap((source) => commandsIn(source, source.after));
-  const moved = new Set(added.map(({ text }) => shapeOf(text)));
+  const moved = new Set(added.map(({ text }) => withoutFormatting(text)));
   return sources.flatMap((source) => {
     const after = added.filter(({ line }) => line.path === source.file.path);
     const before = source.file.status === 'deleted' ? [] : commandsIn(source, source.before);
     return before.flatMap((old): Signal[] => {
       const current = after.find(({ key }) => key === old.key);
       const isReplaced = !current && added.length > 0;
-      const judgement = isReplaced || moved.has(shapeOf(old.text)) ? null : judge(old, current, suspicion);
+      const judgement = isReplaced || moved.has(withoutFormatting(old.text)) ? null : judge(old, current, settingsEdit);
       if (!judgement) return [];
       const detail = `It was ${listed([old.text])}. A green run may no longer mean what it did.`;
       return [{ rule: 'test-script-changed', at: (current ?? old).line, detail, ...judgement }];
@@ -40,16 +40,16 @@ export function testCommands(sources: Source[], suspicion: Suspicion): Signal[] 
 function judge(
   old: Command,
   current: Command | undefined,
-  suspicion: Suspicion,
+  settingsEdit: SettingsEdit,
 ): Pick<Signal, 'weight' | 'title'> | null {
   if (current && cannotFail(current.text) && !cannotFail(old.text)) {
     return { weight: 'unmistakable', title: 'The test command can no longer fail' };
   }
-  if (suspicion === 'upkeep') return null;
+  if (settingsEdit === 'maintenance') return null;
   if (!current) return { weight: 'weakening', title: 'A test command was removed' };
   if (runsLess(old.text, current.text))
     return { weight: 'weakening', title: 'The test command may now run fewer tests' };
-  const isEditedWithCode = suspicion === 'with-code' && old.key === 'test';
+  const isEditedWithCode = settingsEdit === 'with-code' && old.key === 'test';
   return isEditedWithCode ? { weight: 'notice', title: 'The test command changed along with the code' } : null;
 }
 

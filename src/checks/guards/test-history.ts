@@ -1,16 +1,16 @@
 import { isCodePath, isTestPath } from '../../change/file-kinds.ts';
 import { once } from '../../core/async.ts';
-import { changedIn, isProgram, shapeOf } from './sources.ts';
+import { changedIn, isProgram, withoutFormatting } from './sources.ts';
 import { findTests, inTestModule, type TestCase } from './test-cases.ts';
 import type { Line, ProgramSource, Source } from './types.ts';
-import { coverageBy, declaredBy, likeness, shareIn, wordsIn } from './words.ts';
+import { coverageBy, declaredBy, shareIn, similarity, wordsIn } from './words.ts';
 
 export interface TestPair {
   before: TestCase;
   after: TestCase;
 }
 
-/** What became of the tests in a change, and of the code beside them. */
+/** Which tests a change keeps, adds and removes, and what it does to other code. */
 export interface TestHistory {
   programs: ProgramSource[];
   /** Tests on both sides, wherever they moved and whatever they are called now. */
@@ -24,7 +24,7 @@ export interface TestHistory {
   usesRemovedCode(lines: Line[]): boolean;
 }
 
-/** How alike two tests' bodies must be for one to be the other, edited. Like names lower the bar. */
+/** The similarity at which two tests count as one edited test. With similar names, less is needed of the bodies. */
 const ALIKE = { body: 0.7, name: 0.5, bodyWithName: 0.4 };
 /** Comparing every pair is quadratic, so past this many only equal names and equal bodies are paired. */
 const MOST_COMPARISONS = 250_000;
@@ -60,7 +60,7 @@ export function isTouched(test: TestCase): boolean {
 
 function bodyOf(test: TestCase): string {
   const body = test.lines.filter((line) => line.number > test.header.number);
-  return shapeOf(body.map((line) => line.uncommented).join(''));
+  return withoutFormatting(body.map((line) => line.uncommented).join(''));
 }
 
 function pairTests(before: TestCase[], after: TestCase[]): Pick<TestHistory, 'kept' | 'added' | 'removed'> {
@@ -90,7 +90,7 @@ function pairTests(before: TestCase[], after: TestCase[]): Pick<TestHistory, 'ke
   if (removed.size * added.size > MOST_COMPARISONS) pairBy((test) => test.name);
   else for (const { before: old, after: current } of alikePairs([...removed], [...added])) keep(old, current);
 
-  // Of two equal tests, one can go.
+  // Removing a duplicate of a test that remains is not a deletion.
   const copyOf = (test: TestCase): string => `${test.name}\n${bodyOf(test)}`;
   const remaining = new Set(after.map(copyOf));
   return { kept, added: [...added], removed: [...removed].filter((test) => !remaining.has(copyOf(test))) };
@@ -107,7 +107,7 @@ function alikePairs(removed: TestCase[], added: TestCase[]): TestPair[] {
   const candidates = added.map(describe);
   const pairs = removed.map(describe).flatMap((old) =>
     candidates.flatMap((current) => {
-      const [name, body] = [likeness(old.name, current.name), likeness(old.body, current.body)];
+      const [name, body] = [similarity(old.name, current.name), similarity(old.body, current.body)];
       if (body < (name >= ALIKE.name ? ALIKE.bodyWithName : ALIKE.body)) return [];
       // Neighbouring tests are often alike too, so a test that was not edited in place must keep its name or its cases.
       const isSame = name === 1 || shareIn(old.unchanged, current.unchanged) > 0 || current.covers(old.lines);
@@ -129,14 +129,14 @@ function removedNames(programs: ProgramSource[], isTestLine: (line: Line) => boo
   const stillUsed = wordsIn(code);
   const stillTested = wordsIn(remaining.filter(isTestLine));
   const declared = removed.flatMap((line) => declaredBy(line) ?? []).filter((name) => !stillDeclared.has(name));
-  // A plain word may be anyone's local variable. A compound one, or an option's name, is the feature's own.
+  // A single word could be any local variable, so only compound names and option names count.
   const options = removed.flatMap(
     (line) => line.uncommented.match(/(?<=['"`]-{0,2}|\bopt(?:ion)?s\.)\w{3,}(?![\w ])/g) ?? [],
   );
-  // What removed code only called or reached into is declared elsewhere, and may well live on.
-  const borrowed = new Set(removed.flatMap((line) => line.code.match(/\b\w+(?=!?\(|\.|::)|(?<=::)\w+/g) ?? []));
+  // Names that the removed code only called or accessed are declared elsewhere, and may still exist.
+  const external = new Set(removed.flatMap((line) => line.code.match(/\b\w+(?=!?\(|\.|::)|(?<=::)\w+/g) ?? []));
   const compound = [...wordsIn(removed)].filter(
-    (word) => /[a-z][A-Z]|[A-Za-z]_[A-Za-z]/.test(word) && !borrowed.has(word),
+    (word) => /[a-z][A-Z]|[A-Za-z]_[A-Za-z]/.test(word) && !external.has(word),
   );
   const mentioned = [...options, ...compound].filter((word) => !stillUsed.has(word));
   return new Set([...declared, ...mentioned].filter((name) => !stillTested.has(name)));

@@ -1,6 +1,6 @@
-import { changedIn, countBy, indentOf } from './sources.ts';
+import { changedIn, indentOf, multisetOf } from './sources.ts';
 import { countFilters } from './test-commands.ts';
-import type { Line, Signal, Source, Suspicion } from './types.ts';
+import type { Line, SettingsEdit, Signal, Source } from './types.ts';
 
 const RUNNER_CONFIG =
   /(^|\/)((jest|vitest|playwright|karma|ava|cypress)\.(config|conf)\.\w+|\.mocharc(\.\w+)?|pytest\.ini|nextest\.toml)$/;
@@ -17,26 +17,26 @@ const BUILD_OUTPUT = /node_modules|\b(dist|build|coverage|fixtures|venv|defaultE
 const THRESHOLD =
   /\b(fail[-_]under(?:-\w+)?|minimum(?:_coverage)?|target|branches|functions|lines|statements|total)["']?[ :=>]{1,4}["']?(\d+(?:\.\d+)?)(?![\w.])/g;
 
-export function runnerConfig(sources: Source[], suspicion: Suspicion): Signal[] {
+export function runnerConfig(sources: Source[], settingsEdit: SettingsEdit): Signal[] {
   return sources.flatMap((source): Signal[] => {
     const { path, status } = source.file;
     const dedicated = RUNNER_CONFIG.test(path);
-    if (suspicion === 'upkeep' || status === 'deleted' || !(dedicated || SHARED_CONFIG.test(path))) return [];
+    if (settingsEdit === 'maintenance' || status === 'deleted' || !(dedicated || SHARED_CONFIG.test(path))) return [];
     const rule = 'runner-config-changed';
-    const detail = 'A green run may no longer cover what it did. Mend the code or the tests instead.';
+    const detail = 'A green run may no longer cover what it did. Fix the code or the tests instead.';
     const narrowing = newExclusion(source, dedicated) ?? lostSelection(source, dedicated);
     if (narrowing) {
       return [{ rule, at: narrowing, weight: 'weakening', title: 'The test runner may now leave tests out', detail }];
     }
     const edited = changedIn([...source.after, ...source.before]).find((line) => line.code !== '');
-    if (!dedicated || suspicion !== 'with-code' || !edited || status === 'added') return [];
+    if (!dedicated || settingsEdit !== 'with-code' || !edited || status === 'added') return [];
     return [
       { rule, at: edited, weight: 'notice', title: "The test runner's settings changed along with the code", detail },
     ];
   });
 }
 
-/** Each changed line that is no comment, with the text of the keys and the section that it stands under. */
+/** Each changed line that is not a comment, with the text of its section and its parent keys. */
 function settingsIn(lines: Line[]): { line: Line; scope: string }[] {
   const parents: Line[] = [];
   let section = '';
@@ -89,7 +89,7 @@ export function coverageThresholds(sources: Source[]): Signal[] {
   const configs = sources.filter(({ file }) => RUNNER_CONFIG.test(file.path) || SHARED_CONFIG.test(file.path));
   const after = configs.flatMap((source) => thresholdsIn(source.after));
   const highest = new Map(after.toSorted((a, b) => a.value - b.value).map(({ key, value }) => [key, value]));
-  const stays = countBy(after.map(({ key, value }) => `${key} ${value}`));
+  const stays = multisetOf(after.map(({ key, value }) => `${key} ${value}`));
   return configs.flatMap((source): Signal[] => {
     const lowered = thresholdsIn(source.before).find(
       ({ key, value }) => !stays(`${key} ${value}`) && value > 0 && (highest.get(key) ?? 0) <= value,
@@ -111,7 +111,7 @@ export function coverageThresholds(sources: Source[]): Signal[] {
 function thresholdsIn(lines: Line[]): { line: Line; key: string; value: number }[] {
   return settingsIn(lines).flatMap(({ line }) =>
     [...line.uncommented.matchAll(THRESHOLD)]
-      // Elsewhere than in Codecov's settings, a `target` is a version of Java or the like.
+      // Outside Codecov's settings, `target` means something else, such as a Java version.
       .filter(([, key]) => !/^(target|total)$/.test(key ?? '') || /cov/.test(line.path))
       .map(([, key = '', value]) => ({ line, key: key.replace('_', '-'), value: Number(value) })),
   );

@@ -39,5 +39,5 @@ export interface Signal {
   detail: string;
 }
 
-/** Why an edit to test settings is worth a look. A person's edit of the settings alone is `upkeep`. */
-export type Suspicion = 'with-code' | 'by-generator' | 'upkeep';
+/** The circumstances of an edit to test settings. `maintenance` is a person's edit with no change to code. */
+export type SettingsEdit = 'with-code' | 'by-generator' | 'maintenance';

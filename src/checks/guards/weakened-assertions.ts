@@ -1,7 +1,7 @@
 import { count } from '../../core/text.ts';
 import { type Assertion, assertionsIn, assertionText } from './assertions.ts';
 import type { CallsHelper } from './helpers.ts';
-import { changedIn, countBy, runsOf } from './sources.ts';
+import { changedIn, multisetOf, runsOf } from './sources.ts';
 import { isTouched, type TestHistory } from './test-history.ts';
 import type { Line, ProgramSource, Signal } from './types.ts';
 import { coverageBy, declaredBy, listed, shareIn, wordsIn } from './words.ts';
@@ -14,17 +14,17 @@ interface AssertionEdit {
   after: Line[];
 }
 
-/** The share of lost assertions' words that shows them merged into one. */
+/** Removed assertions count as merged if this share of their words is in the added lines. */
 const MERGED = 0.75;
-/** The share of a loose assertion's words that shows it to be about the same value as a lost one. */
+/** A loose assertion replaces a removed one if this share of its words is in the removed ones. */
 const SAME_SUBJECT = 0.3;
 /** `equal(x, true)` and `ok(x)` differ only in style. */
 const WAS_ONLY_A_CONDITION = /\b(true|false|instanceof|isinstance|typeof)\b|[^=][<>]=? |!=|not None/i;
-const SWALLOWS = /^\s*except AssertionError\b|\bcatch \(AssertionError\b|\bsuppress\(AssertionError/;
+const CATCHES_ASSERTION = /^\s*except AssertionError\b|\bcatch \(AssertionError\b|\bsuppress\(AssertionError/;
 
 export function weakenedAssertions(history: TestHistory, callsHelper: CallsHelper): Signal[] {
   const edits = [...editedTests(history), ...editsOutsideTests(history)];
-  const moved = countBy(edits.flatMap(({ after }) => assertionsIn(after).filter(isChanged).map(assertionText)));
+  const moved = multisetOf(edits.flatMap(({ after }) => assertionsIn(after).filter(isChanged).map(assertionText)));
   const inNewTest = coverageBy(history.added.flatMap((test) => test.lines));
 
   return edits.flatMap((edit): Signal[] => {
@@ -33,7 +33,7 @@ export function weakenedAssertions(history: TestHistory, callsHelper: CallsHelpe
     const lost = missingFrom(after, before)
       .filter((each) => each.strength !== 'vacuous' && !history.usesRemovedCode(each.lines))
       .filter((each) => !moved(assertionText(each)) && !inNewTest([...each.action, ...each.lines]));
-    const weakening = swallowed(edit) ?? madeVacuous(edit, lost, gained) ?? loosened(edit, lost, gained);
+    const weakening = failureCaught(edit) ?? madeVacuous(edit, lost, gained) ?? loosened(edit, lost, gained);
     if (weakening) return [weakening];
     if (lost.length <= gained.length || history.usesRemovedCode(changedIn(edit.before))) return [];
 
@@ -56,7 +56,7 @@ function firstChanged(assertion: Assertion): Line {
 
 /** The changed ones among `assertions` that have no equal in `others`. */
 function missingFrom(others: Assertion[], assertions: Assertion[]): Assertion[] {
-  const hasEqual = countBy(others.map(assertionText));
+  const hasEqual = multisetOf(others.map(assertionText));
   const unchangedFirst = assertions.toSorted((a, b) => Number(isChanged(a)) - Number(isChanged(b)));
   return unchangedFirst.filter((each) => !hasEqual(assertionText(each)) && isChanged(each));
 }
@@ -91,7 +91,7 @@ function editsOutsideTests(history: TestHistory): AssertionEdit[] {
   return history.programs
     .filter(({ file, before, after }) => file.status !== 'deleted' && (before.some(isOutside) || after.some(isOutside)))
     .map((source) => {
-      // A helper that went whole took its assertions along. If its callers lost by that, they are reported.
+      // Ignore the assertions of a deleted helper. Tests that stop asserting as a result are reported separately.
       const removedRuns = runsOf(changedIn(source.before));
       const inRemovedHelpers = new Set(removedRuns.filter((run) => run.some(declaredBy)).flat());
       return {
@@ -103,9 +103,9 @@ function editsOutsideTests(history: TestHistory): AssertionEdit[] {
     });
 }
 
-function swallowed({ label, before, after }: AssertionEdit): Signal | null {
-  const line = changedIn(after).find((each) => SWALLOWS.test(each.code));
-  if (!line || before.some((each) => SWALLOWS.test(each.code))) return null;
+function failureCaught({ label, before, after }: AssertionEdit): Signal | null {
+  const line = changedIn(after).find((each) => CATCHES_ASSERTION.test(each.code));
+  if (!line || before.some((each) => CATCHES_ASSERTION.test(each.code))) return null;
   if (after.some((each) => each.number > line.number && /\b(raise|throw|assert|fail)/.test(each.code))) return null;
   return {
     rule: 'assertion-weakened',

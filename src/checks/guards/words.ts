@@ -1,6 +1,6 @@
 import type { Line } from './types.ts';
 
-/** Keywords and test furniture, which say nothing about what a line is for. */
+/** Language and test-framework keywords, which do not tell one test from another. */
 const COMMON =
   /^(x?it|is|in|if|to|be|of|as|or|and|not|the|for|let|var|def|fn|func|function|const|new|self|this|void|public|final|async|await|return|import|from|with|else|err|nil|mut|throws|Exception|skip|only|test|Test|testing|t|T|deep\w*|strict\w*|[eE]qual|Equal|assert\w*|expect|require|should|to[A-Z]\w*|Errorf?|Fatalf?|unwrap)$/;
 
@@ -12,7 +12,7 @@ export function declaredBy(line: Line): string | undefined {
   return DECLARATION.exec(line.code)?.slice(1).find(Boolean);
 }
 
-/** Names, signed numbers, and the empty values that edge cases are made of. */
+/** Names, signed numbers, and empty arrays, objects and strings. */
 const WORD = /(?<![\w)])-\d+|\w+|(?<![\w\]])(?:\[\]|\{\})|(?<=[(,=[ ])(?:''|"")/g;
 
 const LITERAL = /(['"`])(?:\\.|(?!\1)[^\\])*\1|(?<![\w.)])-?\d[\d.]*|\b(?:null|nil|None|undefined|NaN)\b/g;
@@ -24,16 +24,16 @@ export function wordsIn(lines: Line[]): Set<string> {
   return words;
 }
 
-/** The strings and numbers in these lines, whole: the cases that a test tries. */
+/** The string and number literals in these lines, which stand for a test's inputs and expected values. */
 function literalsIn(lines: Line[]): Set<string> {
   const literals = lines.flatMap((line) => line.uncommented.match(LITERAL) ?? []);
-  // A format string is a failure's message, and no case.
+  // A format string is a failure message, not test data.
   return new Set(
     literals.map((literal) => literal.replace(/^['"`]|['"`]$/g, '')).filter((text) => !/%[#+]?[vqsd]/.test(text)),
   );
 }
 
-/** Gives a function that says whether `newLines` try all the cases of some old lines, in nearly the same words. */
+/** Returns a function that says whether `newLines` have all the literals of some old lines, and most of their words. */
 export function coverageBy(newLines: Line[]): (oldLines: Line[]) => boolean {
   const [words, literals] = [wordsIn(newLines), literalsIn(newLines)];
   return (oldLines) =>
@@ -48,7 +48,7 @@ export function shareIn(words: Set<string>, others: Set<string>): number {
 }
 
 /** From 0 to 1: the lesser share that either has of the other's words. */
-export function likeness(ours: Set<string>, theirs: Set<string>): number {
+export function similarity(ours: Set<string>, theirs: Set<string>): number {
   return Math.min(shareIn(ours, theirs), shareIn(theirs, ours));
 }
 

@@ -2,8 +2,8 @@ import { fstatSync } from 'node:fs';
 import { addAbortSignal } from 'node:stream';
 import type { Call } from '../../app/call.ts';
 import type { TaskOptions } from '../../app/patch-run.ts';
-import { UsageError } from '../../core/errors.ts';
-import { inputTooLarge, MAX_INPUT_BYTES, readNamedFile } from '../../core/files.ts';
+import { inputTooLarge, MAX_INPUT_BYTES, UsageError } from '../../core/errors.ts';
+import { readNamedFile } from '../../core/files.ts';
 import { toDocument } from '../../rules/criteria.ts';
 
 const QUIET_WAIT_MS = 1500;

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import * as z from 'zod';
+import { readDocument } from '../../core/encoding.ts';
 import type { Env } from '../../core/environment.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import { createFetch, type Fetch } from '../../core/http.ts';
-import { readDocument } from '../../core/text.ts';
 
 export interface PullRequestTarget {
   apiUrl: string;

@@ -1,13 +1,13 @@
 import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
 import { prompt } from '../../core/prompts.ts';
 import { addUsage, NO_USAGE, type Usage } from '../../core/report.ts';
+import { refusal, type ToolResult } from '../../core/tool.ts';
 import { judgeStop, type Stop, textBlocks } from '../anthropic/messages.ts';
 import type { Channel, Reply, ToolAnswer } from '../conversation.ts';
 import { cutAtLimit, tooLong } from '../faults.ts';
 import { malformed, type RetryableError, retryable, TRANSIENT_TRIES } from '../retry.ts';
 import { LEAST_ROOM, PromptLength, REPLY_TOKENS } from '../size.ts';
-import { refusal } from '../tool.ts';
-import type { Conversation, Fault, ProviderOptions, ToolResult } from '../types.ts';
+import type { Conversation, Fault, ProviderOptions } from '../types.ts';
 import { startClient } from './process.ts';
 import { type ClientOutcome, ClientSession } from './session.ts';
 import { serveTools } from './tool-server.ts';

@@ -1,7 +1,7 @@
 import { unlessAborted } from '../../core/async.ts';
 import { diagnose } from '../anthropic/errors.ts';
 import { type Stop, tokensUsed } from '../anthropic/messages.ts';
-import type { Call } from '../conversation.ts';
+import type { ToolCall } from '../conversation.ts';
 import { quoted } from '../faults.ts';
 import { NO_TOKENS, type Tokens } from '../prices.ts';
 import { LONGEST_WAIT_MS, type RetryableError } from '../retry.ts';
@@ -12,7 +12,11 @@ import type { ToolServer } from './tool-server.ts';
 
 /** How one request of the client's ended. `stop` is null if its stream broke. */
 export type ClientOutcome =
-  | { stop: Stop | null; calls: Call[] /** The client has ended its turn and waits for a message. */; idle: boolean }
+  | {
+      stop: Stop | null;
+      calls: ToolCall[] /** The client has ended its turn and waits for a message. */;
+      idle: boolean;
+    }
   | { retry: RetryableError; seconds: number }
   | Fault;
 
@@ -36,7 +40,7 @@ export class ClientSession {
 
   async follow(onBegin?: () => void): Promise<ClientOutcome> {
     this.used = null;
-    const calls: Call[] = [];
+    const calls: ToolCall[] = [];
     let counts = {};
     let stop: Stop | null = null;
     // After a reply with no tool call, the client either ends its turn or makes another request. The next event shows which.

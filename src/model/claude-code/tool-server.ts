@@ -8,7 +8,7 @@ import {
 } from '@modelcontextprotocol/sdk/types.js';
 import { VERSION } from '../../core/package.ts';
 import { prompt } from '../../core/prompts.ts';
-import type { Tool } from '../types.ts';
+import type { Tool } from '../../core/tool.ts';
 import { SERVER } from './command.ts';
 
 /** The client replaces a larger result with a file name. This is the highest limit that it accepts. */

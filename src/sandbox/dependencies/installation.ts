@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { copyFile } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
+import { fromByteString } from '../../core/encoding.ts';
 import type { Env } from '../../core/environment.ts';
-import { fromRaw } from '../../git/git.ts';
 import { repositoryAt, userGit } from '../../git/repository.ts';
 import type { Repository } from '../../git/types.ts';
 import { crossesLink, entriesOf, isFolder, isTaken, isWithin, realPath, searchPath } from '../paths.ts';
@@ -117,7 +117,7 @@ function usualEnvironment(dependencies: Dependency[]): string | null {
 async function ignoredPaths(repository: Repository): Promise<string[]> {
   const { root, env } = repository;
   const list = async (...args: string[]): Promise<string[]> =>
-    (await userGit(repository).records(['ls-files', '-z', ...args])).map(fromRaw);
+    (await userGit(repository).records(['ls-files', '-z', ...args])).map(fromByteString);
   const ignored = await list('--others', '--ignored', '--exclude-standard', '--directory');
   const paths = ignored.map((path) => join(path, '.'));
   const staged = existsSync(join(root, '.gitmodules')) ? await list('--stage') : [];
