@@ -21,7 +21,7 @@ function noticeOf(folder, modules) {
   const texts = readdirSync(folder, { recursive: true })
     .filter((path) => NOTICE_FILE.test(basename(path)) && !path.includes('node_modules'))
     .sort()
-    .map((path) => readFileSync(join(folder, path), 'utf8').trim());
+    .map((path) => readFileSync(join(folder, path), 'utf8').replace(/\r/g, '').trim());
   if (texts.length === 0) {
     if (license !== 'MIT') throw new Error(`${name} ships no licence text, and its licence is ${license}.`);
     const terms = /Permission is hereby granted.*/s.exec(readFileSync(join(modules, '../LICENSE'), 'utf8'))[0];
