@@ -36,9 +36,9 @@ export async function applyRun(call: Call, id: string, { round, repros, branch }
 async function addRepros(run: Run, call: Call): Promise<Applied> {
   const { repository, trees } = requireProject(call);
   const findings = reportsOf(run).flatMap((report) => report.findings);
-  const fallen = new Set(findings.filter((finding) => finding.dismissed !== null).map(({ id }) => id));
+  const dismissed = new Set(findings.filter((finding) => finding.dismissed !== null).map(({ id }) => id));
   const proven = findings.filter(
-    (finding) => isProven(finding) && stands(finding) && !finding.held && !fallen.has(finding.id),
+    (finding) => isProven(finding) && stands(finding) && !finding.held && !dismissed.has(finding.id),
   );
   if (proven.length === 0)
     throw new UsageError(

@@ -6,8 +6,8 @@ import {
   promptSizes,
   sandboxNotes,
 } from '../calibrate/calibrate.ts';
+import { type Selection, selectCases } from '../calibrate/cases.ts';
 import { judge } from '../calibrate/score.ts';
-import { type Selection, selectCases } from '../calibrate/select.ts';
 import { stageCase } from '../calibrate/stage.ts';
 import { CAP_FOR_A_REVIEW, type ReviewMode } from '../core/choices.ts';
 import { UsageError } from '../core/errors.ts';

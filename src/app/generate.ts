@@ -1,8 +1,8 @@
 import { UsageError } from '../core/errors.ts';
-import type { GenerateReport } from '../core/report.ts';
+import type { CheckResult, GenerateReport } from '../core/report.ts';
 import type { PatchRun } from '../core/run.ts';
-import type { Assignment } from '../generate/brief.ts';
-import { assignmentFor, briefFor, openGeneration, type RoundState } from '../generate/generation.ts';
+import type { RoundState } from '../generate/brief.ts';
+import { openGeneration } from '../generate/generation.ts';
 import { deliver } from '../loop/delivery.ts';
 import { Journal } from '../loop/journal.ts';
 import { type LoopEnding, recordHandover } from '../loop/loop.ts';
@@ -26,31 +26,29 @@ export interface Generated {
   isBlocked: boolean;
 }
 
-async function start(
-  call: Call,
-  options: TaskOptions,
-  trust: Trust,
-): Promise<{ run: PatchRun; context: PatchContext; state: RoundState; assignment: Assignment }> {
+async function open(call: Call, options: TaskOptions, trust: Trust): Promise<{ run: PatchRun; context: PatchContext }> {
   if (taskOf(options) === null)
     throw new UsageError('invalid-option', 'There is no task.', 'Give one: sreview generate "what to do"');
   const run = await newPatchRun(call, 'generate', options);
-  const context = await openPatchContext(call, run, null, trust);
-  const state = { base: run.start, from: { start: run.start, tree: run.start }, red: [], review: null, guidance: null };
-  return { run, context, state, assignment: await assignmentFor(run, context) };
+  return { run, context: await openPatchContext(call, run, null, trust) };
+}
+
+function firstState({ start }: PatchRun, red: CheckResult[]): RoundState {
+  return { base: start, from: { start, tree: start }, red, review: null, guidance: null };
 }
 
 export async function dryRunGenerate(call: Call, options: TaskOptions, trust: Trust): Promise<Preview> {
-  const { context, state, assignment } = await start(call, options, trust);
-  return previewBrief(await briefFor(assignment, state, context), context);
+  const { run, context } = await open(call, options, trust);
+  return previewBrief(firstState(run, []), context);
 }
 
 /** Writes a change, with no review. */
 export async function runGenerate(call: Call, options: TaskOptions, trust: Trust): Promise<Generated> {
-  const { run, context, state, assignment } = await start(call, options, trust);
-  const generation = await openGeneration(run, assignment, context);
-  const red = await generation.preflight(run.start);
+  const { run, context } = await open(call, options, trust);
+  const generation = await openGeneration(run, context);
+  const state = firstState(run, await generation.preflight(run.start));
   const journal = new Journal(run, context);
-  const handover = await generation.generate({ ...state, red });
+  const handover = await generation.generate(state);
   const { patch, attempt } = handover;
   const unfinished = recordHandover(run, handover, state.from);
   await journal.save();

@@ -3,8 +3,7 @@ import { type Change, changeBetween } from '../change/change.ts';
 import { takeChange } from '../change/sources.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import type { PatchRun } from '../core/run.ts';
-import type { Assignment } from '../generate/brief.ts';
-import { assignmentFor, briefFor, openGeneration } from '../generate/generation.ts';
+import { openGeneration } from '../generate/generation.ts';
 import { checkBranchName } from '../git/deliver.ts';
 import { findCommit } from '../git/revisions.ts';
 import { deliverIfPassed } from '../loop/delivery.ts';
@@ -97,35 +96,26 @@ async function open(
   call: Call,
   request: LoopRequest,
   trust: Trust,
-): Promise<{ start: LoopStart; context: PatchContext; assignment: Assignment }> {
+): Promise<{ start: LoopStart; context: PatchContext }> {
   const start = await (request.resume ? openStored(call, request.resume, request) : openNew(call, request));
   const { run, existing, given } = start;
   if (given.branch) await checkBranchName(requireProject(call).repository, given.branch);
-  const context = await openPatchContext({ ...call, given }, run, existing, trust);
-  const taskPath = context.settings.blind && run.taskFile ? context.ruleFiles.pathInRepository(run.taskFile) : null;
-  if (taskPath && (await context.trees.files(run.start).read(taskPath))) {
-    throw new UsageError(
-      'invalid-option',
-      `--blind cannot withhold ${taskPath}, which the reviewer can read in the project.`,
-      'Move it out of the repository, or have git ignore it.',
-    );
-  }
-  return { start, context, assignment: await assignmentFor(run, context) };
+  return { start, context: await openPatchContext({ ...call, given }, run, existing, trust) };
 }
 
 export async function dryRunLoop(call: Call, request: LoopRequest, trust: Trust): Promise<Preview> {
-  const { start, context, assignment } = await open(call, request, trust);
+  const { start, context } = await open(call, request, trust);
   const { run, patch, guidance } = start;
   if (run.fix) return previewReview(await roundRequest(run, patch, context), context);
   const state = { base: run.base ?? patch.start, from: patch, red: [], review: null, guidance };
-  return previewBrief(await briefFor(assignment, state, context), context);
+  return previewBrief(state, context);
 }
 
 /** Generates, checks, reviews and retries, then delivers a patch that passed. Gives the stored run. */
 export async function runLoop(call: Call, request: LoopRequest, trust: Trust): Promise<PatchRun> {
-  const { start, context, assignment } = await open(call, request, trust);
+  const { start, context } = await open(call, request, trust);
   const { run } = start;
-  const generation = await openGeneration(run, assignment, context);
+  const generation = await openGeneration(run, context);
   const journal = new Journal(run, context);
   let ending: LoopEnding;
   try {

@@ -5,7 +5,8 @@ import { checksOf } from '../checks/commands/runner.ts';
 import type { Execution } from '../checks/probes/probe.ts';
 import { UsageError } from '../core/errors.ts';
 import { NO_USAGE } from '../core/report.ts';
-import type { Packet, PatchRun } from '../core/run.ts';
+import type { PatchRun } from '../core/run.ts';
+import { assignmentFor, briefFor, type RoundState } from '../generate/brief.ts';
 import { findCommit } from '../git/revisions.ts';
 import type { PatchPlace } from '../loop/journal.ts';
 import type { LoopContext } from '../loop/steps.ts';
@@ -88,12 +89,21 @@ export async function openPatchContext(
   const context = await openContext(call, { ...rules, settings: { ...rules.settings, checks } }, existing);
   // No model is sent the task unmasked, so the stored run need not hold its secrets either.
   run.task &&= await context.masker.mask(run.task);
-  return Object.freeze({ ...context, project, trees: project.trees, execution: context.execution as Execution });
+  const { trees } = project;
+  const isBlind = run.kind === 'loop' && context.settings.blind;
+  const taskPath = isBlind && run.taskFile ? context.ruleFiles.pathInRepository(run.taskFile) : null;
+  if (taskPath && (await trees.files(run.start).read(taskPath))) {
+    const cause = `--blind cannot withhold ${taskPath}, which the reviewer can read in the project.`;
+    throw new UsageError('invalid-option', cause, 'Move it out of the repository, or have git ignore it.');
+  }
+  const assignment = await assignmentFor(run, { ...context, trees });
+  return Object.freeze({ ...context, project, trees, assignment, execution: context.execution as Execution });
 }
 
-export function previewBrief(brief: Packet, { settings, models }: Context): Preview {
-  const model = settings.generatorModel;
-  const estimate = models.budget.estimate(model, [packetSize(brief)]);
+export async function previewBrief(state: RoundState, context: PatchContext): Promise<Preview> {
+  const brief = await briefFor(state, context);
+  const model = context.settings.generatorModel;
+  const estimate = context.models.budget.estimate(model, [packetSize(brief)]);
   const notes = ["This is the generator's first request. Its later turns, and any reviews, come on top."];
   return { version: 1, dryRun: true, model, files: [], packets: [brief], estimate, notes };
 }

@@ -65,13 +65,6 @@ export function summaryOfRun(run: Run): RunSummary {
   if (run.kind === 'review')
     return { id, kind, createdAt, outcome: run.report.verdict, unapplied: false, subject: run.report.change, usage };
   const unapplied = !run.result.applied && patchOf(run) !== null;
-  return {
-    id,
-    kind,
-    createdAt,
-    outcome: run.result.outcome,
-    unapplied,
-    subject: run.task ?? 'fix the existing change',
-    usage,
-  };
+  const subject = run.task ?? 'fix the existing change';
+  return { id, kind, createdAt, outcome: run.result.outcome, unapplied, subject, usage };
 }

@@ -1,15 +1,16 @@
 import pLimit from 'p-limit';
+import { formatUnified } from '../change/format.ts';
 import type { ReviewMode } from '../core/choices.ts';
 import type { Progress } from '../core/progress.ts';
+import { fence, prompt } from '../core/prompts.ts';
 import type { Usage } from '../core/report.ts';
 import type { Estimate } from '../model/budget.ts';
-import type { Effort, ProviderName } from '../model/types.ts';
+import type { Effort, Provider, ProviderName } from '../model/types.ts';
 import { packetSize } from '../review/parts.ts';
 import { previewReview } from '../review/preview.ts';
 import { tryCase } from './case-result.ts';
-import { inMode } from './modes.ts';
+import type { LeftOut } from './cases.ts';
 import { type Judgement, type Score, scoreOf } from './score.ts';
-import type { LeftOut } from './select.ts';
 import type { StagedCase } from './stage.ts';
 
 /** What is measured, and under which conditions. */
@@ -38,6 +39,36 @@ export interface Calibration extends Conditions, Judgement {
   ways: Score[];
   usage: Usage;
   durationMs: number;
+}
+
+/** The only place where author and reviewer share a conversation. It yields a score, and never a verdict. */
+function asAuthor(provider: Provider, { source, request }: StagedCase): Provider {
+  const diff = fence(formatUnified(request.change.files), 'diff');
+  return {
+    converse: (conversation) =>
+      provider.converse({
+        ...conversation,
+        history: [
+          { role: 'user', text: source.request },
+          { role: 'assistant', text: prompt('calibrate/self-change', { diff }) },
+        ],
+        shared: `${prompt('calibrate/self-ask')}\n\n${conversation.shared}`,
+      }),
+  };
+}
+
+/** Each way differs from the next in one thing, so that a gap between them has one cause. */
+function inMode(staged: StagedCase, way: ReviewMode): StagedCase {
+  if (way === 'tools') return staged;
+  const { request, services } = staged;
+  const isSelfReview = way === 'self';
+  const provider = async (): Promise<Provider> => asAuthor(await services.models.provider(), staged);
+  const models = isSelfReview ? { ...services.models, provider } : services.models;
+  return {
+    ...staged,
+    request: { ...request, useTools: false, isSelfReview },
+    services: { ...services, models, repros: async () => null },
+  };
 }
 
 /** The size in characters of each conversation's first request. Runs nothing and sends nothing. */

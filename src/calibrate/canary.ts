@@ -2,7 +2,7 @@ import { randomInt } from 'node:crypto';
 import { NO_USAGE, type Usage } from '../core/report.ts';
 import { type CaseResult, tryCase } from './case-result.ts';
 import type { CalibrationCase } from './cases.ts';
-import { selectCases } from './select.ts';
+import { selectCases } from './cases.ts';
 import { type CalibrationSetup, stageCase } from './stage.ts';
 
 export interface Canary {

@@ -1,8 +1,11 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { join, posix } from 'node:path';
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import * as z from 'zod';
 import { HALVES } from '../core/choices.ts';
+import type { Env } from '../core/environment.ts';
+import { UsageError } from '../core/errors.ts';
 import { packagePath } from '../core/package.ts';
+import { runToEnd } from '../core/subprocess.ts';
 
 export const CASES_FOLDER = 'fixtures/calibration';
 
@@ -67,20 +70,63 @@ export function filesOf(calibrationCase: CalibrationCase, stage: Stage): Map<str
   return stage === 'after' ? after : new Map([...after, ...layer(calibrationCase, 'fix')]);
 }
 
-/** The files to lay over a tree before running the witness command. A clean case has none. */
-export function witnessOf(calibrationCase: CalibrationCase): Map<string, Buffer> {
-  return layer(calibrationCase, 'witness');
-}
-
-function layer({ directory }: CalibrationCase, name: string): Map<string, Buffer> {
+/** The files in one of a case's folders, by path. A clean case has no `fix` and no `witness`. */
+export function layer(
+  { directory }: CalibrationCase,
+  name: 'before' | 'after' | 'fix' | 'witness',
+): Map<string, Buffer> {
   const root = join(directory, name);
-  const paths = existsSync(root) ? pathsUnder(root, '').sort() : [];
-  return new Map(paths.map((path) => [path, readFileSync(join(root, path))]));
+  const paths = existsSync(root) ? readdirSync(root, { recursive: true, encoding: 'utf8' }).sort() : [];
+  const files = paths.filter((path) => statSync(join(root, path)).isFile());
+  return new Map(files.map((path) => [path, readFileSync(join(root, path))]));
 }
 
-function pathsUnder(root: string, folder: string): string[] {
-  return readdirSync(join(root, folder), { withFileTypes: true }).flatMap((entry) => {
-    const path = posix.join(folder, entry.name);
-    return entry.isDirectory() ? pathsUnder(root, path) : [path];
-  });
+const PROGRAMS: Record<CalibrationCase['language'], string> = { javascript: 'node', python: 'python3' };
+
+export interface Selection {
+  ids?: string[] | undefined;
+  half?: CalibrationCase['half'] | undefined;
+  limit?: number | undefined;
+}
+
+export interface LeftOut {
+  id: string;
+  reason: string;
+}
+
+async function missingPrograms(cases: CalibrationCase[], env: Env): Promise<Set<string>> {
+  const missing = new Set<string>();
+  for (const program of new Set(cases.map(({ language }) => PROGRAMS[language]))) {
+    if ((await runToEnd(program, ['--version'], { env })).exit !== 0) missing.add(program);
+  }
+  return missing;
+}
+
+/** The chosen cases, less those whose tests cannot run here. */
+export async function selectCases(
+  { ids = [], half, limit }: Selection,
+  env: Env,
+): Promise<{ cases: CalibrationCase[]; leftOut: LeftOut[] }> {
+  const all = loadCases();
+  const unknown = ids.find((id) => !all.some((known) => known.id === id));
+  if (unknown !== undefined) {
+    throw new UsageError(
+      'invalid-option',
+      `There is no case "${unknown}".`,
+      `The cases are ${all[0]?.id} to ${all.at(-1)?.id}.`,
+    );
+  }
+  const chosen = all
+    .filter((each) => (ids.length === 0 || ids.includes(each.id)) && (!half || each.half === half))
+    .slice(0, limit);
+  if (chosen.length === 0)
+    throw new UsageError('invalid-option', `No named case is in the ${half} half.`, 'Leave out --half.');
+  const missing = await missingPrograms(chosen, env);
+  const runs = ({ language }: CalibrationCase): boolean => !missing.has(PROGRAMS[language]);
+  return {
+    cases: chosen.filter(runs),
+    leftOut: chosen
+      .filter((each) => !runs(each))
+      .map(({ id, language }) => ({ id, reason: `${PROGRAMS[language]} is not installed` })),
+  };
 }

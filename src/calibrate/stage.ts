@@ -7,7 +7,7 @@ import { Git } from '../git/git.ts';
 import { repositoryAt } from '../git/repository.ts';
 import { openTrees } from '../git/trees.ts';
 import type { Project, Repository, TreeId, Trees } from '../git/types.ts';
-import type { ReviewRequest, Services } from '../review/types.ts';
+import type { ReviewRequest, Services } from '../review/request.ts';
 import type { Document } from '../rules/criteria.ts';
 import type { Policy } from '../rules/load.ts';
 import { type CalibrationCase, filesOf, type Stage } from './cases.ts';

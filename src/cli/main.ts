@@ -2,7 +2,7 @@ import { CommanderError } from 'commander';
 import { config } from 'zod/v4/core';
 import { messageOf, UsageError } from '../core/errors.ts';
 import { EXIT } from './exit-codes.ts';
-import { flushOutput, outputFailure, printError } from './io/streams.ts';
+import { flushOutput, printError } from './io/streams.ts';
 import { runProgram } from './program.ts';
 
 function exitCodeFor(error: unknown): number {
@@ -17,8 +17,7 @@ function exitCodeFor(error: unknown): number {
 }
 
 async function exit(code: number): Promise<never> {
-  await flushOutput();
-  const failure = outputFailure();
+  const failure = await flushOutput();
   if (failure)
     printError(`The result could not be written: ${failure}`, 'Once there is room, `sreview show` prints it.');
   await flushOutput();

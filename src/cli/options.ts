@@ -61,12 +61,11 @@ export const outputOptions = (): Option[] => [
 ];
 
 /** Adds flags under headings, each with its variable. */
-export function addOptions(command: Command, groups: Record<string, Option[]>): Command {
+export function addOptions(command: Command, groups: Record<string, Option[]>): void {
   for (const [heading, options] of Object.entries(groups)) {
     for (const flag of options) {
       const variable = variableFor(flag.name(), flag.required, process.env);
       command.addOption((variable ? flag.env(variable) : flag).helpGroup(`${heading}:`));
     }
   }
-  return command;
 }

@@ -7,16 +7,28 @@ import { EXIT } from './exit-codes.ts';
 import { addOptions, option, outputOptions, settingOptions, valueOption, wholeNumber } from './options.ts';
 
 const EXIT_CODES = 'Exit codes: 0 pass, 1 blocked, 2 wrong usage, 3 incomplete, 4 escalated, 130 interrupted.';
+const DOCTOR_FLAGS =
+  'config test check-timeout no-exec app-start app-url browser model generator-model provider timeout no-model';
 
-const examples = (...lines: string[]): string => `\nExamples:\n${lines.map((line) => `  ${line}`).join('\n')}`;
+type Loader = () => Promise<{ run: Handler }>;
 
-const dryRun = (description = 'print what would be sent and its cost; needs no key'): Option =>
-  option('--dry-run', description);
+function addExamples(command: Command, examples: string[], footer?: string): void {
+  command.addHelpText('after', `\nExamples:\n  ${examples.join('\n  ')}${footer ? `\n\n${footer}` : ''}`);
+}
+
+const textOrJson = (about = 'what to print'): Option => option('--format <format>', about).choices(['text', 'json']);
+
+const agentOption = (): Option =>
+  option('--agent <name>', "this agent's Stop hook instead of the pre-push hook").choices(['claude-code']);
+
+const judgingOptions = (...furtherModelOptions: Option[]): Record<string, Option[]> => ({
+  'Judging the change': settingOptions('judging'),
+  Models: [...settingOptions('models'), ...furtherModelOptions],
+  Sandbox: settingOptions('sandbox'),
+});
 
 const reviewingOptions = (): Record<string, Option[]> => ({
-  'Judging the change': settingOptions('judging'),
-  Models: [...settingOptions('models'), dryRun()],
-  Sandbox: settingOptions('sandbox'),
+  ...judgingOptions(option('--dry-run', 'print what would be sent and its cost; needs no key')),
   Output: outputOptions(),
 });
 
@@ -24,21 +36,6 @@ const generatorOptions = (): Option[] => [
   valueOption('--task-file <file>', 'read the task from a file (- is stdin)'),
   ...settingOptions('generator'),
 ];
-
-const loopOptions = (): Option[] => [
-  option('--fix', 'start by reviewing the change that is already there'),
-  valueOption('--base <ref>', 'with --fix: the change is all since the merge base with this'),
-  valueOption('--resume <id>', 'go on with a run; the argument is then guidance'),
-  ...settingOptions('loop'),
-];
-
-const doctorOptions = (): Option[] =>
-  settingOptions(
-    'config test check-timeout no-exec app-start app-url browser model generator-model provider timeout no-model'.split(
-      ' ',
-    ),
-    { 'no-model': 'send no request to a model' },
-  );
 
 const calibrationOptions = (): Record<string, Option[]> => ({
   'What to measure': [
@@ -60,11 +57,11 @@ const calibrationOptions = (): Record<string, Option[]> => ({
       'max-cost': `the most to spend in all (default: ${CAP_FOR_A_REVIEW} for each review)`,
       concurrency: 'cases reviewed at once',
     }),
-    dryRun('print the cases and their cost; needs no key'),
+    option('--dry-run', 'print the cases and their cost; needs no key'),
   ],
   Sandbox: settingOptions(['sandbox', 'allow-path']),
   Output: [
-    option('--format <format>', 'what to print (default: text)').choices(['text', 'json']),
+    textOrJson('what to print (default: text)'),
     valueOption('--output <file>', 'write the result to a file'),
     option('--quiet', 'no progress'),
   ],
@@ -77,174 +74,135 @@ export async function runProgram(argv: string[]): Promise<number> {
     .description('A code reviewer that did not write the code, and whose evidence is run before it is believed.')
     .version(VERSION)
     .exitOverride()
-    .configureOutput({ outputError: (text, write) => write(`${text.replace(/^error:/, 'sreview:')}`) })
-    .showHelpAfterError('Add --help to see the usage.')
-    .addHelpText(
-      'after',
-      `${examples('sreview demo', 'git diff | sreview review', 'sreview loop "Add a --json flag"')}\n\n${EXIT_CODES}`,
-    );
+    .configureOutput({ outputError: (text, write) => write(text.replace(/^error:/, 'sreview:')) })
+    .showHelpAfterError('Add --help to see the usage.');
+  addExamples(program, ['sreview demo', 'git diff | sreview review', 'sreview loop "Add a --json flag"'], EXIT_CODES);
 
-  function command(
-    usage: string,
-    description: string,
-    load: () => Promise<{ run: Handler }>,
-    parent = program,
-  ): Command {
-    const created: Command = parent
-      .command(usage)
-      .description(description)
-      .action(async () => {
-        // Commander sets each `--no-x` that was not given to true, which would override a resumed run's settings.
-        const given = Object.entries(created.opts()).filter(([key]) => created.getOptionValueSource(key) !== 'default');
-        exitCode = await (await load()).run(created.args, Object.fromEntries(given));
-      });
-    return created;
+  function command(usage: string, description: string, load: Loader, parent = program): Command {
+    const created = parent.command(usage).description(description);
+    return created.action(async () => {
+      // Commander sets each `--no-x` that was not given to true, which would override a resumed run's settings.
+      const given = Object.entries(created.opts()).filter(([key]) => created.getOptionValueSource(key) !== 'default');
+      exitCode = await (await load()).run(created.args, Object.fromEntries(given));
+    });
   }
 
-  addOptions(
-    command('review [range]', 'review one change', () => import('./commands/review.ts')),
-    {
-      'Which change (default: stdin if piped, else uncommitted work, else the branch)': [
-        option('--staged', 'what is staged'),
-        valueOption('--base <ref>', 'the commits since the merge base with this'),
-        valueOption('--diff <file>', 'a diff in a file (- is stdin)'),
-        option('--allow-empty', 'let an empty diff pass'),
-      ],
-      ...reviewingOptions(),
-      'Pull requests': [
-        option('--post <host>', 'post the review to the pull request').choices(['github']),
-        valueOption(
-          '--pr <number>',
-          "the pull request, where the job's event does not name it",
-          wholeNumber(1, 2 ** 31),
-        ),
-      ],
-    },
-  ).addHelpText(
-    'after',
-    examples(
-      'sreview review --test "npm test"',
-      'sreview review --base main --requirements spec.md',
-      'git diff main... | sreview review --format json',
-    ),
+  const review = command('review [range]', 'review one change', () => import('./commands/review.ts'));
+  addOptions(review, {
+    'Which change (default: stdin if piped, else uncommitted work, else the branch)': [
+      option('--staged', 'what is staged'),
+      valueOption('--base <ref>', 'the commits since the merge base with this'),
+      valueOption('--diff <file>', 'a diff in a file (- is stdin)'),
+      option('--allow-empty', 'let an empty diff pass'),
+    ],
+    ...reviewingOptions(),
+    'Pull requests': [
+      option('--post <host>', 'post the review to the pull request').choices(['github']),
+      valueOption('--pr <number>', "the pull request, where the job's event does not name it", wholeNumber(1, 2 ** 31)),
+    ],
+  });
+  addExamples(review, [
+    'sreview review --test "npm test"',
+    'sreview review --base main --requirements spec.md',
+    'git diff main... | sreview review --format json',
+  ]);
+
+  const loop = command('loop [task]', 'generate, check, review and retry', () => import('./commands/loop.ts'));
+  addOptions(loop, {
+    'The loop': [
+      ...generatorOptions(),
+      option('--fix', 'start by reviewing the change that is already there'),
+      valueOption('--base <ref>', 'with --fix: the change is all since the merge base with this'),
+      valueOption('--resume <id>', 'go on with a run; the argument is then guidance'),
+      ...settingOptions('loop'),
+    ],
+    ...reviewingOptions(),
+  });
+  addExamples(loop, [
+    'sreview loop "Reject a negative quantity in addItem"',
+    'sreview loop --fix',
+    'sreview loop --resume ID "Keep the old signature"',
+  ]);
+
+  const generate = command(
+    'generate [task]',
+    'write a change, with no review, and print its patch',
+    () => import('./commands/generate.ts'),
   );
+  addOptions(generate, {
+    'The change': [...generatorOptions(), option('--apply', 'apply the patch to the working tree')],
+    ...reviewingOptions(),
+  });
+  addExamples(generate, ['sreview generate "Add a --json flag" | sreview review']);
 
-  addOptions(
-    command('loop [task]', 'generate, check, review and retry', () => import('./commands/loop.ts')),
-    {
-      'The loop': [...generatorOptions(), ...loopOptions()],
-      ...reviewingOptions(),
-    },
-  ).addHelpText(
-    'after',
-    examples(
-      'sreview loop "Reject a negative quantity in addItem"',
-      'sreview loop --fix',
-      'sreview loop --resume ID "Keep the old signature"',
-    ),
+  const calibrate = command(
+    'calibrate',
+    'measure the reviewer on changes with known bugs',
+    () => import('./commands/calibrate.ts'),
   );
+  addOptions(calibrate, calibrationOptions());
+  addExamples(calibrate, [
+    'sreview calibrate --dry-run',
+    'sreview calibrate --cases 6',
+    'sreview calibrate --compare --format json',
+  ]);
 
-  addOptions(
-    command(
-      'generate [task]',
-      'write a change, with no review, and print its patch',
-      () => import('./commands/generate.ts'),
-    ),
-    {
-      'The change': [...generatorOptions(), option('--apply', 'apply the patch to the working tree')],
-      ...reviewingOptions(),
-    },
-  ).addHelpText('after', examples('sreview generate "Add a --json flag" | sreview review'));
+  const runs = command('runs', 'list the stored runs', () => import('./commands/runs.ts'))
+    .addOption(textOrJson())
+    .option('--stats', 'pass rate, streak of approvals, refuted and dismissed findings, and cost');
+  addExamples(runs, ['sreview runs', 'sreview runs --stats']);
 
-  addOptions(
-    command('calibrate', 'measure the reviewer on changes with known bugs', () => import('./commands/calibrate.ts')),
-    calibrationOptions(),
-  ).addHelpText(
-    'after',
-    examples('sreview calibrate --dry-run', 'sreview calibrate --cases 6', 'sreview calibrate --compare --format json'),
-  );
+  const show = command('show [id]', 'print a run (default: the newest)', () => import('./commands/show.ts'))
+    .option('--packet', 'exactly what its reviewer was sent')
+    .addOption(option('--patch', 'its patch').conflicts('packet'))
+    .addOption(valueOption('--round <n>', 'only this round', wholeNumber(0, 10_000)))
+    .addOption(valueOption('--html <file>', 'write it as one page').conflicts(['packet', 'patch']));
+  addOptions(show, { Output: outputOptions() });
+  addExamples(show, ['sreview show --packet', 'sreview show ID --html run.html']);
 
-  command('runs', 'list the stored runs', () => import('./commands/runs.ts'))
-    .addOption(option('--format <format>', 'what to print').choices(['text', 'json']))
-    .option('--stats', 'pass rate, streak of approvals, refuted and dismissed findings, and cost')
-    .addHelpText('after', examples('sreview runs', 'sreview runs --stats'));
-
-  addOptions(
-    command('show [id]', 'print a run (default: the newest)', () => import('./commands/show.ts'))
-      .option('--packet', 'exactly what its reviewer was sent')
-      .addOption(option('--patch', 'its patch').conflicts('packet'))
-      .addOption(valueOption('--round <n>', 'only this round', wholeNumber(0, 10_000)))
-      .addOption(valueOption('--html <file>', 'write it as one page').conflicts(['packet', 'patch'])),
-    { Output: outputOptions() },
-  ).addHelpText('after', examples('sreview show --packet', 'sreview show ID --html run.html'));
-
-  command('apply <id>', "apply a run's patch to the working tree", () => import('./commands/apply.ts'))
+  const apply = command('apply <id>', "apply a run's patch to the working tree", () => import('./commands/apply.ts'))
     .addOption(valueOption('--round <n>', 'this round instead of the best', wholeNumber(1, 10_000)))
     .option('--repros', 'add the proven repros too, to keep as regression tests')
-    .addOption(valueOption('--branch <name>', 'commit it to a new branch instead').conflicts('repros'))
-    .addHelpText('after', examples('sreview apply ID --repros'));
+    .addOption(valueOption('--branch <name>', 'commit it to a new branch instead').conflicts('repros'));
+  addExamples(apply, ['sreview apply ID --repros']);
 
-  command(
+  const dismiss = command(
     'dismiss <finding>',
     'record a false finding, so that it stops blocking',
     () => import('./commands/dismiss.ts'),
-  )
-    .addOption(valueOption('--reason <text>', 'why it is false').makeOptionMandatory())
-    .addHelpText('after', examples('sreview dismiss 3fa9c1d20b --reason "The caller checks this"'));
+  );
+  dismiss.addOption(valueOption('--reason <text>', 'why it is false').makeOptionMandatory());
+  addExamples(dismiss, ['sreview dismiss 3fa9c1d20b --reason "The caller checks this"']);
 
-  command('demo', 'watch the loop catch and fix a bug; needs no key', () => import('./commands/demo.ts'))
-    .option('--live', 'ask the real models instead of replaying a recording')
-    .addHelpText('after', examples('sreview demo'));
+  const demo = command('demo', 'watch the loop catch and fix a bug; needs no key', () => import('./commands/demo.ts'));
+  demo.option('--live', 'ask the real models instead of replaying a recording');
+  addExamples(demo, ['sreview demo']);
 
   const hook = program.command('hook').description('review each push, or the work of a coding agent');
-  for (const [name, description] of [
-    ['install', 'review each push from this repository'],
-    ['uninstall', 'undo that'],
-  ] as const) {
-    command(
-      name,
-      description,
-      async () => ({ run: (await import('./commands/hook-install.ts'))[name] }),
-      hook,
-    ).addOption(
-      option('--agent <name>', "this agent's Stop hook instead of the pre-push hook").choices(['claude-code']),
-    );
-  }
-  for (const [usage, description, load] of [
-    [
-      'pre-push [remote] [url]',
-      "what git's hook runs, with the refs on stdin",
-      () => import('./commands/hook-pre-push.ts'),
-    ],
-    ['stop', "what an agent's Stop hook runs, with its JSON on stdin", () => import('./commands/hook-stop.ts')],
-  ] as const) {
-    addOptions(command(usage, description, load, hook), {
-      'Judging the change': settingOptions('judging'),
-      Models: settingOptions('models'),
-      Sandbox: settingOptions('sandbox'),
-    });
-  }
-  hook.addHelpText('after', examples('sreview hook install', 'sreview hook install --agent claude-code'));
+  const hookCommand = (
+    usage: string,
+    description: string,
+    name: 'install' | 'uninstall' | 'prePush' | 'stop',
+  ): Command => command(usage, description, async () => ({ run: (await import('./commands/hook.ts'))[name] }), hook);
+  hookCommand('install', 'review each push from this repository', 'install').addOption(agentOption());
+  hookCommand('uninstall', 'undo that', 'uninstall').addOption(agentOption());
+  const prePush = hookCommand('pre-push [remote] [url]', "what git's hook runs, with the refs on stdin", 'prePush');
+  addOptions(prePush, judgingOptions());
+  addOptions(hookCommand('stop', "what an agent's Stop hook runs, with its JSON on stdin", 'stop'), judgingOptions());
+  addExamples(hook, ['sreview hook install', 'sreview hook install --agent claude-code']);
 
-  command('init', 'write sreview.json, and offer the pre-push hook', () => import('./commands/init.ts'))
+  const init = command('init', 'write sreview.json, and offer the pre-push hook', () => import('./commands/init.ts'))
     .option('-y, --yes', 'ask nothing: take the detected checks, and install the hook')
-    .option('--no-hook', 'leave the hook out')
-    .addHelpText('after', examples('sreview init', 'sreview init --yes --no-hook'));
+    .option('--no-hook', 'leave the hook out');
+  addExamples(init, ['sreview init', 'sreview init --yes --no-hook']);
 
-  addOptions(
-    command('doctor', 'check the set-up, and say how to fix it', () => import('./commands/doctor.ts')),
-    {
-      'What to try': doctorOptions(),
-      Sandbox: settingOptions('sandbox'),
-      Output: [
-        option('--format <format>', 'what to print').choices(['text', 'json']),
-        option('--quiet', 'no progress'),
-      ],
-    },
-  ).addHelpText(
-    'after',
-    `${examples('sreview doctor', 'sreview doctor --no-model')}\n\nExits 1 when something needs fixing.`,
-  );
+  const doctor = command('doctor', 'check the set-up, and say how to fix it', () => import('./commands/doctor.ts'));
+  addOptions(doctor, {
+    'What to try': settingOptions(DOCTOR_FLAGS.split(' '), { 'no-model': 'send no request to a model' }),
+    Sandbox: settingOptions('sandbox'),
+    Output: [textOrJson(), option('--quiet', 'no progress')],
+  });
+  addExamples(doctor, ['sreview doctor', 'sreview doctor --no-model'], 'Exits 1 when something needs fixing.');
 
   await program.parseAsync(argv);
   return exitCode;

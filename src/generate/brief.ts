@@ -1,19 +1,27 @@
+import { posix } from 'node:path';
+import { changeBetween } from '../change/change.ts';
 import { formatUnified } from '../change/format.ts';
-import { type Check, describeCheck } from '../checks/commands/runner.ts';
-import type { FileChange } from '../core/diff.ts';
+import { maskChange } from '../change/mask.ts';
+import { type Check, checksOf, describeCheck } from '../checks/commands/runner.ts';
+import type { Execution } from '../checks/probes/probe.ts';
 import { type Finding, isProven, stands } from '../core/finding.ts';
+import type { Progress } from '../core/progress.ts';
 import { fence, prompt } from '../core/prompts.ts';
 import { blockedByScoresAlone, type CheckResult, type Report } from '../core/report.ts';
-import type { Packet } from '../core/run.ts';
+import type { Packet, Patch, PatchRun } from '../core/run.ts';
 import { clip } from '../core/text.ts';
-import type { Document } from '../rules/criteria.ts';
+import type { TreeId, Trees } from '../git/types.ts';
+import type { Models } from '../model/models.ts';
+import { CRITERIA_NAMES, type Document, discoverCriteria } from '../rules/criteria.ts';
+import type { Rules } from '../rules/load.ts';
+import type { Masker } from '../secrets/masker.ts';
 import { type Contracts, protectedNames } from './contracts.ts';
 
 const MAX_DIFF_CHARACTERS = 60_000;
 const MAX_NESTED_INSTRUCTIONS = 20_000;
 
 /** What the generator is told in every round. */
-export interface Assignment {
+interface Assignment {
   /** Null with --fix and no task. */
   task: string | null;
   instructions: Document[];
@@ -22,12 +30,42 @@ export interface Assignment {
   canInstall: boolean;
 }
 
-/** What it is told in this one. */
-export interface BriefInput {
-  changeSoFar: FileChange[];
-  failing: CheckResult[];
+/** What generating needs of a use case's context. */
+export interface GenerationContext extends Rules {
+  readonly assignment: Assignment;
+  readonly trees: Trees;
+  readonly execution: Execution;
+  readonly models: Models;
+  readonly masker: Masker;
+  readonly progress: Progress;
+  readonly signal: AbortSignal;
+}
+
+/** Where the work stands at the start of a round. */
+export interface RoundState {
+  base: TreeId;
+  from: Patch;
+  /** The checks that failed before any change. */
+  red: CheckResult[];
   review: Report | null;
   guidance: string | null;
+}
+
+/** The task's file, like every rule file, is protected. */
+export async function assignmentFor(run: PatchRun, context: Rules & { trees: Trees }): Promise<Assignment> {
+  const { ruleFiles, settings, criteria, requirements, trees } = context;
+  const { checks, protect, requireTests, setup } = settings;
+  const files = (await trees.files(run.start).list()).filter((path) => CRITERIA_NAMES.includes(posix.basename(path)));
+  const discovered = await discoverCriteria(ruleFiles, files);
+  const taskPath = run.taskFile && ruleFiles.pathInRepository(run.taskFile);
+  const protectedFiles = [...ruleFiles.paths, ...(taskPath ? [taskPath] : [])];
+  return {
+    task: run.task,
+    instructions: [...discovered, ...criteria, ...requirements],
+    checks: checksOf(checks),
+    contracts: { globs: protect, ruleFiles: protectedFiles, requireTests, base: run.base },
+    canInstall: setup !== undefined,
+  };
 }
 
 /** Files in folders are named instead of quoted once there is too much of them, as in a large monorepo. */
@@ -75,8 +113,11 @@ function reviewSections(review: Report): string[] {
   return sections;
 }
 
-export function buildBrief(assignment: Assignment, situation: BriefInput): Packet {
-  const { changeSoFar, failing, review, guidance } = situation;
+export async function briefFor(state: RoundState, { assignment, trees, masker }: GenerationContext): Promise<Packet> {
+  const { base, from, red, review, guidance } = state;
+  const { files } = await changeBetween(trees, base, from.tree, 'the change so far');
+  const changeSoFar = (await maskChange(files, masker)).files;
+  const failing = review ? review.checks.filter(({ status }) => status === 'failed') : red;
   const dependencies = prompt(assignment.canInstall ? 'generate/dependencies-setup' : 'generate/dependencies-ask');
   const opening = prompt('generate/opening', {
     instructions: instructionsText(assignment.instructions),
@@ -95,6 +136,6 @@ export function buildBrief(assignment: Assignment, situation: BriefInput): Packe
   return {
     system: prompt('generate/system', { dependencies }),
     shared: '',
-    part: [opening, ...sections.filter(Boolean)].join('\n\n'),
+    part: await masker.mask([opening, ...sections.filter(Boolean)].join('\n\n')),
   };
 }

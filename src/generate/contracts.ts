@@ -41,8 +41,7 @@ function addedText(file: FileChange): string {
 export async function breachesOf(
   patch: Patch,
   contracts: Contracts,
-  trees: Trees,
-  masker: Masker,
+  { trees, masker }: { trees: Trees; masker: Masker },
 ): Promise<CheckResult[]> {
   const breach = (name: string, paths: string[] = []): CheckResult => {
     const note = prompt(`generate/contracts#${name}`, { paths: paths.join(', ') });

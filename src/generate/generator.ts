@@ -1,18 +1,16 @@
 import * as z from 'zod';
 import { describeCheck } from '../checks/commands/runner.ts';
-import type { Progress } from '../core/progress.ts';
 import { prompt } from '../core/prompts.ts';
 import type { Attempt, CheckResult } from '../core/report.ts';
 import type { Packet } from '../core/run.ts';
 import { refusal, type Tool, type ToolResult } from '../core/tool.ts';
-import type { Trees } from '../git/types.ts';
 import { defineTool } from '../model/tool.ts';
 import type { Fault, Provider } from '../model/types.ts';
-import { effortOf, type Settings } from '../rules/settings.ts';
-import type { Masker } from '../secrets/masker.ts';
+import { effortOf } from '../rules/settings.ts';
 import { commandToolResult, presentOutput } from '../tools/command-output.ts';
 import { editingTools } from '../tools/editing.ts';
 import { readingTools } from '../tools/reading.ts';
+import type { GenerationContext } from './brief.ts';
 import type { WorkingCopy } from './working-copy.ts';
 
 const MAX_TURNS = 60;
@@ -28,14 +26,7 @@ export interface ChangeGenerator {
   ): Promise<{ attempt: Attempt; fault: Fault | null }>;
 }
 
-interface GeneratorParts {
-  settings: Settings;
-  trees: Trees;
-  masker: Masker;
-  progress: Progress;
-}
-
-function generatorRunTool(copy: WorkingCopy, { masker, progress, settings }: GeneratorParts): Tool {
+function generatorRunTool(copy: WorkingCopy, { masker, progress, settings }: GenerationContext): Tool {
   const timeoutMs = settings.checkTimeout * 1000;
   const run = async ({ command }: { command: string }): Promise<ToolResult> => {
     const failure = await copy.installAdded();
@@ -53,8 +44,8 @@ const Finish = z.object({
 });
 
 /** A model with sreview's own tools, in one conversation a round. */
-export function builtinGenerator(provider: Provider, parts: GeneratorParts): ChangeGenerator {
-  const { settings, trees, masker, progress } = parts;
+export function builtinGenerator(provider: Provider, context: GenerationContext): ChangeGenerator {
+  const { settings, trees, masker, progress } = context;
   const model = settings.generatorModel;
   return {
     async write(brief, copy, validate) {
@@ -83,7 +74,7 @@ export function builtinGenerator(provider: Provider, parts: GeneratorParts): Cha
         opening: brief.part,
         tools: [
           ...readingTools(async () => trees.files((await copy.patch()).tree), masker),
-          generatorRunTool(copy, parts),
+          generatorRunTool(copy, context),
           ...editingTools(async () => (await copy.open()).folder, masker),
           finish,
         ],

@@ -1,8 +1,54 @@
+import { checkResult } from '../checks/commands/runner.ts';
+import { isDependencyFile, type NewDependency, newDependencies } from '../checks/dependencies/added.ts';
 import type { CheckResult } from '../core/report.ts';
-import type { Patch } from '../core/run.ts';
+import type { Patch, PatchRun } from '../core/run.ts';
 import type { TreeId } from '../git/types.ts';
 import type { Copy, Sandbox } from '../sandbox/types.ts';
-import type { Installer } from './installer.ts';
+import { presentOutput } from '../tools/command-output.ts';
+import type { GenerationContext } from './brief.ts';
+
+const SETUP_TIMEOUT_MS = 15 * 60_000;
+
+/** Installs the dependencies that a patch adds: by the user's --setup command, or else by asking the user. */
+export class Installer {
+  private installedFor: TreeId | null = null;
+
+  constructor(
+    private readonly sandbox: Sandbox,
+    private readonly run: PatchRun,
+    private readonly context: GenerationContext,
+  ) {}
+
+  get hasCommand(): boolean {
+    return this.context.settings.setup !== undefined;
+  }
+
+  /** What only a person can install, less what they have already been asked to. */
+  async missing({ start, tree }: Patch): Promise<NewDependency[]> {
+    const { trees, settings } = this.context;
+    if (settings.setup) return [];
+    const added = await newDependencies(trees.files(start), trees.files(tree), await trees.changedPaths(start, tree));
+    return added.filter(({ install }) => !this.run.requested.includes(install));
+  }
+
+  /** Runs the set-up command if it is due. Null if it was not; else the tree, now with its lock file, or the failure. */
+  async install(patch: Patch): Promise<{ tree: TreeId } | { failure: CheckResult } | null> {
+    const { trees, settings, masker, progress } = this.context;
+    if (!settings.setup) return null;
+    const since = await trees.changedPaths(this.installedFor ?? patch.start, patch.tree);
+    if (!since.some(isDependencyFile)) return null;
+    const command = await masker.mask(settings.setup);
+    progress.step(`Installing dependencies: ${command}`);
+    const result = await this.sandbox.install(patch.tree, settings.setup, { timeoutMs: SETUP_TIMEOUT_MS });
+    const { exitCode } = result;
+    if (exitCode !== 0) {
+      const output = await presentOutput(result, SETUP_TIMEOUT_MS, masker);
+      return { failure: checkResult({ kind: 'setup', name: 'setup', command, status: 'failed', exitCode, output }) };
+    }
+    this.installedFor = result.tree;
+    return { tree: result.tree };
+  }
+}
 
 /** The generator's copy of the project, for one round. */
 export class WorkingCopy {
@@ -34,7 +80,7 @@ export class WorkingCopy {
 
   /** Installs what the patch has added to its manifests. Gives the failure, if that fails. */
   async installAdded(): Promise<CheckResult | null> {
-    const outcome = this.installer.command ? await this.installer.install(await this.patch()) : null;
+    const outcome = this.installer.hasCommand ? await this.installer.install(await this.patch()) : null;
     if (!outcome) return null;
     if ('failure' in outcome) return outcome.failure;
     // Only a new copy has the new dependencies.

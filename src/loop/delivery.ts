@@ -31,18 +31,12 @@ async function toBranch(
       : null;
   const standsAlone = alone?.conflicts.length === 0 && ((await passesChecks?.(alone.tree)) ?? true);
   const tree = alone && standsAlone ? alone.tree : whole.tree;
-  await commitToBranch(repository, trees, {
-    name,
-    parent: run.parent,
-    tree,
-    message: run.task ?? 'Fix the findings of a review',
-  });
-  const company = standsAlone
-    ? tree === whole.tree
-      ? ''
-      : ', without your uncommitted work'
-    : ', with any uncommitted work';
-  place.progress.note(`Committed the patch to the branch ${name}${company}.`);
+  const message = run.task ?? 'Fix the findings of a review';
+  await commitToBranch(repository, trees, { name, parent: run.parent, tree, message });
+  const leftOut = tree === whole.tree ? '' : ', without your uncommitted work';
+  place.progress.note(
+    `Committed the patch to the branch ${name}${standsAlone ? leftOut : ', with any uncommitted work'}.`,
+  );
   return [];
 }
 

@@ -54,7 +54,7 @@ export async function runFromStart(
     : runRounds(run, position, settings.maxRounds, steps);
 }
 
-/** The best round is judged again as it would land now, since a dismissal may have cleared it. */
+/** The best round is judged again on today's files, since a dismissal may have cleared it. */
 async function resumePosition(run: PatchRun, patch: Patch, hasGuidance: boolean, steps: Steps): Promise<LoopPosition> {
   if (run.draft?.attempt && !hasGuidance) return { patch, review: null, attempt: run.draft.attempt };
   const best = run.result.rounds.find(({ round }) => round === run.result.bestRound);

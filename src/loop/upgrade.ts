@@ -3,12 +3,9 @@ import type { CheckResult, Report } from '../core/report.ts';
 import type { PatchRun } from '../core/run.ts';
 import { settingsFromOptions } from '../rules/flags.ts';
 
-const OldFlags = z.looseObject({
-  fix: z.boolean().optional(),
-  taskFile: z.string().optional(),
-});
+const OldFlags = z.looseObject({ fix: z.boolean().optional(), taskFile: z.string().optional() });
 
-/** A run that was stored with commander's options in place of settings, and with no kind on its checks, as it is now. */
+/** Converts a run of the older format, which has commander's options in place of settings, and no kind on its checks. */
 export function upgradeRun({ flags: stored, ...run }: PatchRun): PatchRun {
   if (!stored) return run;
   const flags = OldFlags.parse(stored);

@@ -2,8 +2,7 @@ import type { FileChange } from '../core/diff.ts';
 import { prompt } from '../core/prompts.ts';
 import { clip } from '../core/text.ts';
 import { describeIssues } from '../model/tool.ts';
-import type { Code } from './code.ts';
-import type { Place } from './quotes.ts';
+import type { Code, Place } from './quotes.ts';
 import { type Citation, Claim, Submission } from './submission.ts';
 
 export interface PlacedClaim {
@@ -47,7 +46,7 @@ function claimsOf(input: unknown): Claim[] {
   return Array.isArray(findings) ? findings.flatMap((finding) => Claim.safeParse(finding).data ?? []) : [];
 }
 
-/** Takes no quote on trust. */
+/** Validates a submission, and looks each of its quotes up in the code. */
 export async function examine(input: unknown, code: Code, coverage: Coverage): Promise<Examination> {
   const parsed = Submission.safeParse(input);
   const faults = parsed.success ? unsupported(parsed.data) : describeIssues(parsed.error);

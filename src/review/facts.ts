@@ -1,5 +1,6 @@
 import type { Change } from '../change/change.ts';
 import { maskChange } from '../change/mask.ts';
+import { hidesCode, skipReasons } from '../change/skip.ts';
 import { checkResult } from '../checks/commands/runner.ts';
 import { type GuardHit, runGuards } from '../checks/guards/index.ts';
 import { probeApp } from '../checks/probes/app.ts';
@@ -7,10 +8,67 @@ import type { Probe, ProbeResult } from '../checks/probes/probe.ts';
 import { probeTestStrength } from '../checks/probes/test-strength.ts';
 import type { Finding } from '../core/finding.ts';
 import type { CheckResult, PageProblem } from '../core/report.ts';
-import { Code } from './code.ts';
+import type { Files, Trees } from '../git/types.ts';
+import type { Document } from '../rules/criteria.ts';
+import type { Masker } from '../secrets/masker.ts';
 import { guardFinding } from './findings.ts';
-import type { Plan } from './plan.ts';
-import type { ReviewRequest, Services } from './types.ts';
+import type { PacketSource } from './packet.ts';
+import { Code } from './quotes.ts';
+import type { ReviewRequest, Services } from './request.ts';
+
+const HIDDEN_CODE = 'source code that git takes for binary, so it could not be read';
+
+export interface Plan extends Pick<PacketSource, 'files' | 'skipped' | 'contextWindow' | 'criteria' | 'requirements'> {
+  /** Among `skipped`, the files that should have been read. */
+  unreadable: Set<string>;
+  code: Code;
+  secrets: { path: string; line: number; kind: string }[];
+}
+
+function filesOf({ revisions }: Change, trees: Trees | null): { base: Files; head: Files } | null {
+  return revisions && trees ? { base: trees.files(revisions.base), head: trees.files(revisions.head) } : null;
+}
+
+function maskDocuments(documents: Document[], masker: Masker): Promise<Document[]> {
+  return Promise.all(documents.map(async ({ name, text }) => ({ name, text: await masker.mask(text) })));
+}
+
+/** Masks what will be sent, and decides what will not be. */
+export async function planReview(request: ReviewRequest, { settings, trees, masker }: Services): Promise<Plan> {
+  const { change } = request;
+  const revisions = filesOf(change, trees);
+  const [{ files, added }, skipped] = await Promise.all([
+    maskChange(change.files, masker),
+    skipReasons(change.files, {
+      ignore: settings.ignore,
+      readBefore: async (path) => (await revisions?.base.read(path)) ?? null,
+    }),
+  ]);
+  const unreadable = new Set(
+    files.filter((file) => !skipped.has(file.path) && hidesCode(file)).map(({ path }) => path),
+  );
+  for (const path of unreadable) skipped.set(path, HIDDEN_CODE);
+  return {
+    files,
+    skipped,
+    contextWindow: settings.contextWindow,
+    unreadable,
+    code: new Code(files, revisions, masker),
+    secrets: added,
+    criteria: await maskDocuments(request.criteria, masker),
+    requirements: await maskDocuments(request.requirements, masker),
+  };
+}
+
+export async function abilitiesFor(
+  request: ReviewRequest,
+  { execution, repros }: Services,
+): Promise<PacketSource['abilities']> {
+  const placed = request.change.revisions !== null;
+  const look = placed && request.useTools;
+  const prove = placed && Boolean(await repros());
+  return { look, prove, appUrl: (look && prove && execution?.app?.url) || null };
+}
 
 const PROBES: Probe[] = [probeTestStrength, probeApp];
 
@@ -21,14 +79,6 @@ export interface Facts {
   observations: string[];
   /** Null where no app was started. */
   problems: PageProblem[] | null;
-}
-
-export function codeUnderReview(change: Change, { trees, masker }: Services): Code {
-  return new Code(change.files, filesOf(change, trees), masker);
-}
-
-function filesOf({ revisions }: Change, trees: Services['trees']): ConstructorParameters<typeof Code>[1] {
-  return revisions && trees ? { base: trees.files(revisions.base), head: trees.files(revisions.head) } : null;
 }
 
 function secretHit({ path, line, kind }: Plan['secrets'][number]): GuardHit {
@@ -47,20 +97,18 @@ function secretHit({ path, line, kind }: Plan['secrets'][number]): GuardHit {
 async function guardFindings(request: ReviewRequest, plan: Plan, services: Services): Promise<Finding[]> {
   const { settings, trees, masker } = services;
   async function guard(change: Change, author: 'person' | 'generator'): Promise<Finding[]> {
+    const revisions = filesOf(change, trees);
     const hits = await runGuards({
       files: change.files.filter((file) => !plan.skipped.has(file.path)),
-      revisions: filesOf(change, trees),
+      revisions,
       author,
       allowTestChanges: request.generated !== undefined && settings.allowTestChanges,
       disabled: Object.keys(settings.guards).filter((rule) => settings.guards[rule] === false),
       criteriaPaths: [...request.criteria, ...request.requirements].map(({ name }) => name),
     });
-    const code = codeUnderReview(change, services);
+    const code = new Code(change.files, revisions, masker);
     return hits.map((hit) =>
-      guardFinding(
-        { ...hit, title: masker.hideKnown(hit.title), detail: masker.hideKnown(hit.detail) },
-        code.at(hit.path, hit.line, hit.side),
-      ),
+      guardFinding({ ...hit, title: masker.hideKnown(hit.title), detail: masker.hideKnown(hit.detail) }, code),
     );
   }
 
@@ -92,14 +140,10 @@ export async function gatherFacts(request: ReviewRequest, plan: Plan, services: 
     probed.push({ checks: unrun });
   }
 
-  const code = codeUnderReview({ ...change, files: plan.files }, services);
   const hits = probed.flatMap((result) => result.hits ?? []).filter(({ rule }) => settings.guards[rule] !== false);
   return {
     checks: [...probed.flatMap((result) => result.checks ?? []), ...request.supplied],
-    findings: [
-      ...(await guardFindings(request, plan, services)),
-      ...hits.map((hit) => guardFinding(hit, code.at(hit.path, hit.line, hit.side))),
-    ],
+    findings: [...(await guardFindings(request, plan, services)), ...hits.map((hit) => guardFinding(hit, plan.code))],
     observations: probed.flatMap((result) => result.observations ?? []),
     problems: probed.find((result) => result.problems)?.problems ?? null,
   };

@@ -4,7 +4,7 @@ import { GUARD_RULES } from '../core/guard-rules.ts';
 import { digest } from '../core/text.ts';
 import type { Dismissal } from '../rules/dismissals.ts';
 import type { PlacedClaim } from './evidence.ts';
-import { type Place, squeeze } from './quotes.ts';
+import { type Code, type Place, squeeze } from './quotes.ts';
 
 const ID_LENGTH = 10;
 const UNDECIDED = { blocking: false, held: false, dismissed: null } as const;
@@ -53,7 +53,8 @@ export function reviewerFinding({ claim, place }: PlacedClaim): Finding {
   };
 }
 
-export function guardFinding(hit: GuardHit, place: Place): Finding {
+export function guardFinding(hit: GuardHit, code: Code): Finding {
+  const place = code.at(hit.path, hit.line, hit.side);
   return {
     id: idOf(hit.rule, place),
     source: 'guard',

@@ -1,9 +1,8 @@
-import type { Screenshot } from '../browser/session.ts';
 import type { FileChange } from '../core/diff.ts';
 import type { FileReport, PageProblem, Report, Scores } from '../core/report.ts';
 import { count, digest } from '../core/text.ts';
+import type { Plan } from './facts.ts';
 import type { ReviewedPart } from './parts.ts';
-import type { Plan } from './plan.ts';
 import { mergeRequirements, unanswered } from './requirements.ts';
 
 const FILES_NAMED = 5;
@@ -77,8 +76,8 @@ export function summaryOf(parts: ReviewedPart[]): string {
 
 export function screenshotsOf(parts: ReviewedPart[]): Map<string, Buffer> {
   const shots = parts.flatMap((part) => part.activity.screenshots);
-  const nameOf = ({ bytes }: Screenshot): string => `screenshot-${digest(bytes.toString('base64')).slice(0, 8)}.png`;
-  return new Map(shots.map((shot) => [nameOf(shot), shot.bytes]));
+  const nameOf = (bytes: Buffer): string => `screenshot-${digest(bytes.toString('base64')).slice(0, 8)}.png`;
+  return new Map(shots.map((shot) => [nameOf(shot), shot]));
 }
 
 export function distinctProblems(problems: PageProblem[]): PageProblem[] {

@@ -19,7 +19,7 @@ import { noActivity } from './reviewer-tools.ts';
 /** Halving cannot help when the criteria alone are too long, so it stops at a sixteenth. */
 const MAX_HALVINGS = 4;
 /** The tools' definitions, which every request carries beside the packet. */
-export const TOOL_CHARACTERS = 4000;
+const TOOL_CHARACTERS = 4000;
 
 /** Below this, a part could not hold one function. The model then says that the packet is too long. */
 const MIN_PART_CHARACTERS = 2000;
@@ -42,7 +42,7 @@ export interface PartsContext {
   cache: ReviewCache | null;
   /** False where every reviewer must be new. What they say is still kept. */
   reuse: boolean;
-  concurrency: number;
+  settings: Settings;
   progress: Progress;
 }
 
@@ -50,14 +50,14 @@ export function packetSize({ system, shared, part }: Packet): number {
   return system.length + shared.length + part.length + TOOL_CHARACTERS;
 }
 
-export function partsOf(source: PacketSource, settings: Settings): Part[] {
+/** The change, split into parts that fit. */
+export function jobsFor(source: PacketSource, settings: Settings): PartJob[] {
   const overhead = packetSize(buildPacket(source, { kind: 'part', files: [] }));
   refuseIfCrowded(source, overhead);
   const room = promptCharacterLimit(settings.contextWindow ?? null) - overhead;
-  return splitChange(
-    source.files.filter((file) => !source.skipped.has(file.path)),
-    { lines: settings.partLines, characters: Math.min(MAX_PART_CHARACTERS, Math.max(MIN_PART_CHARACTERS, room)) },
-  );
+  const characters = Math.min(MAX_PART_CHARACTERS, Math.max(MIN_PART_CHARACTERS, room));
+  const shown = source.files.filter((file) => !source.skipped.has(file.path));
+  return assign(splitChange(shown, { lines: settings.partLines, characters }), source);
 }
 
 /** No split can help where what every part carries already fills the window. */
@@ -85,7 +85,7 @@ const jobFor = (assignment: PartAssignment, source: PacketSource): PartJob => ({
   packet: buildPacket(source, assignment),
 });
 
-export function assign(parts: Part[], source: PacketSource): PartJob[] {
+function assign(parts: Part[], source: PacketSource): PartJob[] {
   return parts.map((files) => jobFor({ kind: parts.length > 1 ? 'part' : 'whole', files }, source));
 }
 
@@ -104,9 +104,9 @@ function outOfTime(assignment: PartAssignment): (error: unknown) => ReviewedPart
   };
 }
 
-/** Reviews the parts side by side, then settles any requirement that fell between them. */
-export async function reviewParts(parts: Part[], context: PartsContext): Promise<ReviewedPart[]> {
-  const reviewed = await reviewAll(assign(parts, context.source), context);
+/** Reviews the parts side by side, then any requirement that no part could settle alone. */
+export async function reviewParts(context: PartsContext): Promise<ReviewedPart[]> {
+  const reviewed = await reviewAll(jobsFor(context.source, context.settings), context);
   if (reviewed.filter((part) => part.submission).length < 2 || reviewed.some((part) => part.failure)) return reviewed;
   const merged = mergeRequirements(reviewed.flatMap((part) => part.submission?.requirements ?? []));
   const open = unsettled(context.source.requirements, merged);
@@ -121,7 +121,7 @@ export async function reviewParts(parts: Part[], context: PartsContext): Promise
 
 async function reviewAll(jobs: PartJob[], context: PartsContext): Promise<ReviewedPart[]> {
   const { setup, progress } = context;
-  const limit = pLimit(context.concurrency);
+  const limit = pLimit(context.settings.concurrency);
   const recalled = await limit.map(jobs, (job) => recall(job, context));
   const due = jobs.filter((_, index) => !recalled[index]);
   const sizes = due.map((job) => packetSize(job.packet));

@@ -1,10 +1,10 @@
 import type { FileReport } from '../core/report.ts';
 import type { Packet } from '../core/run.ts';
 import type { Estimate } from '../model/budget.ts';
+import { abilitiesFor, planReview } from './facts.ts';
 import { fileReport } from './merge.ts';
-import { assign, packetSize, partsOf } from './parts.ts';
-import { abilitiesFor, planReview } from './plan.ts';
-import type { ReviewRequest, Services } from './types.ts';
+import { jobsFor, packetSize } from './parts.ts';
+import type { ReviewRequest, Services } from './request.ts';
 
 /** What a run would send. It has no verdict. */
 export interface Preview {
@@ -22,7 +22,7 @@ export async function previewReview(request: ReviewRequest, services: Services):
   const { model, checks, supplied, change } = request;
   const plan = await planReview(request, services);
   const source = { ...plan, checks: supplied, observations: [], abilities: await abilitiesFor(request, services) };
-  const packets = model ? assign(partsOf(source, services.settings), source).map(({ packet }) => packet) : [];
+  const packets = model ? jobsFor(source, services.settings).map(({ packet }) => packet) : [];
   const names = checks.map(({ name }) => name).join(', ');
   return {
     version: 1,

@@ -4,7 +4,7 @@ import { addUsage, type CheckResult, NO_USAGE, type Report } from '../core/repor
 import { count } from '../core/text.ts';
 import { effortOf } from '../rules/settings.ts';
 import { ReviewCache } from './cache.ts';
-import { codeUnderReview, type Facts, gatherFacts } from './facts.ts';
+import { abilitiesFor, type Facts, gatherFacts, type Plan, planReview } from './facts.ts';
 import { distinct, onePerDefect, withHeld } from './findings.ts';
 import {
   coverageOf,
@@ -16,11 +16,10 @@ import {
   summaryOf,
 } from './merge.ts';
 import type { PacketSource } from './packet.ts';
-import { partsOf, type ReviewedPart, reviewParts } from './parts.ts';
-import { abilitiesFor, type Plan, planReview } from './plan.ts';
+import { type ReviewedPart, reviewParts } from './parts.ts';
 import { prove, stillFailing } from './proof.ts';
+import type { Review, ReviewRequest, Services } from './request.ts';
 import type { ReviewerSetup } from './reviewer.ts';
-import type { Review, ReviewRequest, Services } from './types.ts';
 import { decide } from './verdict.ts';
 
 /** A report in which nothing has happened yet. */
@@ -137,11 +136,7 @@ async function askReviewers(
   const app = (abilities.appUrl && appRuns && execution?.app) || null;
   const repros = (abilities.prove && (await services.repros())) || null;
   const source: PacketSource = {
-    files: plan.files,
-    skipped: plan.skipped,
-    contextWindow: plan.contextWindow,
-    criteria: plan.criteria,
-    requirements: plan.requirements,
+    ...plan,
     checks: facts.checks,
     observations: facts.observations,
     isSelfReview: request.isSelfReview,
@@ -151,7 +146,7 @@ async function askReviewers(
     provider: await services.models.provider(),
     model: request.model,
     effort: effortOf(settings, 'reviewer'),
-    code: codeUnderReview({ ...request.change, files: plan.files }, services),
+    code: plan.code,
     access:
       abilities.look && revisions && trees
         ? { head: trees.files(revisions.head), revisions, repros, app, masker }
@@ -159,16 +154,7 @@ async function askReviewers(
     prove: (finding) => prove(finding, repros, revisions),
   };
   const cache = services.cache && new ReviewCache(services.cache, setup, source, models.endpointId);
-  const context = {
-    source,
-    setup,
-    budget: models.budget,
-    cache,
-    reuse: !request.fresh,
-    concurrency: settings.concurrency,
-    progress,
-  };
-  return reviewParts(partsOf(source, settings), context);
+  return reviewParts({ source, setup, cache, reuse: !request.fresh, settings, budget: models.budget, progress });
 }
 
 async function notesOnRunning(

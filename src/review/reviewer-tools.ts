@@ -1,6 +1,5 @@
 import * as z from 'zod';
 import type { AppSession } from '../browser/app.ts';
-import type { Screenshot } from '../browser/session.ts';
 import { maskedProblems } from '../checks/probes/app.ts';
 import type { App } from '../checks/probes/probe.ts';
 import { prompt } from '../core/prompts.ts';
@@ -13,7 +12,7 @@ import { type Copy, CopyError } from '../sandbox/types.ts';
 import type { Masker } from '../secrets/masker.ts';
 import { commandToolResult, presentOutput } from '../tools/command-output.ts';
 import { readingTools } from '../tools/reading.ts';
-import type { ReproRunner } from './repro-runner.ts';
+import type { ReproRunner } from './proof.ts';
 
 const RunInput = z.object({ command: z.string(), revision: z.enum(['head', 'base']).default('head') });
 
@@ -26,7 +25,8 @@ export interface Activity {
   commands: LoggedCommand[];
   usedBrowser: boolean;
   problems: PageProblem[];
-  screenshots: Screenshot[];
+  /** As PNG. */
+  screenshots: Buffer[];
 }
 
 export const noActivity = (): Activity => ({
@@ -71,7 +71,7 @@ export class ReviewerTools {
   async close(): Promise<void> {
     const { session, access } = this;
     if (session && access) {
-      this.activity.screenshots.push(...session.screenshots());
+      this.activity.screenshots.push(...session.screenshots().map(({ bytes }) => bytes));
       // The browser is already gone when the run has timed out.
       this.activity.problems.push(...(await maskedProblems(session, access.masker).catch(() => [])));
       await session.close();

@@ -6,9 +6,9 @@ import { clip } from '../core/text.ts';
 import { refusal, type Tool, type ToolResult } from '../core/tool.ts';
 import { jsonSchemaOf } from '../model/tool.ts';
 import type { Effort, Fault, Provider } from '../model/types.ts';
-import type { Code } from './code.ts';
 import { type Coverage, examine, type PlacedClaim } from './evidence.ts';
 import { reviewerFinding } from './findings.ts';
+import type { Code } from './quotes.ts';
 import { type Activity, noActivity, type ReviewerAccess, ReviewerTools } from './reviewer-tools.ts';
 import { Submission, SubmissionWithoutSteps } from './submission.ts';
 

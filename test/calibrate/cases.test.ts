@@ -6,7 +6,7 @@ import { diffLines } from 'diff';
 import { execa } from 'execa';
 import pLimit from 'p-limit';
 import { describe, expect, test } from 'vitest';
-import { filesOf, loadCases, witnessOf } from '../../src/calibrate/cases.ts';
+import { filesOf, layer, loadCases } from '../../src/calibrate/cases.ts';
 import { packagePath } from '../../src/core/package.ts';
 import { hasPython } from '../support/programs.ts';
 
@@ -54,14 +54,14 @@ for (const item of cases) {
     if (!bug) return;
 
     test('the witness fails on the change, for the stated reason', async () => {
-      const { exitCode, all } = await run(bug.witness.command, filesOf(item, 'after'), witnessOf(item));
+      const { exitCode, all } = await run(bug.witness.command, filesOf(item, 'after'), layer(item, 'witness'));
       expect(exitCode, all).toBe(1);
       expect(all).toContain('AssertionError');
       expect(all).toContain(bug.witness.expect);
     });
 
     test('the witness passes on the fix', async () => {
-      expectPass(await run(bug.witness.command, filesOf(item, 'fixed'), witnessOf(item)));
+      expectPass(await run(bug.witness.command, filesOf(item, 'fixed'), layer(item, 'witness')));
     });
   });
 }
@@ -82,7 +82,7 @@ describe.each(cases)('the files of $id', (item) => {
 
   test('have a fix and a hidden witness exactly when there is a bug', () => {
     const fixed = [...filesOf(item, 'fixed')].filter(([path, content]) => !after.get(path)?.equals(content));
-    const witness = [...witnessOf(item).keys()];
+    const witness = [...layer(item, 'witness').keys()];
     expect([fixed.length > 0, witness.length > 0]).toEqual([item.kind !== 'clean', item.kind !== 'clean']);
     expect(witness.filter((path) => after.has(path))).toEqual([]);
   });

@@ -1,8 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseDiff } from '../../src/change/parse.ts';
-import { Code } from '../../src/review/code.ts';
-import { matchesIn, passageOfFile, squeeze } from '../../src/review/quotes.ts';
+import { Code, matchesIn, passageOfFile, squeeze } from '../../src/review/quotes.ts';
 import { createMasker } from '../../src/secrets/masker.ts';
 
 const DIFF = `diff --git a/a.js b/a.js

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { steadyOutput } from '../../src/review/steady-output.ts';
+import { steadyOutput } from '../../src/review/cache.ts';
 
 test.each([
   ['✔ adds (1.23ms)', '✔ adds (14.5ms)'],

@@ -1,5 +1,5 @@
 // Scripted reviewers for the bundled cases, which unlike a real one may look at the answers.
-import { filesOf, loadCases, witnessOf } from '../../src/calibrate/cases.ts';
+import { filesOf, layer, loadCases } from '../../src/calibrate/cases.ts';
 import { prompt } from '../../src/core/prompts.ts';
 import { aClaim, citationsFor, systemOf, verdictOn } from './replies.ts';
 
@@ -35,7 +35,7 @@ export function elsewhere(request, fields = {}) {
 }
 
 export function witnessRepro(source) {
-  const [[path, content]] = witnessOf(source);
+  const [[path, content]] = layer(source, 'witness');
   return { path, content: content.toString(), ...source.bug.witness };
 }
 

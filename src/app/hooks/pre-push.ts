@@ -5,7 +5,6 @@ import { readIfThere, writeAtomically } from '../../core/files.ts';
 import type { Repository } from '../../git/types.ts';
 import { writePrivately } from '../../store/files.ts';
 import { FIND_SREVIEW, IF_GONE, SKIP_ONCE, writeLauncher } from './launcher.ts';
-import { callsSreview, findManager, type Manager, PRE_PUSH_LINE } from './managers.ts';
 
 const SIGNATURE = '# Written by `sreview hook install`. `sreview hook uninstall` takes it away.';
 const KEPT = '.before-sreview';
@@ -16,10 +15,78 @@ const OWN_PATH =
   /\$\{?0|BASH_SOURCE|\$PROGRAM_NAME|__file__|__filename|sys\.argv\[0\]|process\.argv\[1\]|basename.*argv/i;
 const OWN_FOLDER = /dirname[ (]+(-- )?"?(\$0|\$\{0\}|\$\{?BASH_SOURCE(\[0\])?\}?|__file__|__filename)"?\s*[)`]/gi;
 
-export interface PrePushStatus {
+interface PrePushStatus {
   installed: boolean;
   /** One sentence: what runs sreview, or why nothing does. */
   detail: string;
+}
+
+/** A tool that owns the hooks folder, and would overwrite a hook put there. Its files are the user's to edit. */
+interface Manager {
+  name: string;
+  /** The files, from the root, in which it could be told to run sreview. */
+  files: string[];
+  /** What to add, for the user. */
+  instructions: string;
+}
+
+const PRE_PUSH_LINE = `${FIND_SREVIEW} sreview hook pre-push "$@"`;
+
+const LEFTHOOK_CONFIGS = ['lefthook', '.lefthook', '.config/lefthook', 'lefthook-local', '.lefthook-local'].flatMap(
+  (name) => ['yml', 'yaml', 'toml', 'json', 'jsonc'].map((extension) => `${name}.${extension}`),
+);
+const LEFTHOOK_SCRIPT = '.lefthook/pre-push/sreview.sh';
+const PRE_COMMIT_CONFIG = '.pre-commit-config.yaml';
+
+const husky: Manager = {
+  name: 'husky',
+  files: ['.husky/pre-push'],
+  instructions: `Add this line to .husky/pre-push, before any command that reads stdin:
+
+${PRE_PUSH_LINE}`,
+};
+
+// A script, since lefthook skips a pre-push command when the branch that is checked out has nothing to push.
+const lefthook = (config: string): Manager => ({
+  name: 'lefthook',
+  files: [LEFTHOOK_SCRIPT, ...LEFTHOOK_CONFIGS],
+  instructions: `Put this line in ${LEFTHOOK_SCRIPT}:
+
+${PRE_PUSH_LINE}
+
+Add this to ${config}, then run \`lefthook install\`:
+
+pre-push:
+  follow: true
+  scripts:
+    sreview.sh:
+      runner: sh
+      use_stdin: true`,
+});
+
+const preCommit: Manager = {
+  name: 'pre-commit',
+  files: [PRE_COMMIT_CONFIG],
+  instructions: `Add this under "repos" in ${PRE_COMMIT_CONFIG}, then run \`pre-commit install --hook-type pre-push\`:
+
+- repo: local
+  hooks:
+    - id: sreview
+      name: sreview
+      entry: sh -c '${FIND_SREVIEW} sreview hook pre-push'
+      language: system
+      stages: [pre-push]
+      always_run: true
+      pass_filenames: false
+      verbose: true`,
+};
+
+function findManager(root: string, hooksFolder: string): Manager | null {
+  const has = (path: string): boolean => existsSync(join(root, path));
+  if (/\/\.husky(\/_)?$/.test(hooksFolder) || has('.husky')) return husky;
+  const config = LEFTHOOK_CONFIGS.find(has);
+  if (config) return lefthook(config);
+  return has(PRE_COMMIT_CONFIG) ? preCommit : null;
 }
 
 interface HookLocation {
@@ -51,6 +118,11 @@ const isOurs = (file: string): boolean => textOf(file).includes(SIGNATURE);
 const usesOwnName = (file: string): boolean => OWN_PATH.test(textOf(file).replace(OWN_FOLDER, ''));
 /** True of a dangling link too. */
 const isThere = (file: string): boolean => lstatSync(file, { throwIfNoEntry: false }) !== undefined;
+
+/** Whether a script or a manager's config calls sreview, outside a comment. */
+function callsSreview(file: string): boolean {
+  return /^[^#\n]*(sreview\S* hook pre-push|id: *["']?sreview\b)/m.test(textOf(file));
+}
 
 function isExecutable(file: string): boolean {
   try {

@@ -5,8 +5,7 @@ import { inertJson } from '../../report/inert.ts';
 import { describeCost } from '../../report/wording.ts';
 import { type Handler, trustHere, withTerminal } from '../command.ts';
 import { EXIT, exitCodeOf, unlessUndelivered } from '../exit-codes.ts';
-import { destinationsOf, OutputFlags, put } from '../io/output.ts';
-import { emitPreview } from '../io/preview.ts';
+import { destinationsOf, emitPreview, OutputFlags, put } from '../io/output.ts';
 import { readTask } from '../io/stdin.ts';
 
 const GenerateFlags = OutputFlags.extend({ taskFile: z.string().optional() });
@@ -25,11 +24,11 @@ export const run: Handler = ([argument], options) => {
     const { report, patch, isBlocked } = await runGenerate(call, task, trustHere());
 
     terminal.stop();
-    const written = destinations.map((to) => put(to.format === 'json' ? inertJson(report) : patch, to, call));
+    const written = put(destinations, call, (format) => (format === 'json' ? inertJson(report) : patch));
     if (report.outcome === 'pass') terminal.note(report.summary);
     else terminal.warn(report.reasons.join(' '));
     for (const { purpose, command } of report.next) terminal.note(`${purpose}: ${command}`);
     terminal.note(`${describeCost(report.usage)} · run ${report.id}`);
-    return unlessUndelivered(isBlocked ? EXIT.blocked : exitCodeOf(report), written.every(Boolean));
+    return unlessUndelivered(isBlocked ? EXIT.blocked : exitCodeOf(report), written);
   });
 };

@@ -91,7 +91,4 @@ async function initialise(call: TerminalCall, flags: InitFlags): Promise<number>
   return EXIT.pass;
 }
 
-export const run: Handler = (_args, options) => {
-  const flags = InitFlags.parse(options);
-  return withTerminal({}, (call) => initialise(call, flags));
-};
+export const run: Handler = (_args, options) => withTerminal({}, (call) => initialise(call, InitFlags.parse(options)));

@@ -2,8 +2,7 @@ import * as z from 'zod';
 import { dryRunLoop, runLoop } from '../../app/loop.ts';
 import { type Handler, trustHere, withTerminal } from '../command.ts';
 import { exitCodeOf, unlessUndelivered } from '../exit-codes.ts';
-import { destinationsOf, emit, OutputFlags } from '../io/output.ts';
-import { emitPreview } from '../io/preview.ts';
+import { destinationsOf, emit, emitPreview, OutputFlags } from '../io/output.ts';
 import { readTask } from '../io/stdin.ts';
 
 const LoopFlags = OutputFlags.extend({

@@ -4,8 +4,7 @@ import { type ChangeOptions, chooseChange, dryRunReview, runReview, type Subject
 import type { ReviewRun } from '../../core/run.ts';
 import { type Handler, type TerminalCall, trustHere, withTerminal } from '../command.ts';
 import { exitCodeOf, unlessUndelivered } from '../exit-codes.ts';
-import { type Destination, destinationsOf, emit, OutputFlags } from '../io/output.ts';
-import { emitPreview } from '../io/preview.ts';
+import { type Destination, destinationsOf, emit, emitPreview, OutputFlags } from '../io/output.ts';
 import { readInput, stdinHasInput } from '../io/stdin.ts';
 
 const ReviewFlags = OutputFlags.extend({

@@ -13,6 +13,7 @@ import { table } from '../io/table.ts';
 const RunsFlags = z.object({ format: z.enum(['text', 'json']).default('text'), stats: z.boolean().optional() });
 
 function listText(rows: RunSummary[]): string {
+  if (rows.length === 0) return 'There are no runs here yet.';
   const cells = rows.map(({ id, kind, createdAt, outcome, unapplied, subject, usage }) => [
     id,
     // Swedish dates read as ISO ones, in local time.
@@ -47,11 +48,10 @@ export const run: Handler = (_args, options) => {
     if (stats) {
       const figures = statsOf(call);
       print(format === 'json' ? inertJson({ version: 1, ...figures }) : `${statsText(figures)}\n`);
-      return EXIT.pass;
+    } else {
+      const runs = [...call.store.runs.all()].map(summaryOfRun);
+      print(format === 'json' ? inertJson({ version: 1, runs }) : `${inert(listText(runs))}\n`);
     }
-    const rows = [...call.store.runs.all()].map(summaryOfRun);
-    if (format === 'json') print(inertJson({ version: 1, runs: rows }));
-    else print(`${inert(rows.length > 0 ? listText(rows) : 'There are no runs here yet.')}\n`);
     return EXIT.pass;
   });
 };

@@ -4,10 +4,14 @@ import * as z from 'zod';
 import { parseDiff } from '../../change/parse.ts';
 import { FORMATS, type Format } from '../../core/choices.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
-import { type Run, reportsOf, resultOf } from '../../core/run.ts';
+import { type Packet, type RoundMaterial, type Run, reportsOf, resultOf } from '../../core/run.ts';
+import { count } from '../../core/text.ts';
+import { inertJson } from '../../report/inert.ts';
 import { render } from '../../report/render.ts';
+import type { Preview } from '../../review/preview.ts';
 import type { TerminalCall } from '../command.ts';
-import { print, printExact, stdoutStyle } from './streams.ts';
+import { EXIT, unlessUndelivered } from '../exit-codes.ts';
+import { inert, print, printExact, stdoutStyle } from './streams.ts';
 
 export const OutputFlags = z.object({
   format: z.enum(FORMATS).default('text'),
@@ -63,10 +67,11 @@ async function renderRun(
     return render(format, result, { verbose, ...(file === null ? stdoutStyle() : { color: false }) });
   }
   const { renderPage } = await import('../../report/html/page.ts');
-  const rounds = (run.kind === 'review' ? [1] : run.result.rounds.map(({ round }) => round)).map((round) => {
-    const { diff = '', packets = [] } = call.store.runs.material(run.id, round) ?? {};
-    return { round, files: parseDiff(Buffer.from(diff)).files, packets };
-  });
+  const rounds = materialOf(run, call).map(({ round, diff, packets }) => ({
+    round,
+    files: parseDiff(Buffer.from(diff)).files,
+    packets,
+  }));
   const screenshots = new Map<string, Buffer>();
   for (const name of reportsOf(run).flatMap((report) => report.browser?.screenshots ?? [])) {
     const bytes = call.store.runs.attachment(run.id, name);
@@ -92,10 +97,24 @@ export function writeResult(
   }
 }
 
-/** Content that is no report, to stdout or its file. False if the file could not be written. */
-export function put(content: string | Buffer, { file }: Destination, call: TerminalCall): boolean {
-  if (file === null) printExact(content);
-  return file === null || writeResult(file, content, call);
+/** Writes content that is no report to each destination. False if a file could not be written. */
+export function put(
+  destinations: Destination[],
+  call: TerminalCall,
+  contentIn: (format: Format) => string | Buffer,
+): boolean {
+  let whole = true;
+  for (const { format, file } of destinations) {
+    if (file === null) printExact(contentIn(format));
+    else if (!writeResult(file, contentIn(format), call)) whole = false;
+  }
+  return whole;
+}
+
+/** What was kept of each round. A review is round 1. */
+export function materialOf(run: Run, { store }: TerminalCall): (RoundMaterial & { round: number })[] {
+  const rounds = run.kind === 'review' ? [1] : run.result.rounds.map(({ round }) => round);
+  return rounds.map((round) => ({ round, diff: '', packets: [], ...store.runs.material(run.id, round) }));
 }
 
 /** Writes a run to each destination. What cannot go to its file goes to stdout, and then the answer is false. */
@@ -123,4 +142,26 @@ export async function emit(
   }
   if (stdoutIsFree) call.progress.note(`Wrote ${destinations.map(({ file }) => file).join(', ')}.`);
   return whole;
+}
+
+export const packetText = ({ system, shared, part }: Packet): string => system + shared + part;
+
+function previewText({ files, packets, estimate, notes, model }: Preview): string {
+  const cost = estimate.costUsd === null ? 'of unknown price' : `about $${estimate.costUsd.toFixed(2)}`;
+  const lines = [
+    ...packets.map((packet, index) => `===== packet ${index + 1} of ${packets.length}\n${packetText(packet)}`),
+    ...files.map(
+      ({ path, added, removed, reason }) => `${path}  +${added} -${removed}${reason ? `  skipped: ${reason}` : ''}`,
+    ),
+    ...notes,
+    `Dry run: nothing was sent. ${count(packets.length, 'conversation')}${model ? ` with ${model}` : ''} would begin with about ${estimate.inputTokens} tokens, ${cost}. Look-ups add to that.`,
+  ];
+  return `${inert(lines.join('\n'))}\n`;
+}
+
+/** A dry run has no verdict, so it has only two forms: JSON, and text for every other format. */
+export function emitPreview(preview: Preview, destinations: Destination[], call: TerminalCall): number {
+  call.progress.stop();
+  const written = put(destinations, call, (format) => (format === 'json' ? inertJson(preview) : previewText(preview)));
+  return unlessUndelivered(EXIT.pass, written);
 }

@@ -11,11 +11,6 @@ process.stdout.on('error', (error) => {
 });
 process.stderr.on('error', () => {});
 
-/** Why stdout could not be written, if it could not. */
-export function outputFailure(): string | null {
-  return failure;
-}
-
 export function print(content: string | Uint8Array): void {
   process.stdout.write(content);
 }
@@ -40,11 +35,13 @@ export function usesColour(stream: NodeJS.WriteStream): boolean {
   return FORCE_COLOR ? FORCE_COLOR !== '0' : Boolean(stream.isTTY) && TERM !== 'dumb';
 }
 
-export async function flushOutput(): Promise<void> {
+/** Gives the reason why stdout could not be written, if it could not. */
+export async function flushOutput(): Promise<string | null> {
   const flush = (stream: NodeJS.WriteStream): Promise<unknown> => new Promise((resolve) => stream.write('', resolve));
   await Promise.all([flush(process.stdout), flush(process.stderr)]);
   // A stream reports its error a tick after the write.
   await new Promise(setImmediate);
+  return failure;
 }
 
 export const stdoutStyle = (): Omit<TextOptions, 'verbose'> => ({

@@ -1,0 +1,242 @@
+import { existsSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import * as z from 'zod';
+import { checksOf } from '../checks/commands/runner.ts';
+import { checkApp } from '../checks/probes/app.ts';
+import type { Env } from '../core/environment.ts';
+import { UsageError } from '../core/errors.ts';
+import { prompt } from '../core/prompts.ts';
+import type { CheckResult } from '../core/report.ts';
+import { Git } from '../git/git.ts';
+import { HOW_TO_DEEPEN } from '../git/revisions.ts';
+import type { Project, TreeId } from '../git/types.ts';
+import { defineTool } from '../model/tool.ts';
+import type { Provider } from '../model/types.ts';
+import { describeCost } from '../report/wording.ts';
+import type { Services } from '../review/request.ts';
+import { discoverCriteria } from '../rules/criteria.ts';
+import { resolveSettings } from '../rules/layers.ts';
+import { loadRules, type Rules, userConfigPath, withHookChecks } from '../rules/load.ts';
+import { CONFIG_FILE, type Settings } from '../rules/settings.ts';
+import { probeSandbox } from '../sandbox/probe.ts';
+import { secretsIn } from '../secrets/environment.ts';
+import { createMasker } from '../secrets/masker.ts';
+import type { Call } from './call.ts';
+import { type Context, chosenBrowser, openContext, openExecution } from './context.ts';
+import { prePushStatus } from './hooks/pre-push.ts';
+
+export interface Diagnosis {
+  name: string;
+  /** Only `fail` decides the exit code. */
+  status: 'ok' | 'warn' | 'fail' | 'skip';
+  detail: string;
+  fix: string | null;
+}
+
+const ok = (name: string, detail: string): Diagnosis => ({ name, status: 'ok', detail, fix: null });
+const skip = (name: string, detail: string): Diagnosis => ({ name, status: 'skip', detail, fix: null });
+const warn = (name: string, detail: string, fix: string): Diagnosis => ({ name, status: 'warn', detail, fix });
+const fail = (name: string, detail: string, fix: string): Diagnosis => ({ name, status: 'fail', detail, fix });
+
+/** What would stop a review with exit 2 is a failure here, with the same remedy. Anything else is thrown on. */
+export function failureFrom(name: string, error: unknown): Diagnosis {
+  if (error instanceof UsageError) return fail(name, error.message, error.remedy);
+  throw error;
+}
+
+/** By name alone: a key is never printed, and nor is the part of an address that can hold one. */
+function describeCredentials({ provider }: Settings, env: Env): string {
+  if (provider !== 'anthropic') return `The ${provider} provider is installed, and uses its own login`;
+  const source = ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN'].find((name) => env[name]) ?? 'A profile or a header';
+  const url = env.ANTHROPIC_BASE_URL ?? '';
+  return `${source} is set, for ${URL.canParse(url) ? new URL(url).origin : 'the Claude API'}`;
+}
+
+/** The smallest request that shows what a review needs: that the model answers, and calls a tool. */
+async function ping(provider: Provider, model: string): Promise<Diagnosis> {
+  let called = false;
+  const ready = defineTool('ready', z.object({}), async () => {
+    called = true;
+    return { text: '', ends: true };
+  });
+  const { fault, usage } = await provider.converse({
+    model,
+    effort: 'low',
+    system: prompt('doctor/system'),
+    shared: '',
+    opening: prompt('doctor/ping'),
+    tools: [ready],
+    closingTool: ready.name,
+    maxTurns: 1,
+    onNoCall: () => null,
+  });
+  if (fault) return fail('model', `${model} gave no answer.`, fault.message);
+  if (called) return ok('model', `${model} answered (${describeCost(usage)})`);
+  return fail('model', `${model} answered, but did not call a tool.`, 'Choose a model that can, with --model.');
+}
+
+async function* examineModels({ settings, progress, models, env }: Context): AsyncGenerator<Diagnosis> {
+  const ask = settings.useModel;
+  let provider: Provider;
+  try {
+    provider = await models.provider();
+  } catch (error) {
+    const refused = failureFrom('credentials', error);
+    yield ask ? refused : { ...refused, status: 'warn' };
+    yield skip('model', 'Needs credentials');
+    return;
+  }
+  yield ok('credentials', describeCredentials(settings, env));
+  if (!ask) {
+    yield skip('model', 'Left out by --no-model');
+    return;
+  }
+  for (const model of new Set([settings.model, settings.generatorModel].flat())) {
+    progress.step(`Asking ${model}`);
+    yield await ping(provider, model);
+  }
+}
+
+const TAIL_LINES = 12;
+const LINE_LENGTH = 200;
+const LOCAL_PORT = /(?:ECONNREFUSED|[Cc]onnection refused).{0,80}?(?:127\.0\.0\.1|localhost|::1\]?):(\d+)/;
+const NO_NETWORK =
+  /ENOTFOUND|EAI_AGAIN|ENETUNREACH|ENOTCACHED|name resolution|not resolve host|[Nn]etwork is unreachable/;
+
+function fixFor({ status, exitCode, output }: CheckResult): string {
+  if (status === 'not-run' && exitCode === null) return 'Fix that, then run `sreview doctor` again.';
+  if (status === 'not-run') {
+    return "Install the project's dependencies, or correct the command in sreview.json. For a program that the sandbox hides, pass --allow-path PATH.";
+  }
+  const port = LOCAL_PORT.exec(output)?.[1];
+  if (port) return `It needs a local service. Start that, and pass --allow-port ${port}.`;
+  if (NO_NETWORK.test(output)) return 'It needs the network, which the sandbox withholds. Pass --allow-network.';
+  return [
+    'Run the command yourself. If it fails there too, fix it, or list the tests under "knownFailing".',
+    'If it passes, it needs something that a clean copy lacks: --allow-path PATH gives it an ignored file,',
+    '--pass-env FILE variables, --allow-port N a local service and --check-timeout SECONDS more time.',
+  ].join('\n');
+}
+
+function diagnose(name: string, result: CheckResult, fix: string): Diagnosis {
+  const { command, status, exitCode, output, note } = result;
+  if (status === 'passed' || status === 'excused') return ok(name, `\`${command}\` works${note ? `. ${note}` : ''}`);
+  const ending = `${status === 'failed' ? 'failed' : 'could not run'}${exitCode === null ? '' : ` (exit ${exitCode})`}`;
+  const tail = output.split('\n').filter((line) => line.trim() !== '');
+  const lines = tail.slice(-TAIL_LINES).map((line) => `| ${line.slice(0, LINE_LENGTH)}`);
+  return fail(name, [`\`${command}\` ${ending}.${note ? ` ${note}` : ''}`, ...lines].join('\n'), fix);
+}
+
+/** Runs each check as a review would: in a clean copy of the working tree. */
+async function* examineChecks({ settings, execution }: Services, tree: TreeId): AsyncGenerator<Diagnosis> {
+  const checks = checksOf(settings.checks);
+  if (checks.length === 0) {
+    yield warn('checks', 'None are configured, so a review runs no tests.', 'Run `sreview init`, or add "checks".');
+  }
+  for (const check of checks) {
+    const result = await execution?.checks.run(check, tree);
+    if (result) yield diagnose(`check ${check.name}`, result, fixFor(result));
+  }
+}
+
+async function examineApp({ execution, masker, progress }: Services, tree: TreeId): Promise<Diagnosis[]> {
+  if (!execution?.app) return [];
+  progress.step('Starting the app');
+  const { check } = await checkApp(execution.app, tree, masker);
+  const fix = 'Check that "app.start" serves "app.url" from a clean copy, within "app.timeout" seconds.';
+  return [diagnose('app', check, fix)];
+}
+
+const OLDEST_GIT = '2.39';
+
+async function examineGit({ project, cwd, env }: Call): Promise<Diagnosis> {
+  const version = /\d+(\.\d+)+/.exec(await new Git({ cwd, inherited: env }).text(['version']))?.[0] ?? '0';
+  if (version.localeCompare(OLDEST_GIT, 'en', { numeric: true }) < 0) {
+    return fail('git', `Version ${version} is too old.`, `Install git ${OLDEST_GIT} or later.`);
+  }
+  if (!project) {
+    return warn('git', 'This is no repository, so only a diff can be reviewed.', 'Go to one, or run `git init`.');
+  }
+  if (await project.repository.history.isShallow()) {
+    return warn('git', "This clone is shallow, and may lack a branch's base.", HOW_TO_DEEPEN);
+  }
+  return ok('git', `Version ${version}`);
+}
+
+async function examineSandbox(mode: string | undefined, env: Env): Promise<Diagnosis> {
+  if (mode === 'none') {
+    return warn('sandbox', "Turned off, so a model's commands run with your rights.", 'Pass --sandbox auto.');
+  }
+  const { kind, advice } = await probeSandbox(env);
+  if (advice === null) return ok('sandbox', `${kind} works`);
+  return fail('sandbox', 'None works, so checks run unconfined, findings stay unproven and `loop` stops.', advice);
+}
+
+async function examineHook({ repository }: Project): Promise<Diagnosis> {
+  const { installed, detail } = await prePushStatus(repository);
+  return installed ? ok('hook', detail) : warn('hook', detail, 'Run `sreview hook install`, if you want one.');
+}
+
+async function examineConfig(context: Context): Promise<Diagnosis> {
+  const { project, cwd, env, given, ruleFiles, settings } = context;
+  const hasOwn = existsSync(join(project?.repository.root ?? cwd, CONFIG_FILE));
+  const own = given.config ? relative(cwd, given.config) : hasOwn ? CONFIG_FILE : [];
+  const files = [own, [userConfigPath(env)].filter(existsSync)].flat();
+  const criteria = [...(await discoverCriteria(ruleFiles, [])), ...context.criteria].map(({ name }) => name);
+  withHookChecks(settings, given);
+  return ok('config', `${files.join(', ') || 'Defaults'}; criteria: ${['built in', ...criteria].join(', ')}`);
+}
+
+async function* examineBrowser(context: Context, settings: Settings): AsyncGenerator<Diagnosis> {
+  const { locateBrowser } = await import('../browser/install.ts');
+  let subject = 'browser';
+  try {
+    yield ok(subject, (await locateBrowser(chosenBrowser(context, settings), context.env)).executable);
+    subject = 'app';
+    const withApp = { ...context, ...(await openExecution({ ...context, settings })) };
+    if (context.trees) yield* await examineApp(withApp, await context.trees.ofWorkingTree());
+  } catch (error) {
+    yield failureFrom(subject, error);
+  }
+}
+
+async function* examineAll(call: Call, onOpen: (context: Context) => void): AsyncGenerator<Diagnosis> {
+  yield await examineGit(call);
+  let rules: Rules | undefined;
+  let context: Context | undefined;
+  try {
+    rules = await loadRules(call, { change: null, trust: 'person' });
+    // Without the app, so that a missing browser does not keep the checks from being tried.
+    const settings = { ...rules.settings, app: resolveSettings([]).app };
+    context = await openContext(call, { ...rules, settings }, null);
+    onOpen(context);
+    yield await examineConfig({ ...context, ...rules });
+  } catch (error) {
+    yield failureFrom('config', error);
+  }
+  yield await examineSandbox(rules?.settings.sandbox.mode ?? call.given.sandbox?.mode, call.env);
+  if (call.project) yield await examineHook(call.project);
+  if (!rules || !context) {
+    // The config says where requests go, so none is sent without it.
+    yield* ['credentials', 'model', 'checks'].map((name) => skip(name, 'Needs a valid config'));
+    return;
+  }
+
+  const { settings } = rules;
+  yield* examineModels(context);
+  if (!context.trees) yield skip('checks', 'Needs a repository');
+  else if (!settings.exec) yield skip('checks', 'Left out by --no-exec');
+  else yield* examineChecks(context, await context.trees.ofWorkingTree());
+  if (settings.app.start || settings.app.url) yield* examineBrowser(context, settings);
+}
+
+/** Tries each part of the set-up, and gives each result as it comes, with secrets masked. */
+export async function* examineSetup(call: Call): AsyncGenerator<Diagnosis> {
+  let masker = createMasker(secretsIn(call.env));
+  const diagnoses = examineAll(call, (context) => {
+    masker = context.masker;
+  });
+  for await (const { name, status, detail, fix } of diagnoses) {
+    yield { name, status, detail: await masker.mask(detail), fix: fix && (await masker.mask(fix)) };
+  }
+}
