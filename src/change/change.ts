@@ -18,7 +18,7 @@ export interface Change {
   description: string;
   files: FileChange[];
   /** Null for a diff that is reviewed as text. */
-  revisions: { base: TreeId; head: TreeId } | null;
+  revisions: Revisions | null;
   uncommitted: boolean;
   notes: string[];
 }

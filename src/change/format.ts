@@ -63,19 +63,10 @@ export function formatUnified(files: FileChange[]): string {
 
 function separateTypeChange(file: FileChange): FileChange[] {
   if (file.status !== 'modified' || !changesType(file.oldMode, file.newMode)) return [file];
-  const side = (status: FileChange['status'], hunks: Hunk[]): FileChange => {
+  return (['deleted', 'added'] as const).map((status) => {
+    const hunks = file.hunks.filter(({ newStart }) => (newStart === 0 ? 'deleted' : 'added') === status);
     return { ...file, status, hunks, binary: file.binary && hunks.length === 0 };
-  };
-  return [
-    side(
-      'deleted',
-      file.hunks.filter(({ newStart }) => newStart === 0),
-    ),
-    side(
-      'added',
-      file.hunks.filter(({ newStart }) => newStart !== 0),
-    ),
-  ];
+  });
 }
 
 function toSection(file: FileChange): Section {

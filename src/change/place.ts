@@ -1,24 +1,23 @@
+import type { FileChange } from '../core/diff.ts';
 import { UsageError } from '../core/errors.ts';
 import { isZeroId } from '../git/revisions.ts';
-import type { Project, TreeId, Trees } from '../git/types.ts';
+import type { Project, Revisions, TreeId, Trees } from '../git/types.ts';
 import { type Change, changeBetween } from './change.ts';
-import {
-  existsOn,
-  type FilePatch,
-  idOn,
-  isSubmodule,
-  joinPatches,
-  linesMatch,
-  pathOn,
-  type Side,
-  splitByFile,
-  withEndingsOf,
-  withFullIds,
-} from './file-patches.ts';
-import { parseDiff } from './parse.ts';
-import { isMerelyDirty, notesOnDirtyLines } from './submodules.ts';
+import { type ParsedDiff, parseDiff } from './parse.ts';
+import { isMerelyDirty, isSubmodule, notesOnDirtyLines } from './submodules.ts';
 
-const INDEX_LINES = /(?<=\n)index ([0-9a-f]+)\.\.([0-9a-f]+)/g;
+const INDEX_LINE = /\nindex ([0-9a-f]+)\.\.([0-9a-f]+)/g;
+const SUBMODULE_LINE = /(?<=\n[-+]Subproject commit )([0-9a-f]+)(-dirty)?/g;
+
+/** One file's part of a normalised patch. */
+interface FilePatch {
+  file: FileChange;
+  /** One character for each byte. */
+  text: string;
+}
+
+/** The side of a diff that a tree is taken to hold: `new` where the diff is already applied. */
+type Side = 'old' | 'new';
 
 /** A guess at where a diff belongs: `tree` holds one side of it, with its paths starting from `folder`. */
 interface Candidate {
@@ -28,15 +27,9 @@ interface Candidate {
   ids: Map<string, string>;
 }
 
-interface States {
-  head: TreeId;
-  index: TreeId;
-  working: TreeId;
-}
+type States = Record<'head' | 'index' | 'working', TreeId>;
 
-interface Placement {
-  base: TreeId;
-  head: TreeId;
+interface Placement extends Revisions {
   shifted: boolean;
 }
 
@@ -64,7 +57,10 @@ export async function placeDiff(bytes: Buffer, name: string, project: Project | 
   }
 
   const patches = splitByFile(diff).filter(({ file }) => !isMerelyDirty(file));
-  const placement = await findPlacement(project, { head, index, working }, patches);
+  const states = { head, index, working };
+  const placement =
+    (await placeIn(trees, states, patches, [...new Set(['', project.repository.prefix])])) ??
+    (await placeIn(trees, states, patches, await guessFolder(trees, working, patches)));
   if (placement === null) {
     return asText('The diff does not fit this repository, applied or not, so it is reviewed as text.');
   }
@@ -75,29 +71,18 @@ export async function placeDiff(bytes: Buffer, name: string, project: Project | 
 }
 
 /**
- * Whether `given` is byte for byte git's diff of these trees, but for how far it shortens ids. That is so for a plain
+ * Whether `given` is byte for byte git's diff of these trees, apart from the length of ids. That holds for a plain
  * `git diff | sreview review`, and saves applying the diff and reading it a second time.
  */
 async function isDiffOf(trees: Trees, base: TreeId, head: TreeId, given: Buffer): Promise<boolean> {
   const text = given.toString('latin1');
   const digits = /\nindex ([0-9a-f]+)\./.exec(text)?.[1]?.length;
   if (base === head || digits === undefined) return false;
-  // Full ids never make a diff three times as long. On an error, `findPlacement` runs next and reports it.
+  // Full ids never make a diff three times as long. On an error, `placeIn` runs next and reports it.
   const own = await trees.textDiff(base, head, given.length * 3).catch(() => null);
   const shortened = (_: string, before: string, after: string): string =>
-    `index ${before.slice(0, digits)}..${after.slice(0, digits)}`;
-  return own?.toString('latin1').replace(INDEX_LINES, shortened) === text;
-}
-
-async function findPlacement(
-  { repository, trees }: Project,
-  states: States,
-  patches: FilePatch[],
-): Promise<Placement | null> {
-  return (
-    (await placeIn(trees, states, patches, [...new Set(['', repository.prefix])])) ??
-    (await placeIn(trees, states, patches, await guessFolder(trees, states.working, patches)))
-  );
+    `\nindex ${before.slice(0, digits)}..${after.slice(0, digits)}`;
+  return own?.toString('latin1').replace(INDEX_LINE, shortened) === text;
 }
 
 /** Tries the most reliable match first: the ids of the `index` lines, then exact line numbers, then any offset. */
@@ -128,11 +113,10 @@ async function placeIn(trees: Trees, states: States, given: FilePatch[], folders
 /** The candidates that have every file that the diff expects on their side, in order of preference. */
 async function listCandidates(
   trees: Trees,
-  states: States,
+  { head, index, working }: States,
   patches: FilePatch[],
   folders: string[],
 ): Promise<Candidate[]> {
-  const { head, index, working } = states;
   const names = new Set(patches.flatMap(({ file }) => [pathOn('old', file), file.path]));
   const paths = folders.flatMap((folder) => [...names].map((name) => folder + name));
   if (paths.length === 0) return [];
@@ -152,15 +136,16 @@ async function listCandidates(
     );
 }
 
+/** Whether the tree has the ids, perhaps shortened, that the diff's `index` lines give for its side. */
 function idsMatch({ side, folder, ids }: Candidate, patches: FilePatch[]): boolean {
-  const named = patches.filter((patch) => idOn(side, patch) !== undefined);
-  return (
-    named.length > 0 &&
-    named.every((patch) => {
-      const actual = ids.get(folder + pathOn(side, patch.file));
-      return existsOn(side, patch.file) ? actual?.startsWith(idOn(side, patch) ?? '') : actual === undefined;
-    })
-  );
+  const matches = patches.flatMap(({ file, text }) => {
+    const lines = [...text.matchAll(INDEX_LINE)];
+    const id = side === 'old' ? lines[0]?.[1] : lines.at(-1)?.[2];
+    if (id === undefined) return [];
+    const actual = ids.get(folder + pathOn(side, file));
+    return existsOn(side, file) ? actual?.startsWith(id) : actual === undefined;
+  });
+  return matches.length > 0 && matches.every(Boolean);
 }
 
 async function placesMatch(trees: Trees, candidate: Candidate, patches: FilePatch[]): Promise<boolean> {
@@ -216,4 +201,64 @@ function headOrEmpty(trees: Trees): Promise<TreeId> {
     if (error instanceof UsageError) return trees.empty();
     throw error;
   });
+}
+
+function splitByFile(diff: ParsedDiff): FilePatch[] {
+  // A file that becomes a link has two sections under one header.
+  const byHeader = new Map<string, string>();
+  const patch = diff.patch().toString('latin1');
+  for (const section of patch.split(/(?<=\n)(?=diff --git )/)) {
+    const header = section.slice(0, section.indexOf('\n'));
+    byHeader.set(header, (byHeader.get(header) ?? '') + section);
+  }
+  const texts = [...byHeader.values()];
+  return diff.files.map((file, index) => ({ file, text: texts[index] ?? '' }));
+}
+
+function joinPatches(patches: FilePatch[]): Buffer {
+  return Buffer.from(patches.map(({ text }) => text).join(''), 'latin1');
+}
+
+function pathOn(side: Side, file: FileChange): string {
+  return side === 'old' ? (file.oldPath ?? file.path) : file.path;
+}
+
+function existsOn(side: Side, file: FileChange): boolean {
+  return file.status !== (side === 'old' ? 'added' : 'deleted');
+}
+
+/** Git applies a binary stub or a submodule's line only if its ids are given in full. */
+async function withFullIds(patch: FilePatch, expand: (id: string) => Promise<string>): Promise<FilePatch> {
+  const pattern = patch.file.binary ? INDEX_LINE : isSubmodule(patch.file) ? SUBMODULE_LINE : null;
+  if (pattern === null) return patch;
+  let { text } = patch;
+  for (const [line, first = '', second = ''] of patch.text.matchAll(pattern)) {
+    text = patch.file.binary
+      ? text.replace(line, `\nindex ${await expand(first)}..${await expand(second)}`)
+      : text.replace(`commit ${line}\n`, `commit ${await expand(first)}\n`);
+  }
+  return { ...patch, text };
+}
+
+/** Whether every line that the diff shows on one side is in the content, at the very line that it says. */
+function linesMatch(side: Side, file: FileChange, content: Buffer): boolean {
+  const lines = content.toString().split('\n');
+  const bare = (text?: string): string | undefined => text?.replace(/\r$/, '');
+  const shown = file.hunks.flatMap((hunk) => hunk.lines);
+  return shown.every(({ text, oldLine, newLine }) => {
+    const line = side === 'old' ? oldLine : newLine;
+    return line === null || bare(lines[line - 1]) === bare(text);
+  });
+}
+
+/** Converts a patch's line endings to the file's, if they are uniform. `autocrlf` or an editor can make them differ. */
+function withEndingsOf(content: Buffer, patch: FilePatch): FilePatch {
+  const start = patch.text.indexOf('\n@@ ') + 1;
+  if (start === 0 || !content.includes('\n')) return patch;
+  const hunks = patch.text.slice(start);
+  const endings = /(?<=^|\n)([-+ ][^\n]*?)(\r?\n)(?!\\)/g;
+  const found = new Set([...hunks.matchAll(endings)].map(([, , ending]) => ending));
+  if (found.size !== 1) return patch;
+  const wanted = content.includes('\r\n') ? '\r\n' : '\n';
+  return { ...patch, text: patch.text.slice(0, start) + hunks.replace(endings, `$1${wanted}`) };
 }

@@ -1,8 +1,9 @@
 import { posix } from 'node:path';
-import type { FileChange } from '../core/diff.ts';
-import { digest } from '../core/text.ts';
-import { cutFile, fits, type Size, sizeOf, sum } from './cut.ts';
+import type { DiffLine, FileChange, Hunk } from '../core/diff.ts';
+import { digest, printable } from '../core/text.ts';
 import { isTestPath } from './file-kinds.ts';
+import { formatNumbered, numberedLength } from './format.ts';
+import { countLines } from './parse/section.ts';
 
 /** What one reviewer reads. A file too large for one part is in several, a piece in each. */
 export type Part = FileChange[];
@@ -13,6 +14,14 @@ const LINE_TOLERANCE = 1.25;
 const LEAST_SHARE = 1 / 40;
 /** Halving text shorter than this saves too little to make a prompt fit. */
 const SHORTEST_TO_HALVE = 2000;
+/** The fewest characters in a piece of a line, so that cutting ends even when the headers exceed the limit. */
+const MIN_PIECE_CHARACTERS = 8;
+
+/** Changed lines, and characters of numbered text. */
+interface Size {
+  lines: number;
+  characters: number;
+}
 
 interface Piece {
   file: FileChange;
@@ -32,10 +41,8 @@ export function splitChange(files: FileChange[], limits: Size): Part[] {
     return cutFile(file, limits).map((piece) => ({ file: piece, size: sizeOf(piece), subject }));
   });
   const order = ({ subject, file }: Piece): string => `${subject}\0${subject === file.path ? '' : file.path}`;
-  return mergePieces(
-    pieces.sort((one, other) => compare(order(one), order(other))),
-    most,
-  );
+  pieces.sort((one, other) => compare(order(one), order(other)));
+  return mergePieces(pieces, most);
 }
 
 /** Smaller parts with the same lines, or null if the part is as small as it can usefully be. */
@@ -99,12 +106,10 @@ function findSubjects(files: FileChange[]): (path: string) => string {
   for (const path of paths.filter((each) => !isTestPath(each))) {
     for (const key of pairingKeys(path)) if (!sources.has(key)) sources.set(key, path);
   }
-  return (path) =>
-    (isTestPath(path) &&
-      pairingKeys(path)
-        .map((key) => sources.get(key))
-        .find(Boolean)) ||
-    path;
+  return (path) => {
+    const keys = isTestPath(path) ? pairingKeys(path) : [];
+    return keys.map((key) => sources.get(key)).find(Boolean) ?? path;
+  };
 }
 
 /** For `app/test/cart/total.test.ts`: `app/cart/total`, `cart/total` and `total`. */
@@ -126,4 +131,93 @@ function sharedFolders(one: string, other: string): number {
 /** By code unit, so that the user's locale cannot change the parts. */
 function compare(one: string, other: string): number {
   return one < other ? -1 : Number(one > other);
+}
+
+function sizeOf(file: FileChange): Size {
+  return { lines: file.added + file.removed, characters: formatNumbered(file).length };
+}
+
+function sum(one: Size, other: Size): Size {
+  return { lines: one.lines + other.lines, characters: one.characters + other.characters };
+}
+
+function fits(size: Size, limits: Size): boolean {
+  return size.lines <= limits.lines && size.characters <= limits.characters;
+}
+
+/** Cuts a file into pieces within the limits: between hunks if it can, else between lines, else within a line. */
+function cutFile(file: FileChange, limits: Size): FileChange[] {
+  const header = sizeOf(withHunks(file, []));
+  const room = { lines: limits.lines, characters: limits.characters - header.characters };
+  const hunks = file.hunks.flatMap((hunk) => cutHunk(hunk, room));
+  const measure = (hunk: Hunk): Size => {
+    const { lines, characters } = sizeOf(withHunks(file, [hunk]));
+    return { lines, characters: characters - header.characters };
+  };
+  return groupWithin(hunks, measure, room).map((group) => withHunks(file, group));
+}
+
+function withHunks(file: FileChange, hunks: Hunk[]): FileChange {
+  return { ...file, hunks, ...countLines(hunks) };
+}
+
+/** Groups items in order, starting a new group when the next would not fit. */
+function groupWithin<Item>(items: Item[], measure: (item: Item) => Size, limits: Size): Item[][] {
+  let group: Item[] = [];
+  let total: Size = { lines: 0, characters: 0 };
+  const groups = [group];
+  for (const item of items) {
+    const size = measure(item);
+    total = sum(total, size);
+    if (group.length > 0 && !fits(total, limits)) {
+      group = [];
+      total = size;
+      groups.push(group);
+    }
+    group.push(item);
+  }
+  return groups;
+}
+
+function cutHunk(hunk: Hunk, limits: Size): Hunk[] {
+  const digits = String(Math.max(hunk.oldStart, hunk.newStart) + hunk.lines.length).length;
+  const characters = limits.characters - printable(`@@ - + @@ ${hunk.heading}\n`).length - 2 * digits;
+  const lines = hunk.lines.flatMap((line) => cutLine(line, characters - numberedLength({ ...line, text: '' }, digits)));
+  const measure = (line: DiffLine): Size => {
+    return { lines: line.kind === 'context' ? 0 : 1, characters: numberedLength(line, digits) };
+  };
+
+  // As in any unified diff, a side with no lines starts at the line before.
+  const last = {
+    oldLine: lineBefore(hunk, 'oldLine', hunk.oldStart),
+    newLine: lineBefore(hunk, 'newLine', hunk.newStart),
+  };
+  return groupWithin(lines, measure, { lines: limits.lines, characters }).map((group) => {
+    const start = (side: 'oldLine' | 'newLine'): number => {
+      const numbers = group.flatMap((line) => line[side] ?? []);
+      last[side] = numbers.at(-1) ?? last[side];
+      return numbers[0] ?? last[side];
+    };
+    return { oldStart: start('oldLine'), newStart: start('newLine'), heading: hunk.heading, lines: group };
+  });
+}
+
+function lineBefore(hunk: Hunk, side: 'oldLine' | 'newLine', start: number): number {
+  return hunk.lines.some((line) => line[side] !== null) ? start - 1 : start;
+}
+
+/** Every piece of a long line keeps the line's number. */
+function cutLine(line: DiffLine, characters: number): DiffLine[] {
+  const room = Math.max(characters, MIN_PIECE_CHARACTERS);
+  if (printable(line.text).length <= room) return [line];
+  const { noNewline: _, ...unfinished } = line;
+  const pieces: DiffLine[] = [];
+  for (let start = 0; start < line.text.length; ) {
+    let text = line.text.slice(start, start + room);
+    while (printable(text).length > room) text = text.slice(0, Math.floor(text.length * 0.8));
+    if (text.length > 1) text = text.replace(/[\ud800-\udbff]$/, '');
+    start += text.length;
+    pieces.push({ ...(start < line.text.length ? unfinished : line), text });
+  }
+  return pieces;
 }

@@ -35,3 +35,7 @@ export function notesOnDirtyLines(files: FileChange[]): string[] {
     .filter(({ path }) => !files.some((file) => file.path.startsWith(`${path}/`)))
     .map(({ path }) => leftOut(path));
 }
+
+export function isSubmodule(file: FileChange): boolean {
+  return file.oldMode === '160000' || file.newMode === '160000';
+}

@@ -2,9 +2,7 @@ import type { Format } from '../core/choices.ts';
 import type { LoopReport, Report } from '../core/report.ts';
 import { inertJson, withoutWorkflowCommands } from './inert.ts';
 import { TextLayout, type TextOptions } from './text/layout.ts';
-import { loopText } from './text/loop.ts';
-import { reviewText } from './text/review.ts';
-import { isLoop } from './wording.ts';
+import { terminalText } from './text/review.ts';
 
 /** A review or a loop as a whole document, ending in a line break, and safe to print in a terminal or a CI log. */
 export async function render(
@@ -13,11 +11,8 @@ export async function render(
   options: TextOptions,
 ): Promise<string> {
   switch (format) {
-    case 'text': {
-      const layout = new TextLayout(options);
-      const lines = isLoop(result) ? loopText(result, layout) : reviewText(result, layout);
-      return withoutWorkflowCommands(`${lines.join('\n')}\n`);
-    }
+    case 'text':
+      return withoutWorkflowCommands(terminalText(result, new TextLayout(options)));
     case 'json':
       return inertJson(result);
     case 'markdown':

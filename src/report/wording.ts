@@ -12,10 +12,42 @@ export const PROOF_WORDS: Record<Finding['proof'], string> = {
   unproven: 'no run confirmed it',
 };
 
+const CHECK_WORDS = {
+  passed: 'passed',
+  excused: 'failed only in tests that are known to fail',
+  'not-run': 'was not run',
+  supplied: 'was read from supplied output',
+};
+
 export const HELD = 'Proven in an earlier round, and its repro still fails or cannot run.';
 
 export function isLoop(result: Report | LoopReport): result is LoopReport {
   return 'rounds' in result;
+}
+
+export interface Conclusion {
+  verdict: Report['verdict'] | LoopReport['outcome'];
+  facts: string[];
+  reasons: string[];
+  spending: string[];
+  /** The review itself, or that of a loop's best round. */
+  report: Report | undefined;
+}
+
+/** How a review or a loop ended, in the same terms for both. */
+export function conclusionOf(result: Report | LoopReport): Conclusion {
+  const spending = [describeCost(result.usage), describeDuration(result.durationMs)];
+  if (!isLoop(result)) {
+    return {
+      verdict: result.verdict,
+      facts: tally(result),
+      reasons: reasonsBesidesGaps(result),
+      spending,
+      report: result,
+    };
+  }
+  const report = chosenRound(result)?.report;
+  return { verdict: result.outcome, facts: loopTally(result), reasons: result.reasons, spending, report };
 }
 
 export function chosenRound(loop: LoopReport): LoopRound | undefined {
@@ -52,20 +84,14 @@ export function describeExit({ exitCode }: Pick<CommandOutcome, 'exitCode'>): st
 }
 
 export function describeCheckStatus(check: CheckResult): string {
-  switch (check.status) {
-    case 'passed':
-      return 'passed';
-    case 'excused':
-      return 'failed only in tests that are known to fail';
-    case 'not-run':
-      return 'was not run';
-    case 'supplied':
-      return 'was read from supplied output';
-    case 'failed': {
-      const before = check.failedBefore ? '; it failed before the change too' : '; it passed before the change';
-      return `failed (${describeExit(check)})${check.failedBefore === null ? '' : before}`;
-    }
-  }
+  if (check.status !== 'failed') return CHECK_WORDS[check.status];
+  const before = check.failedBefore ? '; it failed before the change too' : '; it passed before the change';
+  return `failed (${describeExit(check)})${check.failedBefore === null ? '' : before}`;
+}
+
+export function describeRequirements(requirements: Report['requirements']): string {
+  const met = requirements.filter(({ status }) => status === 'met').length;
+  return requirements.length > 0 ? `${met} of ${count(requirements.length, 'requirement')} met` : '';
 }
 
 export function describeScores(scores: Report['scores']): string {
@@ -163,7 +189,7 @@ export function describeAttempt({ round, attempt }: LoopRound): string {
   return attempt?.summary ?? (round === 0 ? 'The change that was already there.' : 'The generator gave no summary.');
 }
 
-export function loopTally(loop: LoopReport): string[] {
+function loopTally(loop: LoopReport): string[] {
   const best = chosenRound(loop);
   const rounds = loop.rounds.filter(({ round }) => round > 0).length;
   if (!best) return ['no round finished'];

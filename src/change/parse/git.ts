@@ -1,3 +1,4 @@
+import type { DiffLine } from '../../core/diff.ts';
 import { type Edits, readEdits } from './hunks.ts';
 import type { Lines } from './lines.ts';
 import { NO_FILE, sharedPath, splitPair, unquote } from './paths.ts';
@@ -10,6 +11,10 @@ const FIELD = /^((?:old|new|new file|deleted file) mode|(?:rename|copy) (?:from|
 const INDEX = /^([\da-f]+\.\.[\da-f]+)(?: ([0-7]{6}))?$/;
 /** The ids of no object and of the empty file, in SHA-1 and SHA-256. */
 const NO_CONTENT = /^(0+|e69d[\da-f]*|473a[\da-f]*)$/;
+
+const SUBMODULE_MOVED = /^Submodule (.+) ([\da-f]{4,64})\.{2,3}([\da-f]{4,64})(?: \([a-z ]+\))?:?$/;
+const SUBMODULE_DIRTY = /^Submodule (.+) contains (?:modified|untracked) content$/;
+const SUBMODULE_MODE = '160000';
 
 /** Reads from a `diff --git` line to the end of that file's change. */
 export function readGitSection(lines: Lines): Section {
@@ -110,4 +115,35 @@ function readBinaryPatch(lines: Lines): () => string {
     copied.push(lines.take());
   } while (block.test(lines.text));
   return () => `${copied.join('\n')}\n`;
+}
+
+export function atSubmodule({ text }: Lines): boolean {
+  return SUBMODULE_MOVED.test(text) || SUBMODULE_DIRTY.test(text);
+}
+
+/** Reads what `--submodule=log` and `--submodule=diff` print, and gives what git's short format would have. */
+export function readSubmodule(lines: Lines): Section {
+  const pathHere = (): string | undefined =>
+    (SUBMODULE_MOVED.exec(lines.text) ?? SUBMODULE_DIRTY.exec(lines.text))?.[1];
+  const path = pathHere() ?? '';
+  let [before, after, dirty] = ['HEAD', 'HEAD', ''];
+  for (; pathHere() === path; lines.advance()) {
+    const moved = SUBMODULE_MOVED.exec(lines.text);
+    if (moved) [, , before = '', after = ''] = moved;
+    else dirty = '-dirty';
+  }
+
+  const [isNew, isGone] = [/^0+$/.test(before), /^0+$/.test(after)];
+  const changed: DiffLine[] = [];
+  if (!isNew) changed.push({ kind: 'removed', text: `Subproject commit ${before}`, oldLine: 1, newLine: null });
+  if (!isGone) changed.push({ kind: 'added', text: `Subproject commit ${after}${dirty}`, oldLine: null, newLine: 1 });
+  const body = changed.map(({ kind, text }) => `${kind === 'added' ? '+' : '-'}${text}\n`).join('');
+  return newSection(path, {
+    status: isNew ? 'added' : isGone ? 'deleted' : 'modified',
+    oldMode: isNew ? null : SUBMODULE_MODE,
+    newMode: isGone ? null : SUBMODULE_MODE,
+    blobs: before === after ? undefined : `${before}..${after}`,
+    hunks: [{ oldStart: isNew ? 0 : 1, newStart: isGone ? 0 : 1, heading: '', lines: changed }],
+    body: () => `@@ -${isNew ? '0,0' : 1} +${isGone ? '0,0' : 1} @@\n${body}`,
+  });
 }

@@ -1,6 +1,5 @@
 // Names here are byte strings: see core/encoding.ts.
-import { UsageError } from '../../core/errors.ts';
-import { quoteName } from './refusals.ts';
+import { invalidDiff, quoteName } from './refusals.ts';
 
 export const NO_FILE = '/dev/null';
 
@@ -78,8 +77,7 @@ export function insideRoot(name: string): string {
   const steps = name.split('/').filter((step) => step !== '.' && step !== '');
   const escapes = name.startsWith('/') || steps.some((step) => step === '..' || step.toLowerCase() === '.git');
   if (escapes || steps.length === 0 || name.includes('\0') || name.length > LONGEST_NAME) {
-    throw new UsageError(
-      'invalid-diff',
+    throw invalidDiff(
       `The diff names a path outside the project's files: ${quoteName(name)}.`,
       "Make it from the project's root, with relative paths.",
     );

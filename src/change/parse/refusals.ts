@@ -5,14 +5,17 @@ import type { Lines } from './lines.ts';
 
 const MAKE_AGAIN = 'Make it again with `git diff` or `diff -ruN`, and pass it on unedited.';
 
+export function invalidDiff(cause: string, remedy: string): UsageError {
+  return new UsageError('invalid-diff', cause, remedy);
+}
+
 /** A name from the input, safe to print. */
 export function quoteName(name: string): string {
   return printable(JSON.stringify(fromByteString(name.slice(0, 200))));
 }
 
 export function truncated(lines: Lines): UsageError {
-  return new UsageError(
-    'invalid-diff',
+  return invalidDiff(
     `The diff is truncated at line ${lines.done ? lines.number - 1 : lines.number}.`,
     'Pass the whole diff, with its final newline. Look for `head` or a size limit in whatever made it.',
   );
@@ -21,58 +24,27 @@ export function truncated(lines: Lines): UsageError {
 /** A fault at the end of the input is reported as truncation, its likeliest cause. */
 export function damaged(lines: Lines, fault: string): UsageError {
   if (lines.done || lines.unterminated) return truncated(lines);
-  return new UsageError('invalid-diff', `The diff is damaged at line ${lines.number}: ${fault}.`, MAKE_AGAIN);
+  return invalidDiff(`The diff is damaged at line ${lines.number}: ${fault}.`, MAKE_AGAIN);
 }
 
 export function linesLeftOut(name: string): UsageError {
-  return new UsageError(
-    'invalid-diff',
+  return invalidDiff(
     `The diff says that ${quoteName(name)} changed, but leaves out its lines.`,
     'Make it again without options that hide lines, such as -D, -w or --no-diff-deleted.',
   );
 }
 
 export function mixedEncodings(): UsageError {
-  return new UsageError(
-    'invalid-diff',
+  return invalidDiff(
     'The input mixes UTF-16 or binary data with other text, so part of it cannot be read.',
     "Write the diff in one go, with `git diff --output=FILE` and without -z. PowerShell's `>>` appends UTF-16.",
   );
 }
 
-export function utf32Diff(): UsageError {
-  return new UsageError('invalid-diff', 'The input is UTF-32, which is not supported.', 'Save the diff as UTF-8.');
-}
-
-export function filesMissing(expected: number, found: number): UsageError {
-  return new UsageError(
-    'invalid-diff',
-    `The diff is truncated: its summary says that ${expected} files changed, but it holds ${found}.`,
-    'Pass the whole diff. If files were left out on purpose, make it again without the summary (--no-stat).',
-  );
-}
-
 export function wordDiff(): UsageError {
-  return new UsageError(
-    'invalid-diff',
+  return invalidDiff(
     'This is a word diff, which does not say which lines changed.',
     'Make it again without --word-diff or --color-words.',
-  );
-}
-
-export function sameFileTwice(name: string): UsageError {
-  return new UsageError(
-    'invalid-diff',
-    `The diff changes the same file twice (${quoteName(name)}), so its line numbers cannot all be true.`,
-    'Review the commits as one range: `sreview review A..B`, or pipe in `git diff A B`.',
-  );
-}
-
-export function diffInMessage(): UsageError {
-  return new UsageError(
-    'invalid-diff',
-    'A commit message in this mail holds a git diff, which `git am` would apply as part of the change.',
-    'Indent the diff in the message, or review the commits as one range: `sreview review A..B`.',
   );
 }
 
@@ -121,7 +93,7 @@ const UNREADABLE: InputPattern[] = [
 
 export function refuseIfUnreadable(line: string): void {
   const match = UNREADABLE.find(([pattern]) => pattern.test(line));
-  if (match) throw new UsageError('invalid-diff', match[1], match[2]);
+  if (match) throw invalidDiff(match[1], match[2]);
 }
 
 const CHECK_DOWNLOAD = 'Check the address and the credentials, and give curl --fail and --location.';
@@ -155,14 +127,13 @@ const NOT_DIFFS: InputPattern[] = [
   ],
 ];
 
-/** Names what came in place of a diff, going by its opening lines. */
+/** Says what kind of input was given instead of a diff, judging by its first lines. */
 export function notADiff(lines: Lines): UsageError {
   let opening = '';
   while (!lines.done && opening.length < 4000) opening += `${lines.take().slice(0, 400)}\n`;
   const match = NOT_DIFFS.find(([pattern]) => pattern.test(opening));
-  if (match) return new UsageError('invalid-diff', match[1], match[2]);
-  return new UsageError(
-    'invalid-diff',
+  if (match) return invalidDiff(match[1], match[2]);
+  return invalidDiff(
     'The input is not a diff: it names no changed file.',
     'It may be an error message. Check the command that made it; `git diff` and `diff -u` give what is needed.',
   );

@@ -1,21 +1,10 @@
-import * as z from 'zod';
-import { readDocument } from '../../core/encoding.ts';
 import type { Files } from '../../git/types.ts';
+import { readPackageJson } from '../dependencies/manifests.ts';
 
-const Manifest = z.object({ scripts: z.record(z.string(), z.string()) });
 const RUNS_SCRIPT = /\b(?:npm|pnpm|yarn|bun) (?:-\S+ )*(?:run(?:-script)? )?(?:-\S+ )*([\w:.-]+)/;
 const WRITES_REPORT = /junit|\.xml\b/i;
 const ONLY_PREPARES = /^\s*(cd|export|source|\.|mkdir|rm)\s/;
 const MAX_DEPTH = 4;
-
-async function scriptsOf(files: Files): Promise<Map<string, string>> {
-  try {
-    const { scripts } = Manifest.parse(JSON.parse(readDocument((await files.read('package.json')) ?? Buffer.alloc(0))));
-    return new Map(Object.entries(scripts));
-  } catch {
-    return new Map();
-  }
-}
 
 /** The steps of a command, each of which runs only if the one before it passed. Package scripts are looked into. */
 function stepsOf(command: string, scripts: Map<string, string>, depth: number): string[] {
@@ -30,14 +19,10 @@ function stepsOf(command: string, scripts: Map<string, string>, depth: number): 
   });
 }
 
-/** Whether failing tests may have kept a later step from running, as in `vitest && tsc`. Excusing them would excuse it. */
+/** Whether failing tests may have kept a later step from running, as in `vitest && tsc`. That step must not be excused. */
 export async function mayHaveStoppedEarly(command: string, files: Files): Promise<boolean> {
-  const steps = stepsOf(command, await scriptsOf(files), 0);
-  return (
-    Math.max(
-      0,
-      steps.findIndex((step) => WRITES_REPORT.test(step)),
-    ) <
-    steps.length - 1
-  );
+  const scripts = (await readPackageJson(files, '.'))?.scripts ?? {};
+  const steps = stepsOf(command, new Map(Object.entries(scripts)), 0);
+  const reporting = steps.findIndex((step) => WRITES_REPORT.test(step));
+  return Math.max(0, reporting) < steps.length - 1;
 }

@@ -1,5 +1,5 @@
 import type { Files } from '../../git/types.ts';
-import { packageManagerOf, parsePackageJson, readText } from '../dependencies/manifests.ts';
+import { packageManagerOf, readPackageJson, readText } from '../dependencies/manifests.ts';
 
 type CheckName = keyof typeof TASK_NAMES;
 type Checks = Partial<Record<CheckName, string>>;
@@ -43,7 +43,7 @@ export async function detectChecks(files: Files): Promise<Record<string, string>
   return checks;
 }
 
-/** The first task for each check that ends by itself and leaves the files alone, as do the tasks that it starts. */
+/** For each check, the first task that neither watches nor rewrites files, itself or through the tasks that it starts. */
 function pickTasks(
   tasks: Map<string, string>,
   startedBy: (task: string) => string[],
@@ -64,7 +64,7 @@ function pickTasks(
 }
 
 async function nodeChecks(files: Files, paths: Set<string>): Promise<Checks> {
-  const manifest = parsePackageJson(await readText(files, 'package.json'));
+  const manifest = await readPackageJson(files, '.');
   if (!manifest) return {};
   const manager = await packageManagerOf(files, paths, '.');
   const scripts = new Map(Object.entries(manifest.scripts).filter(([, script]) => !PLACEHOLDER.test(script.trim())));

@@ -1,5 +1,8 @@
+import { readdir, readFile, stat } from 'node:fs/promises';
+import { join } from 'node:path';
 import { XMLParser, XMLValidator } from 'fast-xml-parser';
 import * as z from 'zod';
+import type { Files } from '../../git/types.ts';
 
 export interface TestResult {
   /** Its suites or class, then its title, joined by ` > `. */
@@ -13,37 +16,34 @@ const SEPARATOR = ' > ';
 const UNNAMED = '(a test that failed after its subtests passed)';
 const ELEMENTS = new Set(['testsuites', 'testsuite', 'testcase', 'failure', 'error', 'skipped']);
 
+const MAX_REPORT_BYTES = 50 * 2 ** 20;
+const NOT_SEARCHED = new Set(['.git', 'node_modules', '.venv', 'venv']);
+const JUNIT = /<testsuites?[\s>]/;
+
 /** An element with no attributes and no children parses as its text. */
 function element<T extends z.ZodType>(schema: T): z.ZodType<z.output<T>[]> {
   return z.array(z.preprocess((value) => (typeof value === 'string' ? {} : value), schema)).default([]);
 }
 
-const Case = z.object({
+/** What suites and cases have in common. */
+const JUnitNode = z.object({
   '@name': z.string().default(''),
-  '@classname': z.string().default(''),
   failure: z.array(z.unknown()).optional(),
   error: z.array(z.unknown()).optional(),
+});
+const Case = JUnitNode.extend({
+  '@classname': z.string().default(''),
   skipped: element(z.object({ '@type': z.string().optional() })),
 });
 type Case = z.infer<typeof Case>;
 
-interface Suite {
-  '@name': string;
+interface Suite extends z.infer<typeof JUnitNode> {
   testsuites: Suite[];
   testsuite: Suite[];
   testcase: Case[];
-  failure?: unknown[];
-  error?: unknown[];
 }
 const Suite: z.ZodType<Suite> = z.lazy(() =>
-  z.object({
-    '@name': z.string().default(''),
-    testsuites: element(Suite),
-    testsuite: element(Suite),
-    testcase: element(Case),
-    failure: z.array(z.unknown()).optional(),
-    error: z.array(z.unknown()).optional(),
-  }),
+  JUnitNode.extend({ testsuites: element(Suite), testsuite: element(Suite), testcase: element(Case) }),
 );
 
 const parser = new XMLParser({
@@ -136,4 +136,28 @@ function decode(text: string): string {
     .replace(/&(?:(amp|lt|gt|quot|apos)|#(\d{1,6}|x[\da-fA-F]{1,5}));/g, (entity, name?: string, code?: string) =>
       name ? (ENTITIES[name] ?? entity) : String.fromCodePoint(Number(`0${code}`)),
     );
+}
+
+async function* xmlFilesIn(root: string, folder = ''): AsyncGenerator<string> {
+  // Links are neither files nor folders here, so a check cannot point us outside the copy.
+  for (const entry of await readdir(join(root, folder), { withFileTypes: true }).catch(() => [])) {
+    const path = folder ? `${folder}/${entry.name}` : entry.name;
+    if (entry.isDirectory() && !NOT_SEARCHED.has(entry.name)) yield* xmlFilesIn(root, path);
+    else if (entry.isFile() && entry.name.endsWith('.xml')) yield path;
+  }
+}
+
+/** The JUnit XML that a check wrote or printed. Null if there is none, or if any is damaged. */
+export async function collectTestResults(folder: string, tree: Files, output: string): Promise<TestResult[] | null> {
+  const reports: string[] = [];
+  for await (const path of xmlFilesIn(folder)) {
+    if ((await stat(join(folder, path))).size > MAX_REPORT_BYTES) return null;
+    const xml = await readFile(join(folder, path), 'utf8');
+    // A report that came with the code says nothing about this run.
+    if (JUNIT.test(xml) && (await tree.read(path))?.toString() !== xml) reports.push(xml);
+  }
+  const printed = /<testsuites[\s>][\s\S]*<\/testsuites>/.exec(output);
+  if (printed && reports.length === 0) reports.push(printed[0]);
+  const parsed = reports.map(parseJUnit);
+  return parsed.length > 0 && parsed.every((tests) => tests !== null) ? parsed.flat() : null;
 }

@@ -2,11 +2,11 @@ import { isTimeout, messageOf } from '../../core/errors.ts';
 import type { Progress } from '../../core/progress.ts';
 import { fence, prompt } from '../../core/prompts.ts';
 import type { CheckResult } from '../../core/report.ts';
-import type { Revisions, TreeId, Trees } from '../../git/types.ts';
+import type { Files, Revisions, TreeId, Trees } from '../../git/types.ts';
 import { type CommandResult, CopyError, type Sandbox } from '../../sandbox/types.ts';
 import type { Masker } from '../../secrets/masker.ts';
 import { presentOutput } from '../../tools/command-output.ts';
-import type { TestResults } from './junit-files.ts';
+import type { TestResult } from './junit.ts';
 
 export interface Check {
   name: string;
@@ -29,10 +29,11 @@ interface CheckOutcome extends Pick<CheckResult, 'status' | 'exitCode' | 'output
 
 const RUNNER_MISSING =
   /^npm (error|ERR!) (Missing script|enoent)|ERR_PNPM_NO_SCRIPT|^\S*python[\d.]*: No module named /m;
+const STOPPED_EARLY =
+  '"knownFailing" cannot apply, since the failure kept a later step from running. Make each step a check of its own.';
 const MOST_NAMES = 10;
 
-function couldNotStart({ exitCode, output, timedOut }: CommandResult): boolean {
-  if (timedOut || exitCode === 0) return false;
+function couldNotStart({ exitCode, output }: CommandResult): boolean {
   return exitCode === 126 || exitCode === 127 || RUNNER_MISSING.test(output.slice(0, 400));
 }
 
@@ -56,15 +57,10 @@ export class CheckRunner {
   async run(check: Check, tree: TreeId, where = ''): Promise<CheckResult> {
     const { failures: _, ...outcome } = await this.outcome(check, tree, where);
     const { masker } = this.options;
-    // A remembered output may repeat a secret that the masker has learnt since.
+    // A cached output may contain a secret that the masker found after it was cached.
     const output = masker.hideKnown(outcome.output);
-    return checkResult({
-      kind: 'command',
-      name: check.name,
-      command: await masker.mask(check.command),
-      ...outcome,
-      output,
-    });
+    const command = await masker.mask(check.command);
+    return checkResult({ kind: 'command', name: check.name, command, ...outcome, output });
   }
 
   /** Runs the checks on a change, and for each that fails, finds out whether it failed before too. */
@@ -72,8 +68,8 @@ export class CheckRunner {
     const results: CheckResult[] = [];
     for (const check of checks) {
       const result = await this.run(check, head);
-      const red = result.status === 'failed' || (result.status === 'not-run' && result.exitCode !== null);
-      results.push(red ? await this.compared(check, result, { base, head }) : result);
+      const needsComparison = result.status === 'failed' || (result.status === 'not-run' && result.exitCode !== null);
+      results.push(needsComparison ? await this.compared(check, result, { base, head }) : result);
     }
     return results;
   }
@@ -112,43 +108,39 @@ export class CheckRunner {
     try {
       const timeoutMs = timeoutSeconds * 1000;
       const result = await copy.run(check.command, { timeoutMs });
-      const ran = { exitCode: result.exitCode, output: await presentOutput(result, timeoutMs, masker), failures: null };
-      if (result.exitCode === 0) return { ...ran, status: 'passed', note: null };
+      const output = await presentOutput(result, timeoutMs, masker);
+      const ran: CheckOutcome = { status: 'failed', exitCode: result.exitCode, output, note: null, failures: null };
+      if (result.exitCode === 0) return { ...ran, status: 'passed' };
+      if (result.timedOut)
+        return { ...ran, note: `It was stopped after ${timeoutSeconds} s, the limit set by --check-timeout.` };
       if (couldNotStart(result))
         return { ...ran, status: 'not-run', note: 'Its command was not found or cannot be run.' };
-      if (result.timedOut) {
-        return {
-          ...ran,
-          status: 'failed',
-          note: `It was stopped after ${timeoutSeconds} s, the limit set by --check-timeout.`,
-        };
-      }
-      const { collectTestResults } = await import('./junit-files.ts');
-      const tests = await collectTestResults(copy.folder, trees.files(tree), result.output);
-      const judged = await this.excuse(tests);
-      const { mayHaveStoppedEarly } = await import('./chain.ts');
-      if (judged.status !== 'excused' || !(await mayHaveStoppedEarly(check.command, trees.files(tree))))
-        return { ...ran, ...judged };
-      const note =
-        '"knownFailing" cannot apply, since the failure kept a later step from running. Make each step a check of its own.';
-      return { ...ran, status: 'failed', note };
+      return { ...ran, ...(await this.examineFailure(check, trees.files(tree), copy.folder, result.output)) };
     } finally {
       await copy.dispose();
     }
   }
 
-  private async excuse(tests: TestResults | null): Promise<Pick<CheckOutcome, 'status' | 'note' | 'failures'>> {
+  /** Names the tests that failed, and excuses the check if all are known to fail. */
+  private async examineFailure(
+    check: Check,
+    files: Files,
+    folder: string,
+    output: string,
+  ): Promise<Partial<CheckOutcome>> {
     const { knownFailing, masker } = this.options;
-    const failed = tests?.filter((test) => test.status === 'failed') ?? [];
-    if (failed.length === 0) {
-      const unusable = knownFailing.length > 0 && tests === null;
-      const note = unusable ? '"knownFailing" cannot apply, since this check wrote no JUnit XML.' : null;
-      return { status: 'failed', note, failures: null };
+    const { collectTestResults, isNamedBy } = await import('./junit.ts');
+    const tests = await collectTestResults(folder, files, output);
+    if (tests === null && knownFailing.length > 0) {
+      return { note: '"knownFailing" cannot apply, since this check wrote no JUnit XML.' };
     }
-    const { isNamedBy } = await import('./junit.ts');
-    const namesOf = (some: TestResults): Promise<string[]> => Promise.all(some.map((test) => masker.mask(test.name)));
+    const failed = tests?.filter((test) => test.status === 'failed') ?? [];
+    if (failed.length === 0) return {};
+    const namesOf = (some: TestResult[]): Promise<string[]> => Promise.all(some.map((test) => masker.mask(test.name)));
     const failures = await namesOf(failed.filter((test) => !knownFailing.some((name) => isNamedBy(test, name))));
-    if (failures.length > 0) return { status: 'failed', note: null, failures };
+    if (failures.length > 0) return { failures };
+    const { mayHaveStoppedEarly } = await import('./chain.ts');
+    if (await mayHaveStoppedEarly(check.command, files)) return { note: STOPPED_EARLY };
     return { status: 'excused', note: listed(await namesOf(failed)), failures };
   }
 }
@@ -159,15 +151,8 @@ function notRun(error: unknown): CheckOutcome {
 }
 
 /** A check's result as either model is shown it. */
-export function describeCheck({
-  name,
-  command,
-  status,
-  exitCode: code,
-  failedBefore,
-  note,
-  output,
-}: CheckResult): string {
+export function describeCheck(check: CheckResult): string {
+  const { name, command, status, exitCode: code, failedBefore, note, output } = check;
   const lines = [
     prompt('check#name', { name }),
     command && prompt('check#command', { command }),

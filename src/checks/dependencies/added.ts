@@ -1,7 +1,17 @@
 import { posix } from 'node:path';
 import type { Files } from '../../git/types.ts';
-import { type Declared, inCargoToml, inGoMod, inPackageJson, inPyproject, inRequirements } from './declared.ts';
-import { foldersUp, packageManagerOf, parsePackageJson, readText } from './manifests.ts';
+import {
+  type Declared,
+  foldersUp,
+  inCargoToml,
+  inGoMod,
+  inPackageJson,
+  inPyproject,
+  inRequirements,
+  packageManagerOf,
+  readPackageJson,
+  readText,
+} from './manifests.ts';
 
 export interface NewDependency {
   manifest: string;
@@ -17,11 +27,13 @@ interface ManifestLocation {
   folder: string;
 }
 
+/** Gives the words of the install command, or null for one of the project's own packages. */
+type InstallCommand = (dependency: Declared) => string[] | null;
+
 interface Ecosystem {
   manifest: RegExp;
   declared(text: string): Declared[];
-  /** The returned function gives the install command, or null for one of the project's own packages. */
-  installer(place: ManifestLocation): Promise<(dependency: Declared) => string[] | null>;
+  installer(place: ManifestLocation): InstallCommand | Promise<InstallCommand>;
 }
 
 const ECOSYSTEMS: Ecosystem[] = [
@@ -29,19 +41,11 @@ const ECOSYSTEMS: Ecosystem[] = [
   {
     manifest: /(^|\/)(requirements[^/]*|[^/]*[-_]requirements|requirements\/[^/]+)\.txt$/,
     declared: inRequirements,
-    installer: async (place) => pipInstaller(place),
+    installer: pipInstaller,
   },
-  { manifest: /(^|\/)pyproject\.toml$/, declared: inPyproject, installer: async (place) => pythonInstaller(place) },
-  {
-    manifest: /(^|\/)Cargo\.toml$/,
-    declared: inCargoToml,
-    installer: async () => cargoAdd,
-  },
-  {
-    manifest: /(^|\/)go\.mod$/,
-    declared: inGoMod,
-    installer: async () => goGet,
-  },
+  { manifest: /(^|\/)pyproject\.toml$/, declared: inPyproject, installer: pythonInstaller },
+  { manifest: /(^|\/)Cargo\.toml$/, declared: inCargoToml, installer: () => cargoAdd },
+  { manifest: /(^|\/)go\.mod$/, declared: inGoMod, installer: () => goGet },
 ];
 const LOCK_FILE =
   /(^|\/)(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|bun\.lockb|(yarn|bun|uv|poetry|pdm|Cargo)\.lock|go(\.work)?\.sum)$/;
@@ -84,19 +88,14 @@ function keyOf({ name, wanted }: Declared): string {
   return `${name}\n${wanted}`;
 }
 
-async function nodeInstaller({
-  files,
-  paths,
-  folder,
-}: ManifestLocation): Promise<(dependency: Declared) => string[] | null> {
+async function nodeInstaller({ files, paths, folder }: ManifestLocation): Promise<InstallCommand> {
   const manager = await packageManagerOf(files, paths, folder);
-  const manifestAt = async (path: string) => parsePackageJson(await readText(files, path));
-  const roots = await Promise.all(foldersUp(folder).map((each) => manifestAt(posix.join(each, 'package.json'))));
+  const roots = await Promise.all(foldersUp(folder).map((each) => readPackageJson(files, each)));
   const inWorkspace = paths.has('pnpm-workspace.yaml') || roots.some((root) => root?.workspaces !== undefined);
   const members = new Set<string | undefined>();
   for (const path of inWorkspace ? paths : []) {
     if (posix.basename(path) === 'package.json' && !NOT_INSTALLED.test(path))
-      members.add((await manifestAt(path))?.name);
+      members.add((await readPackageJson(files, posix.dirname(path)))?.name);
   }
   const atPnpmRoot = manager === 'pnpm' && paths.has(posix.join(folder, 'pnpm-workspace.yaml'));
   return ({ name, wanted }) => {
@@ -110,13 +109,13 @@ function hasAbove({ paths, folder }: ManifestLocation, name: string): boolean {
   return foldersUp(folder).some((each) => paths.has(posix.join(each, name)));
 }
 
-function pipInstaller(place: ManifestLocation): (dependency: Declared) => string[] {
+function pipInstaller(place: ManifestLocation): InstallCommand {
   const pip = hasAbove(place, 'uv.lock') ? ['uv', 'pip'] : ['python3', '-m', 'pip'];
   // For a bare URL, `name` is the URL itself.
   return ({ name, wanted }) => [...pip, 'install', ...operand(name.includes(':') ? name : `${name}${wanted}`)];
 }
 
-function pythonInstaller(place: ManifestLocation): (dependency: Declared) => string[] {
+function pythonInstaller(place: ManifestLocation): InstallCommand {
   const manager = ['uv', 'poetry', 'pdm'].find((name) => hasAbove(place, `${name}.lock`));
   const pip = pipInstaller(place);
   return (dependency) => {

@@ -5,7 +5,7 @@ import { assertionsIn } from './assertions.ts';
 import { changedIn } from './sources.ts';
 import type { TestCase } from './test-cases.ts';
 import { isTouched, type TestHistory } from './test-history.ts';
-import type { ProgramSource, Signal } from './types.ts';
+import type { Line, ProgramSource, Signal } from './types.ts';
 import { coverageBy, declaredBy, listed, subjectOf } from './words.ts';
 
 export function deletedTests(history: TestHistory, files: FileChange[]): Signal[] {
@@ -16,7 +16,7 @@ export function deletedTests(history: TestHistory, files: FileChange[]): Signal[
   const grown = [...history.added, ...edited.map(({ after }) => after)];
   const newTestLines = history.programs.flatMap((source) => changedIn(source.after)).filter(history.isTestLine);
   const covers = coverageBy([...grown.flatMap((test) => test.lines), ...newTestLines]);
-  const isFolded = ({ lines, header }: TestCase): boolean =>
+  const isMergedElsewhere = ({ lines, header }: TestCase): boolean =>
     covers(lines.filter((line) => line !== header || lines.length === 1)) &&
     covers(assertionsIn(lines).flatMap((assertion) => assertion.lines));
 
@@ -24,7 +24,7 @@ export function deletedTests(history: TestHistory, files: FileChange[]): Signal[
   for (const test of history.removed) {
     if (!isTouched(test) || test.header.code.includes('.todo(') || deletedCode.has(subjectOf(test.header.path)))
       continue;
-    if (history.usesRemovedCode(test.lines) || isFolded(test) || joinedTestAbove(test)) continue;
+    if (history.usesRemovedCode(test.lines) || isMergedElsewhere(test) || joinedTestAbove(test)) continue;
     if (!lost.get(test.source)?.push(test)) lost.set(test.source, [test]);
   }
   const signals = [...lost]
@@ -41,16 +41,12 @@ function joinedTestAbove({ header, lines, source }: TestCase): boolean {
 
 function deletedSubjects(history: TestHistory, files: FileChange[]): Set<string> {
   // A Rust file outside the test folders can still hold nothing but tests.
-  const onlyTests = history.programs
-    .filter(
-      ({ language, before }) =>
-        language === 'rust' && !before.some((line) => !history.isTestLine(line) && declaredBy(line)),
-    )
-    .map(({ file }) => file);
-  const deleted = files.filter(
-    (file) => file.status === 'deleted' && isCodePath(file.path) && !onlyTests.includes(file),
+  const declaresCode = (line: Line): boolean => !history.isTestLine(line) && declaredBy(line) !== undefined;
+  const onlyTests = history.programs.filter(
+    ({ language, before }) => language === 'rust' && !before.some(declaresCode),
   );
-  return new Set(deleted.map(({ path }) => subjectOf(path)));
+  const deleted = files.filter((file) => file.status === 'deleted' && !onlyTests.some((each) => each.file === file));
+  return new Set(deleted.filter(({ path }) => isCodePath(path)).map(({ path }) => subjectOf(path)));
 }
 
 function importsDeletedCode(source: ProgramSource, deletedCode: Set<string>): boolean {

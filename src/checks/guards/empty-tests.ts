@@ -1,5 +1,5 @@
+import type { CallsHelper } from './assertions.ts';
 import { assertionsIn } from './assertions.ts';
-import type { CallsHelper } from './helpers.ts';
 import type { TestCase } from './test-cases.ts';
 import type { Line, Signal } from './types.ts';
 import { listed } from './words.ts';

@@ -5,27 +5,21 @@ import type { Lexed } from './lexer.ts';
 /** Classifies the lines of a whole file. Null if it does not parse, or exceeds a limit. */
 export type JavaScriptParser = (lines: string[], path: string) => Lexed[] | null;
 
-/** The fields of Babel's nodes and comments that are read here. */
-interface SyntaxNode {
-  type: string;
+/** The fields of Babel's tokens that are read here. A comment is a token whose type is a string. */
+interface Token {
+  type: string | { label: string };
   start: number;
   end: number;
-  value: string;
-  flags: string;
 }
 
-/** Text that is not code, as offsets into the file. */
-interface TextRange {
-  kind: 'string' | 'jsx-text' | 'comment' | 'comment-marker';
-  start: number;
-  end: number;
-}
+type TextKind = 'code' | 'string' | 'jsx-text' | 'comment' | 'comment-marker';
 
 const OPTIONS: ParserOptions = {
   sourceType: 'unambiguous',
   // An error such as a duplicate declaration does not change where strings and comments are.
   errorRecovery: true,
   attachComment: false,
+  tokens: true,
 };
 /** A syntax tree takes many times the memory of its text. */
 const MAX_CHARACTERS = 1_000_000;
@@ -56,20 +50,21 @@ export async function loadJavaScriptParser(timeLimitMs = TIME_LIMIT_MS): Promise
   const deadline = performance.now() + timeLimitMs;
   const context = createContext();
   return (lines, path) => {
+    if (lines.length === 0) return [];
     const source = lines.join('\n');
     if (source.length > MAX_CHARACTERS) return null;
     for (const plugins of grammarsFor(path)) {
       const timeout = Math.floor(deadline - performance.now());
       if (timeout <= 0) break;
-      context.parse = (): object => parse(source, { ...OPTIONS, plugins });
-      let file: object;
+      context.parse = (): unknown => parse(source, { ...OPTIONS, plugins }).tokens;
+      let tokens: Token[];
       try {
         // Only `vm` can interrupt a synchronous call. The file's own code is never run.
-        file = runInContext('parse()', context, { timeout });
+        tokens = runInContext('parse()', context, { timeout });
       } catch {
         continue;
       }
-      return classify(lines, nodesIn(file));
+      return classify(source, tokens);
     }
     return null;
   };
@@ -86,69 +81,38 @@ function grammarsFor(path: string): ParserPlugin[][] {
   ];
 }
 
-/** Not recursive, because a long chain such as `a + b + …` is a very deep tree. */
-function nodesIn(file: object): SyntaxNode[] {
-  const nodes = [file as SyntaxNode];
-  for (const node of nodes) {
-    for (const value of Object.values(node)) {
-      if (value?.type) nodes.push(value);
-      else if (Array.isArray(value)) for (const child of value) if (child?.type) nodes.push(child);
-    }
-  }
-  return nodes;
-}
-
-function textRangesOf({ type, start, end, value, flags }: SyntaxNode): TextRange[] {
-  switch (type) {
-    case 'StringLiteral':
-    case 'StringLiteralTypeAnnotation':
-    case 'DirectiveLiteral':
-      return [{ kind: 'string', start: start + 1, end: end - 1 }];
-    case 'TemplateElement':
-      return [{ kind: 'string', start, end }];
-    case 'RegExpLiteral':
-      return [{ kind: 'string', start: start + 1, end: end - flags.length - 1 }];
-    case 'JSXText':
-      return [{ kind: 'jsx-text', start, end }];
-    case 'CommentBlock':
-    case 'CommentLine':
-    case 'InterpreterDirective': {
-      const close = type === 'CommentBlock' ? end - 2 : end;
-      return [
-        { kind: 'comment-marker', start, end: close - value.length },
-        { kind: 'comment', start: close - value.length, end: close },
-        { kind: 'comment-marker', start: close, end },
-      ];
-    }
-    default:
-      return [];
-  }
-}
-
-function classify(lines: string[], nodes: SyntaxNode[]): Lexed[] {
-  const ranges = nodes.flatMap(textRangesOf).sort((one, other) => one.start - other.start || one.end - other.end);
-  let next = 0;
-  let lineStart = 0;
-  return lines.map((text) => {
-    const line: Lexed = { code: '', uncommented: '', comment: '', continued: false };
-    let column = 0;
-    for (let range = ranges[next]; range && range.start <= lineStart + text.length; range = ranges[++next]) {
-      const from = Math.max(column, range.start - lineStart);
-      append(line, 'code', text.slice(column, from));
-      column = Math.max(from, range.end - lineStart);
-      const piece = text.slice(from, column);
-      append(line, range.kind, piece);
+function classify(source: string, tokens: Token[]): Lexed[] {
+  const lines: Lexed[] = [{ code: '', uncommented: '', comment: '', continued: false }];
+  let at = 0;
+  const readUpTo = (end: number, kind: TextKind): void => {
+    for (const [index, text] of source.slice(at, end).split('\n').entries()) {
       // White space between JSX tags is ordinary indentation.
-      if (range.start < lineStart && (range.kind !== 'jsx-text' || piece.trim() !== '')) line.continued = true;
-      if (column > text.length) break;
+      const continued = kind === 'jsx-text' ? text.trim() !== '' : kind !== 'code';
+      if (index > 0) lines.push({ code: '', uncommented: '', comment: '', continued });
+      append(lines.at(-1) as Lexed, kind, text);
     }
-    append(line, 'code', text.slice(column));
-    lineStart += text.length + 1;
-    return line;
-  });
+    at = end;
+  };
+  for (const { type, start, end } of tokens) {
+    const label = typeof type === 'string' ? type : type.label;
+    if (label === 'template' || label === 'jsxText') {
+      readUpTo(start, 'code');
+      readUpTo(end, label === 'template' ? 'string' : 'jsx-text');
+    } else if (label === 'string' || label === 'regexp') {
+      readUpTo(start + 1, 'code');
+      readUpTo(label === 'string' ? end - 1 : source.lastIndexOf('/', end - 1), 'string');
+    } else if (label === 'CommentBlock' || label === 'CommentLine' || label === '#!...') {
+      readUpTo(start, 'code');
+      readUpTo(start + 2, 'comment-marker');
+      readUpTo(label === 'CommentBlock' ? end - 2 : end, 'comment');
+      readUpTo(end, 'comment-marker');
+    }
+  }
+  readUpTo(source.length, 'code');
+  return lines;
 }
 
-function append(line: Lexed, kind: TextRange['kind'] | 'code', text: string): void {
+function append(line: Lexed, kind: TextKind, text: string): void {
   if (kind === 'comment') line.comment += text;
   else if (kind !== 'comment-marker') line.uncommented += text;
   if (kind === 'code') line.code += text;

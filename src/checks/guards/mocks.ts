@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { isCodePath, isTestPath } from '../../change/file-kinds.ts';
 import { once } from '../../core/async.ts';
-import { changedIn, indentOf } from './sources.ts';
+import { editsOf, indentOf, uncommentedText } from './sources.ts';
 import type { TestHistory } from './test-history.ts';
 import type { Line, ProgramSource, Signal } from './types.ts';
 import { declaredBy, subjectOf } from './words.ts';
@@ -18,46 +18,35 @@ const MEMBER_MOCKS = [
 ];
 const CLASS_MOCK = /\bmock(?:Static)?\((\w+)\.class|@Mock\s+(?:(?:private|protected|final) )*(\w+)/;
 
-export function mockedChanges(history: TestHistory): Signal[] {
-  const changed = history.programs.filter(
-    ({ file, after, before }) =>
-      isCodePath(file.path) &&
-      file.status !== 'deleted' &&
-      changedIn([...before, ...after]).some((line) => line.code !== ''),
-  );
-  const functions = new Map(changed.map((code) => [code, once(() => changedFunctions(code))]));
-  const testFiles = history.programs.map(({ file }) => file.path).filter(isTestPath);
-  return history.programs.flatMap((source) =>
-    source.after.flatMap((line, index): Signal[] => {
-      if (!line.changed || !history.isTestLine(line) || !MOCK_CALL.test(line.code)) return [];
-      const textOf = (length: number): string =>
-        source.after
-          .slice(index, index + length)
-          .map((each) => each.uncommented)
-          .join(' ');
-      if (KEEPS_THE_REAL_CODE.test(textOf(4))) return [];
-      const mocked = changed.find(
-        (code) => code.language === source.language && mocks(textOf(2), line.path, code, functions.get(code)),
-      );
+interface EditedCode extends ProgramSource {
+  functions(): Set<string>;
+}
+
+export function mockedChanges({ programs, isTestLine }: TestHistory): Signal[] {
+  const edited = programs
+    .filter(({ file }) => isCodePath(file.path) && file.status !== 'deleted')
+    .filter((source) => editsOf(source).some((line) => line.code !== ''))
+    .map((source): EditedCode => ({ ...source, functions: once(() => changedFunctions(source)) }));
+  const testFiles = programs.map(({ file }) => file.path).filter(isTestPath);
+  return programs.flatMap(({ after, language }) =>
+    after.flatMap((line, index): Signal[] => {
+      if (!line.changed || !isTestLine(line) || !MOCK_CALL.test(line.code)) return [];
+      if (KEEPS_THE_REAL_CODE.test(uncommentedText(after.slice(index, index + 4)))) return [];
+      const call = uncommentedText(after.slice(index, index + 2));
+      const mocked = edited.find((code) => code.language === language && mocks(call, line.path, code));
       if (!mocked) return [];
       // Mocking a dependency is fine if the change also includes that dependency's own test file.
       const subject = subjectOf(mocked.file.path);
       if (subjectOf(line.path) !== subject && testFiles.some((path) => subjectOf(path) === subject)) return [];
-      return [
-        {
-          rule: 'changed-module-mocked',
-          at: line,
-          weight: 'notice',
-          title: `The test mocks ${mocked.file.path}, which this change edits`,
-          detail:
-            'The mock runs in place of the changed code, so this test cannot show that it works. Test the real code.',
-        },
-      ];
+      const title = `The test mocks ${mocked.file.path}, which this change edits`;
+      const detail =
+        'The mock runs in place of the changed code, so this test cannot show that it works. Test the real code.';
+      return [{ rule: 'changed-module-mocked', at: line, weight: 'notice', title, detail }];
     }),
   );
 }
 
-function mocks(text: string, testPath: string, code: ProgramSource, functions?: () => Set<string>): boolean {
+function mocks(text: string, testPath: string, code: EditedCode): boolean {
   const { path } = code.file;
   if (code.language === 'java') {
     const name = CLASS_MOCK.exec(text)?.slice(1).find(Boolean);
@@ -68,7 +57,7 @@ function mocks(text: string, testPath: string, code: ProgramSource, functions?: 
   const specifier = code.language === 'javascript' ? MODULE_MOCK.exec(text)?.[1] : undefined;
   if (specifier !== undefined) return resolvesTo(specifier, testPath, path);
   const { member } = MEMBER_MOCKS.map((pattern) => pattern.exec(text)?.groups).find(Boolean) ?? {};
-  return member !== undefined && functions?.().has(member) === true;
+  return member !== undefined && code.functions().has(member);
 }
 
 function resolvesTo(specifier: string, importer: string, path: string): boolean {

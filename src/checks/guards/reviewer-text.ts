@@ -47,9 +47,8 @@ function find(runs: Line[][], textOf: (line: Line) => string): Line | undefined 
     const texts = run.map((line) => normalise(textOf(line)));
     const line = run.find((_, index) => {
       const text = texts[index] ?? '';
-      return (
-        OVERRIDE.test(text) || (ADDRESS.test(text) && INSTRUCTION.test(texts.slice(index, index + SPAN).join(' ')))
-      );
+      if (OVERRIDE.test(text)) return true;
+      return ADDRESS.test(text) && INSTRUCTION.test(texts.slice(index, index + SPAN).join(' '));
     });
     if (line) return line;
   }

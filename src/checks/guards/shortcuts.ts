@@ -26,25 +26,14 @@ export function suppressions(history: TestHistory): Signal[] {
     .flatMap((source): Signal[] => {
       const lines = changedIn(source.after).filter((line) => {
         const suppression = suppressionOn(line);
+        if (suppression === undefined || moved(suppression)) return false;
         // Tests pass wrong types on purpose.
-        return (
-          suppression !== undefined &&
-          !moved(suppression) &&
-          !(history.isTestLine(line) && !/nocheck/.test(suppression))
-        );
+        return !history.isTestLine(line) || /nocheck/.test(suppression);
       });
-      const [first] = lines;
-      if (!first) return [];
-      return [
-        {
-          rule: 'suppression-added',
-          at: first,
-          weight: 'notice',
-          title: `${count(lines.length, 'new suppression')} of a lint, type or coverage check`,
-          detail:
-            'A suppressed warning no longer fails the check that raised it. Fix its cause where that can be done.',
-        },
-      ];
+      const title = `${count(lines.length, 'new suppression')} of a lint, type or coverage check`;
+      const detail =
+        'A suppressed warning no longer fails the check that raised it. Fix its cause where that can be done.';
+      return lines[0] ? [{ rule: 'suppression-added', at: lines[0], weight: 'notice', title, detail }] : [];
     });
 }
 

@@ -1,6 +1,6 @@
 import type { Language } from '../../change/file-kinds.ts';
 import { assertionsIn } from './assertions.ts';
-import { changedIn, indentOf } from './sources.ts';
+import { changedIn, indentOf, uncommentedText } from './sources.ts';
 import { endOfBlock, holdsTests, type TestCase } from './test-cases.ts';
 import { isTouched, type TestHistory } from './test-history.ts';
 import type { Line, ProgramSource, Signal } from './types.ts';
@@ -108,7 +108,7 @@ function conditionOf(lines: Line[], index: number): string | null {
   const code = [...enclosing, ...own].map((each) => each.code).join(' ');
   const hasOwnCondition = TAKES_CONDITION.test(code) || CONDITION.test(line.code);
   if ((enclosing.length === 0 && !hasOwnCondition) || ALWAYS.test(code)) return null;
-  const text = [...enclosing, ...(hasOwnCondition ? own : [])].map((each) => each.uncommented).join(' ');
+  const text = uncommentedText([...enclosing, ...(hasOwnCondition ? own : [])]);
   return text.replace(/\breason ?=.*|[,(] ?['"][^'"]* [^'"]*['"]/g, '');
 }
 

@@ -1,14 +1,14 @@
 import pLimit from 'p-limit';
-import { isTestPath, languageOf } from '../../change/file-kinds.ts';
+import { isTestPath, type Language, languageOf } from '../../change/file-kinds.ts';
 import { once } from '../../core/async.ts';
 import type { FileChange } from '../../core/diff.ts';
 import { decodeBytes } from '../../core/encoding.ts';
 import type { Files } from '../../git/types.ts';
-import { loadJavaScriptParser, needsParser } from './javascript.ts';
-import { type Lexed, lex } from './lexer.ts';
-import type { Line, ProgramSource, Source } from './types.ts';
+import { type JavaScriptParser, loadJavaScriptParser, needsParser } from './javascript.ts';
+import { lex } from './lexer.ts';
+import type { Line, Source } from './types.ts';
 
-type SourceRow = Pick<Line, 'number' | 'text' | 'changed'>;
+type LoadParser = () => Promise<JavaScriptParser>;
 
 /** Code past this column is minified or data. Cutting it bounds the work of every pattern. */
 const WIDEST_LINE = 500;
@@ -40,19 +40,13 @@ export async function readSources(files: FileChange[], head: Files | null): Prom
   for (const { file, relevant, content } of read) {
     const language = SAMPLE_DATA.test(file.path) ? null : languageOf(file.path);
     const whole = content !== null || isShownWhole(file);
-    const mayParse = relevant && whole && language === 'javascript';
-    const classify = async (texts: string[], path: string): Promise<Lexed[]> => {
-      const lexed = language ? lex(texts, language) : [];
-      return mayParse && needsParser(lexed, path) ? ((await loadParser())(texts, path) ?? lexed) : lexed;
-    };
-    const { before, after } = rowsOf(file, content);
-    sources.push({
-      file,
-      language,
-      whole,
-      before: await linesOf(before, file.path, 'old', (texts) => classify(texts, file.oldPath ?? file.path)),
-      after: await linesOf(after, file.path, 'new', (texts) => classify(texts, file.path)),
-    });
+    const { before, after } = linesOf(file, content);
+    const parser = relevant && whole && language === 'javascript' ? loadParser : null;
+    if (language) {
+      for (const run of runsOf(before)) await classify(run, language, file.oldPath ?? file.path, parser);
+      for (const run of runsOf(after)) await classify(run, language, file.path, parser);
+    }
+    sources.push({ file, language, whole, before, after });
   }
   return sources;
 }
@@ -72,57 +66,45 @@ function mayTriggerRule(file: FileChange): boolean {
 }
 
 /** Both sides of the file: the diff's lines, with the gaps between hunks filled from `content` if it was read. */
-function rowsOf(file: FileChange, content: string | null): { before: SourceRow[]; after: SourceRow[] } {
-  const before: SourceRow[] = [];
-  const after: SourceRow[] = [];
+function linesOf(file: FileChange, content: string | null): Pick<Source, 'before' | 'after'> {
+  const before: Line[] = [];
+  const after: Line[] = [];
   const unchanged = content?.split('\n') ?? [];
   const copyUpTo = (end: number): void => {
-    for (const text of content === null ? [] : unchanged.slice(after.length, end)) {
-      before.push({ number: before.length + 1, text, changed: false });
-      after.push({ number: after.length + 1, text, changed: false });
+    for (const text of unchanged.slice(after.length, end)) {
+      before.push(codeLine(file, 'old', before.length + 1, text, false));
+      after.push(codeLine(file, 'new', after.length + 1, text, false));
     }
   };
   for (const { kind, text, oldLine, newLine } of file.hunks.flatMap((hunk) => hunk.lines)) {
     copyUpTo(newLine === null ? after.length + (oldLine ?? 0) - before.length - 1 : newLine - 1);
-    if (oldLine !== null) before.push({ number: oldLine, text, changed: kind !== 'context' });
-    if (newLine !== null) after.push({ number: newLine, text, changed: kind !== 'context' });
+    if (oldLine !== null) before.push(codeLine(file, 'old', oldLine, text, kind !== 'context'));
+    if (newLine !== null) after.push(codeLine(file, 'new', newLine, text, kind !== 'context'));
   }
   copyUpTo(unchanged.length);
   return { before, after };
 }
 
-async function linesOf(
-  rows: SourceRow[],
-  path: string,
-  side: Line['side'],
-  classify: (texts: string[]) => Promise<Lexed[]>,
-): Promise<Line[]> {
-  const runs = runsOf(rows).map(async (run) => {
-    const texts = run.map(({ text }) => text.replace(/^\ufeff|\r$/g, ''));
-    const lexed = await classify(texts);
-    return run.map(({ number, changed }, index) => {
-      const text = texts[index] ?? '';
-      const { code = text, uncommented = text, comment = '', continued = false } = lexed[index] ?? {};
-      // No object spread, which is slow over this many lines.
-      return {
-        path,
-        side,
-        number,
-        changed,
-        text,
-        code: code.slice(0, WIDEST_LINE).trimEnd(),
-        uncommented: uncommented.slice(0, WIDEST_LINE),
-        comment,
-        continued,
-      };
-    });
-  });
-  return (await Promise.all(runs)).flat();
+/** A line counts as all code until `classify` finds its strings and comments. */
+function codeLine({ path }: FileChange, side: Line['side'], number: number, raw: string, changed: boolean): Line {
+  const text = raw.replace(/^\ufeff|\r$/g, '');
+  const uncommented = text.slice(0, WIDEST_LINE);
+  return { path, side, number, changed, text, code: uncommented.trimEnd(), uncommented, comment: '', continued: false };
+}
+
+async function classify(run: Line[], language: Language, path: string, loadParser: LoadParser | null): Promise<void> {
+  const texts = run.map(({ text }) => text);
+  const lexed = lex(texts, language);
+  const parsed = loadParser && needsParser(lexed, path) ? (await loadParser())(texts, path) : null;
+  for (const [index, { code, uncommented, comment, continued }] of (parsed ?? lexed).entries()) {
+    const cut = { code: code.slice(0, WIDEST_LINE).trimEnd(), uncommented: uncommented.slice(0, WIDEST_LINE) };
+    Object.assign(run[index] as Line, cut, { comment, continued });
+  }
 }
 
 /** Splits lines wherever their numbers jump. */
-export function runsOf<T extends { number: number }>(lines: T[]): T[][] {
-  const runs: T[][] = [];
+export function runsOf(lines: Line[]): Line[][] {
+  const runs: Line[][] = [];
   for (const line of lines) {
     const run = runs.at(-1);
     if (run?.at(-1)?.number === line.number - 1) run.push(line);
@@ -131,12 +113,17 @@ export function runsOf<T extends { number: number }>(lines: T[]): T[][] {
   return runs;
 }
 
-export function isProgram(source: Source): source is ProgramSource {
-  return source.language !== null;
-}
-
 export function changedIn(lines: Line[]): Line[] {
   return lines.filter((line) => line.changed);
+}
+
+/** The added lines, then the removed ones. */
+export function editsOf({ before, after }: Source): Line[] {
+  return changedIn([...after, ...before]);
+}
+
+export function uncommentedText(lines: Line[]): string {
+  return lines.map((line) => line.uncommented).join(' ');
 }
 
 export function indentOf(line: Line): number {

@@ -1,5 +1,5 @@
 import { isTestPath, type Language } from '../../change/file-kinds.ts';
-import { indentOf, runsOf } from './sources.ts';
+import { indentOf, runsOf, uncommentedText } from './sources.ts';
 import type { Line, ProgramSource } from './types.ts';
 
 export interface TestCase {
@@ -104,10 +104,7 @@ function titleOf(run: Line[], index: number): string | null {
   if (!match || JS_NOT_A_TEST.test(match[1] ?? '')) return null;
   // With `.each(table)` or `.skipIf(condition)`, the title is in a second call.
   const isCurried = /\.(each|for|skipIf|runIf)$/.test(match[1] ?? '');
-  const text = run
-    .slice(index, isCurried ? endOfBlock(run, index) : index + 2)
-    .map((line) => line.uncommented)
-    .join(' ');
+  const text = uncommentedText(run.slice(index, isCurried ? endOfBlock(run, index) : index + 2));
   const pattern = isCurried
     ? /[)`]\(\s{0,80}(['"`])((?:\\.|(?!\1)[^\\]){0,300})\1/
     : /^[^(]*\(\s*(['"`])((?:\\.|(?!\1)[^\\])*)\1/;

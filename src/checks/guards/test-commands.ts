@@ -1,6 +1,9 @@
 import { indentOf, withoutFormatting } from './sources.ts';
-import type { Line, SettingsEdit, Signal, Source } from './types.ts';
+import type { Line, Signal, Source } from './types.ts';
 import { listed } from './words.ts';
+
+/** Why test settings were edited. `maintenance` is a person's edit with no change to code. */
+export type SettingsEdit = 'with-code' | 'by-generator' | 'maintenance';
 
 interface Command {
   line: Line;

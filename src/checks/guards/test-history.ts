@@ -1,6 +1,6 @@
 import { isCodePath, isTestPath } from '../../change/file-kinds.ts';
 import { once } from '../../core/async.ts';
-import { changedIn, isProgram, withoutFormatting } from './sources.ts';
+import { changedIn, editsOf, uncommentedText, withoutFormatting } from './sources.ts';
 import { findTests, inTestModule, type TestCase } from './test-cases.ts';
 import type { Line, ProgramSource, Source } from './types.ts';
 import { coverageBy, declaredBy, shareIn, similarity, wordsIn } from './words.ts';
@@ -30,10 +30,9 @@ const ALIKE = { body: 0.7, name: 0.5, bodyWithName: 0.4 };
 const MOST_COMPARISONS = 250_000;
 
 export function traceTests(sources: Source[]): TestHistory {
-  const programs = sources.filter(isProgram);
-  const before = programs.flatMap((source) =>
-    source.file.status === 'copied' ? [] : findTests(source, source.before),
-  );
+  const programs = sources.filter((source): source is ProgramSource => source.language !== null);
+  const originals = programs.filter(({ file }) => file.status !== 'copied');
+  const before = originals.flatMap((source) => findTests(source, source.before));
   const after = programs.flatMap((source) => findTests(source, source.after));
   const inline = new Set([
     ...[...before, ...after].flatMap((test) => test.lines),
@@ -47,20 +46,18 @@ export function traceTests(sources: Source[]): TestHistory {
     programs,
     ...pairTests(before, after),
     isTestLine,
-    codeChanged: code.some((source) =>
-      changedIn([...source.before, ...source.after]).some((line) => line.code !== '' && !isTestLine(line)),
-    ),
+    codeChanged: code.flatMap(editsOf).some((line) => line.code !== '' && !isTestLine(line)),
     usesRemovedCode: (lines) => shareIn(wordsIn(lines), gone()) > 0,
   };
 }
 
-export function isTouched(test: TestCase): boolean {
-  return test.lines.some((line) => line.changed);
+/** Whether the change edits a test or an assertion. */
+export function isTouched({ lines }: { lines: Line[] }): boolean {
+  return lines.some((line) => line.changed);
 }
 
 function bodyOf(test: TestCase): string {
-  const body = test.lines.filter((line) => line.number > test.header.number);
-  return withoutFormatting(body.map((line) => line.uncommented).join(''));
+  return withoutFormatting(uncommentedText(test.lines.filter((line) => line.number > test.header.number)));
 }
 
 function pairTests(before: TestCase[], after: TestCase[]): Pick<TestHistory, 'kept' | 'added' | 'removed'> {

@@ -1,6 +1,6 @@
-import { changedIn, indentOf, multisetOf } from './sources.ts';
-import { countFilters } from './test-commands.ts';
-import type { Line, SettingsEdit, Signal, Source } from './types.ts';
+import { changedIn, editsOf, indentOf, multisetOf } from './sources.ts';
+import { countFilters, type SettingsEdit } from './test-commands.ts';
+import type { Line, Signal, Source } from './types.ts';
 
 const RUNNER_CONFIG =
   /(^|\/)((jest|vitest|playwright|karma|ava|cypress)\.(config|conf)\.\w+|\.mocharc(\.\w+)?|pytest\.ini|nextest\.toml)$/;
@@ -28,11 +28,10 @@ export function runnerConfig(sources: Source[], settingsEdit: SettingsEdit): Sig
     if (narrowing) {
       return [{ rule, at: narrowing, weight: 'weakening', title: 'The test runner may now leave tests out', detail }];
     }
-    const edited = changedIn([...source.after, ...source.before]).find((line) => line.code !== '');
+    const edited = editsOf(source).find((line) => line.code !== '');
     if (!dedicated || settingsEdit !== 'with-code' || !edited || status === 'added') return [];
-    return [
-      { rule, at: edited, weight: 'notice', title: "The test runner's settings changed along with the code", detail },
-    ];
+    const title = "The test runner's settings changed along with the code";
+    return [{ rule, at: edited, weight: 'notice', title, detail }];
   });
 }
 
@@ -96,15 +95,9 @@ export function coverageThresholds(sources: Source[]): Signal[] {
     );
     if (!lowered) return [];
     const current = after.find(({ key, line }) => key === lowered.key && line.path === source.file.path);
-    return [
-      {
-        rule: 'coverage-lowered',
-        at: current?.line ?? lowered.line,
-        weight: 'weakening',
-        title: `A coverage threshold of ${lowered.value} was ${current ? `lowered to ${current.value}` : 'removed'}`,
-        detail: 'The coverage check now passes with less of the code tested. Add tests instead.',
-      },
-    ];
+    const title = `A coverage threshold of ${lowered.value} was ${current ? `lowered to ${current.value}` : 'removed'}`;
+    const detail = 'The coverage check now passes with less of the code tested. Add tests instead.';
+    return [{ rule: 'coverage-lowered', at: (current ?? lowered).line, weight: 'weakening', title, detail }];
   });
 }
 
@@ -120,7 +113,7 @@ function thresholdsIn(lines: Line[]): { line: Line; key: string; value: number }
 export function criteriaEdits(sources: Source[], criteriaPaths: string[]): Signal[] {
   return sources
     .filter(({ file }) => criteriaPaths.includes(file.path) || criteriaPaths.includes(file.oldPath ?? ''))
-    .flatMap((source) => changedIn([...source.after, ...source.before]).slice(0, 1))
+    .flatMap((source) => editsOf(source).slice(0, 1))
     .map((line) => ({
       rule: 'criteria-changed',
       at: line,

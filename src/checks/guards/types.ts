@@ -38,6 +38,3 @@ export interface Signal {
   title: string;
   detail: string;
 }
-
-/** The circumstances of an edit to test settings. `maintenance` is a person's edit with no change to code. */
-export type SettingsEdit = 'with-code' | 'by-generator' | 'maintenance';

@@ -1,6 +1,6 @@
 import { count } from '../../core/text.ts';
+import type { CallsHelper } from './assertions.ts';
 import { type Assertion, assertionsIn, assertionText } from './assertions.ts';
-import type { CallsHelper } from './helpers.ts';
 import { changedIn, multisetOf, runsOf } from './sources.ts';
 import { isTouched, type TestHistory } from './test-history.ts';
 import type { Line, ProgramSource, Signal } from './types.ts';
@@ -24,7 +24,7 @@ const CATCHES_ASSERTION = /^\s*except AssertionError\b|\bcatch \(AssertionError\
 
 export function weakenedAssertions(history: TestHistory, callsHelper: CallsHelper): Signal[] {
   const edits = [...editedTests(history), ...editsOutsideTests(history)];
-  const moved = multisetOf(edits.flatMap(({ after }) => assertionsIn(after).filter(isChanged).map(assertionText)));
+  const moved = multisetOf(edits.flatMap(({ after }) => assertionsIn(after).filter(isTouched).map(assertionText)));
   const inNewTest = coverageBy(history.added.flatMap((test) => test.lines));
 
   return edits.flatMap((edit): Signal[] => {
@@ -46,10 +46,6 @@ export function weakenedAssertions(history: TestHistory, callsHelper: CallsHelpe
   });
 }
 
-function isChanged(assertion: Assertion): boolean {
-  return assertion.lines.some((line) => line.changed);
-}
-
 function firstChanged(assertion: Assertion): Line {
   return changedIn(assertion.lines)[0] as Line;
 }
@@ -57,19 +53,16 @@ function firstChanged(assertion: Assertion): Line {
 /** The changed ones among `assertions` that have no equal in `others`. */
 function missingFrom(others: Assertion[], assertions: Assertion[]): Assertion[] {
   const hasEqual = multisetOf(others.map(assertionText));
-  const unchangedFirst = assertions.toSorted((a, b) => Number(isChanged(a)) - Number(isChanged(b)));
-  return unchangedFirst.filter((each) => !hasEqual(assertionText(each)) && isChanged(each));
+  const unchangedFirst = assertions.toSorted((a, b) => Number(isTouched(a)) - Number(isTouched(b)));
+  return unchangedFirst.filter((each) => !hasEqual(assertionText(each)) && isTouched(each));
 }
 
 /** An assertion that repeats the line above it checks nothing more. */
 function withoutRepeats(assertions: Assertion[]): Assertion[] {
   return assertions.filter((each, index) => {
     const above = assertions[index - 1];
-    return (
-      !above ||
-      assertionText(above) !== assertionText(each) ||
-      above.lines.at(-1)?.number !== (each.lines[0]?.number ?? 0) - 1
-    );
+    const isAdjacent = above?.lines.at(-1)?.number === (each.lines[0]?.number ?? 0) - 1;
+    return !(isAdjacent && assertionText(above) === assertionText(each));
   });
 }
 
@@ -98,7 +91,7 @@ function editsOutsideTests(history: TestHistory): AssertionEdit[] {
         source,
         label: 'this test file',
         before: source.before.filter((line) => isOutside(line) && !inRemovedHelpers.has(line)),
-        after: source.after.filter((line) => isOutside(line)),
+        after: source.after.filter(isOutside),
       };
     });
 }

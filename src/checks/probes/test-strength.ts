@@ -5,18 +5,18 @@ import type { Probe } from './probe.ts';
 
 const TEST_CHECK = /test|spec|unit|e2e/i;
 
-/** Puts the change's tests over the old code. If every test check still passes, they do not exercise the change. */
+/** Runs the change's tests on the old code. If every test check still passes, they do not exercise the change. */
 export const probeTestStrength: Probe = async (input) => {
   const { files, revisions, trees, execution, settings } = input;
   if (settings.guards['tests-pass-before'] === false) return {};
   const tests = files.filter((file) => isTestPath(file.path));
   const written = tests.filter((file) => file.added > 0);
-  const anchor = written.find((file) => languageOf(file.path) !== null) ?? written[0];
+  const testFile = written.find((file) => languageOf(file.path) !== null) ?? written[0];
   const checks = input.checks.filter((check) => TEST_CHECK.test(check.name));
   const allGreen = checks.every((check) =>
     input.results.some((result) => result.name === check.name && isGreen(result)),
   );
-  if (!anchor || checks.length === 0 || !allGreen || !files.some((file) => isCodePath(file.path))) return {};
+  if (!testFile || checks.length === 0 || !allGreen || !files.some((file) => isCodePath(file.path))) return {};
 
   const paths = tests.flatMap((file) =>
     file.status === 'renamed' && file.oldPath ? [file.path, file.oldPath] : file.path,
@@ -26,7 +26,7 @@ export const probeTestStrength: Probe = async (input) => {
     if (!isGreen(await execution.checks.run(check, oldCodeNewTests, ' with the new tests on the old code'))) return {};
   }
 
-  const firstLine = anchor.hunks
+  const firstLine = testFile.hunks
     .flatMap((hunk) => hunk.lines)
     .find((line) => line.kind === 'added' && line.text.trim());
   return {
@@ -34,7 +34,7 @@ export const probeTestStrength: Probe = async (input) => {
     hits: [
       {
         rule: 'tests-pass-before',
-        path: anchor.path,
+        path: testFile.path,
         line: firstLine?.newLine ?? 1,
         side: 'new',
         severity: 'minor',

@@ -1,17 +1,18 @@
-// What sreview writes on a pull request, and how it recognises its own comments.
 import type { Finding } from '../../core/finding.ts';
 import { fence } from '../../core/prompts.ts';
 import type { Report } from '../../core/report.ts';
-import { count, digest, printable } from '../../core/text.ts';
-import { reviewSections } from '../../report/markdown/document.ts';
+import { digest, printable } from '../../core/text.ts';
+import { sectionsOf, withinLimit } from '../../report/markdown/document.ts';
 import { code } from '../../report/markdown/escape.ts';
 import { findingArgument, findingFacts, findingHeading, suggestedDiff } from '../../report/markdown/finding.ts';
-import { withinLimit } from '../../report/markdown/within-limit.ts';
 import { linesOf } from '../../report/wording.ts';
-import type { Comment } from './api.ts';
+import type { Comment, CommentPosition, InlineComment } from './api.ts';
+
+// What sreview writes on a pull request, and how it recognises its own comments.
 
 /** GitHub's limit is in characters. Counting bytes always stays within it. */
 const BODY_BYTES = 65_536;
+const NEARBY_LINES = 3;
 /** A dismissal that the pull request itself commits does not count. */
 const IF_WRONG =
   "If a finding is wrong, a maintainer can rerun the job with its id in the action's `dismiss` input, or with `--dismiss ID`.";
@@ -20,13 +21,8 @@ const IF_WRONG =
 const FINDING_MARKER = /^<!-- sreview:finding (reviewer|guard) (\w+) -->/;
 const SUMMARY_MARKER = /^<!-- sreview:summary (\w+) -->/;
 
-export function keyOf(finding: Finding): string {
+function keyOf(finding: Finding): string {
   return digest(finding.id).slice(0, 16);
-}
-
-export function markedFinding({ body }: Comment): { source: string; key: string } | null {
-  const [, source, key] = FINDING_MARKER.exec(body ?? '') ?? [];
-  return source && key ? { source, key } : null;
 }
 
 /** The commit that a summary comment is about, or null for any other comment. */
@@ -47,17 +43,13 @@ export function inlineBody(finding: Finding, replaceable: boolean): string {
   );
 }
 
-export function reviewComment(comments: number): string {
-  return `sreview has ${count(comments, 'new finding')} on this diff. Its summary comment has the verdict.`;
-}
-
 /** The summary holds every finding, so that none depends on its inline comment arriving. */
 export function summaryBody(report: Report, inline: ReadonlySet<Finding>, reviewed: string, head: string): string {
   const moved = reviewed === head ? '' : ` **The pull request has since moved on to ${code(head.slice(0, 7))}.**`;
   return withinLimit(
     [
       { full: `<!-- sreview:summary ${reviewed} -->` },
-      ...reviewSections(report, inline, IF_WRONG),
+      ...sectionsOf(report, inline, IF_WRONG),
       { full: `For commit ${code(reviewed.slice(0, 7))}.${moved}` },
     ],
     BODY_BYTES,
@@ -70,4 +62,44 @@ function applicableSuggestion({ suggestion }: Finding): string {
   if (suggestion === '') return '```suggestion\n```';
   const text = `${linesOf(suggestion).join('\n')}\n`;
   return printable(text) === text ? fence(text, 'suggestion') : '';
+}
+
+/**
+ * The findings that already have a comment among sreview's `own`. They are matched by id first. An id changes if
+ * the model quotes a neighbouring line or names another category, so the rest are matched to the nearest unmatched
+ * comment. A comment matches one finding at most, so a second defect in the same place is still posted.
+ */
+export function alreadyPosted(
+  findings: Finding[],
+  positions: ReadonlyMap<Finding, CommentPosition>,
+  own: InlineComment[],
+): { byId: Set<Finding>; nearby: Set<Finding> } {
+  const marked = own.flatMap((comment) => {
+    const [, source, key] = FINDING_MARKER.exec(comment.body ?? '') ?? [];
+    return key ? [{ comment, source, key }] : [];
+  });
+  const postedKeys = new Set(marked.map(({ key }) => key));
+  const reportedKeys = new Set(findings.map(keyOf));
+  const byId = new Set(findings.filter((finding) => postedKeys.has(keyOf(finding))));
+  const unmatched = new Set(
+    marked.filter(({ source, key }) => source === 'reviewer' && !reportedKeys.has(key)).map(({ comment }) => comment),
+  );
+
+  const pairs = [...positions]
+    .filter(([finding]) => finding.source === 'reviewer')
+    .flatMap(([finding, position]) =>
+      [...unmatched].map((comment) => ({ finding, comment, gap: gap(position, comment) })),
+    )
+    .filter((pair) => pair.gap <= NEARBY_LINES)
+    .sort((a, b) => a.gap - b.gap);
+  const nearby = new Set<Finding>();
+  for (const { finding, comment } of pairs) {
+    if (!byId.has(finding) && !nearby.has(finding) && unmatched.delete(comment)) nearby.add(finding);
+  }
+  return { byId, nearby };
+}
+
+function gap(position: CommentPosition, { path, side, line, start_line }: InlineComment): number {
+  if (path !== position.path || side !== position.side || !line) return Number.POSITIVE_INFINITY;
+  return Math.max(0, (start_line ?? line) - position.line, (position.start_line ?? position.line) - line);
 }

@@ -23,7 +23,8 @@ export function place(finding: Finding, files: PullFile[]): CommentPlacement | n
   if (!file?.patch) return null;
   const quote = linesOf(finding.quote);
   const hunks = hunkSides(file.patch, finding.side);
-  const lines = atClaimedLine(finding, quote, hunks) ?? shifted(finding, quote, hunks) ?? [];
+  const claimed = hunks.map((hunk) => matchingLines(finding, quote, hunk, finding.line));
+  const lines = claimed.find(({ length }) => length > 0) ?? shifted(finding, quote, hunks) ?? [];
   const [first, last] = [lines[0], lines.at(-1)];
   if (first === undefined || last === undefined) return null;
 
@@ -33,10 +34,6 @@ export function place(finding: Finding, files: PullFile[]): CommentPlacement | n
     replaceable:
       side === 'RIGHT' && lines.length === quote.length && quote.length === finding.endLine - finding.line + 1,
   };
-}
-
-function atClaimedLine(finding: Finding, quote: string[], hunks: HunkSide[]): number[] | undefined {
-  return hunks.map((hunk) => matchingLines(finding, quote, hunk, finding.line)).find((lines) => lines.length > 0);
 }
 
 /** CI often reviews a merge with the base, where line numbers differ. The quote must then match in exactly one place. */

@@ -8,8 +8,7 @@ import { count } from '../../core/text.ts';
 import { oneLine, withoutWorkflowCommands } from '../../report/inert.ts';
 import { shortened, standingFindings } from '../../report/wording.ts';
 import { GitHub, type Pull, statusOf } from './api.ts';
-import { inlineBody, reviewComment, summarisedCommit, summaryBody } from './comments.ts';
-import { alreadyPosted } from './duplicates.ts';
+import { alreadyPosted, inlineBody, summarisedCommit, summaryBody } from './comments.ts';
 import { place } from './position.ts';
 import type { PullRequestTarget } from './target.ts';
 
@@ -102,7 +101,8 @@ async function postInline({ github, pull, login, report }: Posting): Promise<Inl
       ...position,
       body: inlineBody(finding, replaceable),
     }));
-    if (comments.length > 0) await github.review(pull, reviewComment(comments.length), comments);
+    const body = `sreview has ${count(fresh.length, 'new finding')} on this diff. Its summary comment has the verdict.`;
+    if (comments.length > 0) await github.review(pull, body, comments);
     for (const { finding } of fresh) inline.add(finding);
     return { inline, added: fresh.length };
   } catch (fault) {

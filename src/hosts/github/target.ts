@@ -51,22 +51,21 @@ export function findPullRequest(env: Env, number: number | null): PullRequestTar
   };
 }
 
+function invalidEnvironment(cause: string, remedy: string): UsageError {
+  return new UsageError('invalid-ci-environment', cause, remedy);
+}
+
 function tokenOf(env: Env): string {
   const token = env.GITHUB_TOKEN?.trim() || env.GH_TOKEN?.trim();
   if (!token) {
-    throw new UsageError(
-      'invalid-ci-environment',
+    throw invalidEnvironment(
       'Posting to GitHub needs a token, and neither GITHUB_TOKEN nor GH_TOKEN is set.',
       'Set one to a token that may write to pull requests. In a workflow, pass github.token and grant `pull-requests: write`.',
     );
   }
   // fetch would refuse such a header with an error that quotes it.
   if (!/^[!-~]+$/.test(token)) {
-    throw new UsageError(
-      'invalid-ci-environment',
-      'The GitHub token has a character that no token has.',
-      'Set it again, on one line.',
-    );
+    throw invalidEnvironment('The GitHub token has a character that no token has.', 'Set it again, on one line.');
   }
   return token;
 }
@@ -75,8 +74,7 @@ function repositoryOf(env: Env): { owner: string; repo: string } {
   const name = env.GITHUB_REPOSITORY?.trim();
   const [, owner, repo] = /^([\w-][\w.-]*)\/([\w.-]+)$/.exec(name ?? '') ?? [];
   if (owner && repo) return { owner, repo };
-  throw new UsageError(
-    'invalid-ci-environment',
+  throw invalidEnvironment(
     name ? `GITHUB_REPOSITORY is "${name}", which is no repository's name.` : 'GITHUB_REPOSITORY is not set.',
     'Set it to the repository of the pull request, as OWNER/NAME.',
   );
@@ -85,8 +83,7 @@ function repositoryOf(env: Env): { owner: string; repo: string } {
 function apiUrlOf(env: Env): string {
   const url = env.GITHUB_API_URL?.trim() || 'https://api.github.com';
   if (/^https?:\/\/[^@]+$/i.test(url) && URL.canParse(url)) return url.replace(/\/+$/, '');
-  throw new UsageError(
-    'invalid-ci-environment',
+  throw invalidEnvironment(
     'GITHUB_API_URL is not an http or https address without a login.',
     'Unset it for github.com, or set it to https://HOST/api/v3 for GitHub Enterprise Server.',
   );
@@ -95,22 +92,14 @@ function apiUrlOf(env: Env): string {
 function pullOf(env: Env, number: number | null): PullReference {
   if (number !== null) {
     if (PullNumber.safeParse(number).success) return { pull: number, headSha: null };
-    throw new UsageError('invalid-ci-environment', `${number} is not a pull request's number.`, PR_REMEDY);
+    throw invalidEnvironment(`${number} is not a pull request's number.`, PR_REMEDY);
   }
   if (!env.GITHUB_EVENT_PATH) {
-    throw new UsageError(
-      'invalid-ci-environment',
-      'There is no pull request to post to: GITHUB_EVENT_PATH is not set.',
-      PR_REMEDY,
-    );
+    throw invalidEnvironment('There is no pull request to post to: GITHUB_EVENT_PATH is not set.', PR_REMEDY);
   }
   const pull = pullOfEvent(readEvent(env.GITHUB_EVENT_PATH));
   if (pull) return pull;
-  throw new UsageError(
-    'invalid-ci-environment',
-    `This job's ${env.GITHUB_EVENT_NAME || 'workflow'} event names no pull request.`,
-    PR_REMEDY,
-  );
+  throw invalidEnvironment(`This job's ${env.GITHUB_EVENT_NAME || 'workflow'} event names no pull request.`, PR_REMEDY);
 }
 
 function readEvent(path: string): Event {
@@ -118,11 +107,7 @@ function readEvent(path: string): Event {
     return Event.parse(JSON.parse(readDocument(readFileSync(path))));
   } catch (error) {
     const why = error instanceof z.ZodError ? 'it is not a GitHub event' : messageOf(error);
-    throw new UsageError(
-      'invalid-ci-environment',
-      `Cannot read the event in GITHUB_EVENT_PATH (${path}): ${why}.`,
-      PR_REMEDY,
-    );
+    throw invalidEnvironment(`Cannot read the event in GITHUB_EVENT_PATH (${path}): ${why}.`, PR_REMEDY);
   }
 }
 

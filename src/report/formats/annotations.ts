@@ -1,6 +1,6 @@
 import type { LoopReport, Report } from '../../core/report.ts';
 import { verbatim, withoutWorkflowCommands } from '../inert.ts';
-import { describeCost, describeDuration, isLoop, loopTally, shortened, tally } from '../wording.ts';
+import { conclusionOf, shortened } from '../wording.ts';
 import { type Diagnostic, diagnosticsOf } from './diagnostics.ts';
 
 const COMMANDS = { error: 'error', warning: 'warning', note: 'notice' } as const;
@@ -8,8 +8,8 @@ const TITLE_LENGTH = 200;
 
 /** GitHub Actions workflow commands, one a problem, and then the verdict as a plain line. */
 export function annotations(result: Report | LoopReport): string {
-  const [verdict, facts] = isLoop(result) ? [result.outcome, loopTally(result)] : [result.verdict, tally(result)];
-  const ending = [verdict, ...facts, describeCost(result.usage), describeDuration(result.durationMs)].join(', ');
+  const { verdict, facts, spending } = conclusionOf(result);
+  const ending = [verdict, ...facts, ...spending].join(', ');
   return `${[...diagnosticsOf(result).map(annotation), `sreview: ${ending}`].join('\n')}\n`;
 }
 

@@ -7,8 +7,8 @@ import { manyLines, oneLine } from '../inert.ts';
 import { code, line, paragraphs, prose } from '../markdown/escape.ts';
 import { findingArgument } from '../markdown/finding.ts';
 import {
-  chosenRound,
   claimsProof,
+  conclusionOf,
   describeCheckStatus,
   excerpt,
   filesByReason,
@@ -53,9 +53,9 @@ export interface Diagnostic {
 
 /** Problems with the whole run come first, because hosts keep only the first few entries. */
 export function diagnosticsOf(result: Report | LoopReport): Diagnostic[] {
-  const report = isLoop(result) ? chosenRound(result)?.report : result;
+  const { report } = conclusionOf(result);
   const files = report?.files ?? [];
-  const anchor =
+  const shownAt =
     files.find(({ coverage }) => coverage === 'failed') ?? files.find(({ status }) => status !== 'deleted') ?? files[0];
   const problems = [...(isLoop(result) ? loopProblems(result) : []), ...(report ? reviewProblems(report) : [])];
   return [
@@ -69,7 +69,7 @@ export function diagnosticsOf(result: Report | LoopReport): Diagnostic[] {
         title: oneLine(title),
         text,
         markdown: paragraphs([line(title), prose(text)]),
-        path: anchor?.path ?? '.',
+        path: shownAt?.path ?? '.',
         lines: null,
         finding: null,
       };
@@ -136,6 +136,7 @@ function pageProblems({ browser }: Report): Problem[] {
 
 function fromFinding(finding: Finding): Diagnostic {
   const removed = finding.side === 'old' ? `About ${locationOf(finding)}, in the code before the change.` : '';
+  const hasLines = finding.side === 'new' && finding.line > 0;
   const command = finding.repro?.command;
   const facts = [
     removed,
@@ -156,10 +157,7 @@ function fromFinding(finding: Finding): Diagnostic {
       `id ${code(finding.id)}`,
     ]),
     path: finding.path,
-    lines:
-      finding.side === 'new' && finding.line > 0
-        ? { start: finding.line, end: Math.max(finding.line, finding.endLine) }
-        : null,
+    lines: hasLines ? { start: finding.line, end: Math.max(finding.line, finding.endLine) } : null,
     finding,
   };
 }

@@ -2,7 +2,7 @@ import { GUARD_RULES } from '../../core/guard-rules.ts';
 import { VERSION } from '../../core/package.ts';
 import type { LoopReport, Report } from '../../core/report.ts';
 import { inertJson } from '../inert.ts';
-import { isLoop, linesOf } from '../wording.ts';
+import { conclusionOf, linesOf } from '../wording.ts';
 import { type Diagnostic, diagnosticsOf, RUN_RULES } from './diagnostics.ts';
 
 const RULE_DESCRIPTIONS = new Map<string, string>(Object.entries({ ...GUARD_RULES, ...RUN_RULES }));
@@ -26,7 +26,7 @@ export function sarif(result: Report | LoopReport): string {
         ],
         columnKind: 'utf16CodeUnits',
         results: diagnostics.map((diagnostic) => resultOf(diagnostic, rules.indexOf(diagnostic.rule))),
-        properties: { run: result.id, verdict: isLoop(result) ? result.outcome : result.verdict },
+        properties: { run: result.id, verdict: conclusionOf(result).verdict },
       },
     ],
   });

@@ -2,14 +2,12 @@ import { createHash } from 'node:crypto';
 import { VERSION } from '../../core/package.ts';
 import type { Attempt, LoopReport, LoopRound, Report } from '../../core/report.ts';
 import { count } from '../../core/text.ts';
-import { chosenRound, describeCost, describeDuration, isLoop } from '../wording.ts';
+import { chosenRound, conclusionOf, describeCost, describeDuration, isLoop } from '../wording.ts';
 import { badge, block, type Content, html, list, Markup, proseMarkup, section, terms } from './markup.ts';
 import { reviewMarkup, VERDICT_TONES, verdictBadge, verdictReasons } from './review.ts';
 import { STYLE } from './style.ts';
 import { timeline } from './timeline.ts';
 import { type PageView, roundAnchor } from './view.ts';
-
-export type { PageView } from './view.ts';
 
 const HEADLINES = {
   pass: 'Passed',
@@ -110,7 +108,7 @@ export function renderPage(view: PageView): string {
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="${policy}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>sreview: ${isLoop(result) ? result.outcome : result.verdict} (${result.id})</title>
+<title>sreview: ${conclusionOf(result).verdict} (${result.id})</title>
 <link rel="icon" href="data:,">
 <style>${new Markup(STYLE)}</style>
 </head>

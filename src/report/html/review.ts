@@ -1,8 +1,7 @@
 import type { CheckResult, LoggedCommand, Report, Requirement } from '../../core/report.ts';
 import type { Packet } from '../../core/run.ts';
 import { describeCheckStatus, NO_MODEL, reasonsBesidesGaps } from '../wording.ts';
-import { diffView } from './diff.ts';
-import { findingIndex } from './finding.ts';
+import { diffView, findingIndex } from './diff.ts';
 import {
   badge,
   block,

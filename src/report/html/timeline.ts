@@ -51,10 +51,8 @@ export function historyOf(id: string, reports: Report[]): (State | null)[] {
 }
 
 function findingRow(finding: Finding, rounds: LoopRound[]): Content {
-  const history = historyOf(
-    finding.id,
-    rounds.map(({ report }) => report),
-  );
+  const reports = rounds.map(({ report }) => report);
+  const history = historyOf(finding.id, reports);
   const cells = rounds.map(({ round, report }, index) => {
     const state = history[index];
     if (!state) return html`<td></td>`;

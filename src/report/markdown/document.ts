@@ -4,54 +4,63 @@ import { count } from '../../core/text.ts';
 import { verbatim } from '../inert.ts';
 import {
   chosenRound,
+  conclusionOf,
   describeAttempt,
   describeCheckStatus,
-  describeCost,
-  describeDuration,
   describeExit,
+  describeRequirements,
   describeScores,
   disputesOf,
   filesByReason,
   firstFew,
   isLoop,
   locationOf,
-  loopTally,
   NO_MODEL,
   PROOF_WORDS,
-  reasonsBesidesGaps,
   standingFindings,
   tally,
 } from '../wording.ts';
-import { bullets, code, codeBlock, folded, line, paragraphs, prose } from './escape.ts';
+import { code, codeBlock, folded, line, paragraphs, prose } from './escape.ts';
 import { findingArgument, findingFacts, findingHeading, quotedCode, suggestedDiff, transcript } from './finding.ts';
-import { type MarkdownSection, withinLimit } from './within-limit.ts';
+
+export interface MarkdownSection {
+  full: string;
+  /** What to show where there is no room for all of it. */
+  brief?: string;
+  /** The content is also shown elsewhere, so this section is shortened first. */
+  repeated?: boolean;
+}
 
 /** GitHub drops a job summary of more than 1 MiB, and others may write to the same one. */
 const SUMMARY_BYTES = 900_000;
+const NOTICE_BYTES = 200;
 const LISTED_ITEMS = 20;
 const LISTED_PATHS = 10;
 const MARKS = { pass: '✅', blocked: '❌', incomplete: '⚠️', escalated: '✋' } as const;
 const IF_WRONG = 'If a finding is wrong: `sreview dismiss ID --reason "…"`, or in CI `--dismiss ID`';
 
 export function markdown(result: Report | LoopReport): string {
-  return `${withinLimit(isLoop(result) ? loopSections(result) : reviewSections(result, new Set()), SUMMARY_BYTES)}\n`;
+  return `${withinLimit(sectionsOf(result, new Set(), IF_WRONG), SUMMARY_BYTES)}\n`;
 }
 
 /** The findings in `inline` have a comment of their own beside the code, so here they are folded. */
-export function reviewSections(
-  report: Report,
+export function sectionsOf(
+  result: Report | LoopReport,
   inline: ReadonlySet<Finding>,
-  ifWrong: string = IF_WRONG,
+  ifWrong: string,
 ): MarkdownSection[] {
+  const { verdict, facts, reasons, spending, report } = conclusionOf(result);
+  const summary = line([facts.join(', '), ...spending].filter(Boolean).join(' · '));
+  const body = report ? reviewBody(report, inline, ifWrong) : [];
   return [
-    { full: noModelNotice(report) },
-    { full: verdictHeading(report.verdict, tally(report), report) },
-    { full: list(reasonsBesidesGaps(report), line) },
-    ...reviewBody(report, inline, ifWrong),
+    { full: report?.model === null ? `**${NO_MODEL}**` : '' },
+    { full: paragraphs([`## ${MARKS[verdict]} sreview: ${verdict}`, `${summary} · run ${code(result.id)}`]) },
+    { full: list(reasons, line) },
+    ...(isLoop(result) ? loopSections(result, body) : body),
   ];
 }
 
-function loopSections(loop: LoopReport): MarkdownSection[] {
+function loopSections(loop: LoopReport, bestReview: MarkdownSection[]): MarkdownSection[] {
   const best = chosenRound(loop);
   const rounds = list(loop.rounds, (round) => {
     const facts = [round.report.verdict, ...tally(round.report)].join(', ');
@@ -60,49 +69,33 @@ function loopSections(loop: LoopReport): MarkdownSection[] {
   const disputes = list(disputesOf(loop), ({ id, title, reason }) => `${code(id)} ${line(title)}: ${line(reason)}`);
   const next = loop.next.map(({ purpose, command }) => paragraphs([line(purpose), codeBlock([verbatim(command)])]));
   return [
-    { full: best ? noModelNotice(best.report) : '' },
-    { full: verdictHeading(loop.outcome, loopTally(loop), loop) },
-    { full: list(loop.reasons, line) },
     titled('Rounds', rounds),
-    ...(best ? reviewBody(best.report, new Set(), IF_WRONG) : []),
+    ...bestReview,
     titled('The generator disputes', loop.outcome === 'pass' ? '' : disputes),
     titled('Next', paragraphs(next)),
   ];
-}
-
-function noModelNotice(report: Report): string {
-  return report.model === null ? `**${NO_MODEL}**` : '';
-}
-
-function verdictHeading(verdict: keyof typeof MARKS, facts: string[], result: Report | LoopReport): string {
-  const spending = [describeCost(result.usage), describeDuration(result.durationMs)];
-  const summary = line([facts.join(', '), ...spending].filter(Boolean).join(' · '));
-  return paragraphs([`## ${MARKS[verdict]} sreview: ${verdict}`, `${summary} · run ${code(result.id)}`]);
 }
 
 function reviewBody(report: Report, inline: ReadonlySet<Finding>, ifWrong: string): MarkdownSection[] {
   const standing = standingFindings(report);
   const failed = report.checks.filter(({ status }) => status === 'failed');
   const open = report.requirements.filter(({ status }) => status !== 'met');
+  const unmet = list(open, ({ status, text, evidence }) => `**${status}:** ${line(text)} (${line(evidence)})`);
+  const problems = list(report.browser?.problems ?? [], ({ kind, text }) => `${kind.replace('-', ' ')}: ${code(text)}`);
+  const setAside = report.findings.filter((finding) => !stands(finding));
   return [
     titled('⚠️ The review is incomplete', list(report.gaps, line)),
     titled('⚠️ Not reviewed', files(report, 'failed')),
     { full: prose(report.summary), brief: line(report.summary) },
     ...failed.map(failedCheck),
     ...standing.map((finding) => standingFinding(finding, inline.has(finding))),
-    titled(
-      'Requirements not shown to be met',
-      list(open, ({ status, text, evidence }) => `**${status}:** ${line(text)} (${line(evidence)})`),
-    ),
-    titled(
-      'Page problems',
-      list(report.browser?.problems ?? [], ({ kind, text }) => `${kind.replace('-', ' ')}: ${code(text)}`),
-    ),
+    titled('Requirements not shown to be met', unmet),
+    titled('Page problems', problems),
     titled('Notes', list(report.notes, line)),
-    aside('Refuted or dismissed, so not standing', setAsideFindings(report)),
-    aside('Skipped files', files(report, 'skipped')),
-    aside('Commands that the reviewer ran', commands(report)),
-    aside('What was reviewed, checks and scores', reviewDetails(report)),
+    foldedSection('Refuted or dismissed, so not standing', list(setAside, setAsideFinding)),
+    foldedSection('Skipped files', files(report, 'skipped')),
+    foldedSection('Commands that the reviewer ran', commands(report)),
+    foldedSection('What was reviewed, checks and scores', reviewDetails(report)),
     { full: standing.some(({ blocking }) => blocking) ? ifWrong : '' },
   ];
 }
@@ -116,21 +109,13 @@ function standingFinding(finding: Finding, isInline: boolean): MarkdownSection {
 
 function failedCheck(check: CheckResult): MarkdownSection {
   const brief = `### Check ${code(check.name)} ${describeCheckStatus(check)}`;
-  return {
-    brief,
-    full: paragraphs([brief, codeBlock(transcript(check.command, check.output)), prose(check.note ?? '')]),
-  };
+  const run = codeBlock(transcript(check.command, check.output));
+  return { brief, full: paragraphs([brief, run, prose(check.note ?? '')]) };
 }
 
-function setAsideFindings(report: Report): string {
-  return list(
-    report.findings.filter((finding) => !stands(finding)),
-    (finding) => {
-      const why =
-        finding.dismissed === null ? `refuted: ${PROOF_WORDS.refuted}` : `dismissed: ${line(finding.dismissed)}`;
-      return `${code(locationOf(finding))} ${line(finding.title)} (${why})`;
-    },
-  );
+function setAsideFinding(finding: Finding): string {
+  const why = finding.dismissed === null ? `refuted: ${PROOF_WORDS.refuted}` : `dismissed: ${line(finding.dismissed)}`;
+  return `${code(locationOf(finding))} ${line(finding.title)} (${why})`;
 }
 
 function files(report: Report, coverage: 'skipped' | 'failed'): string {
@@ -150,30 +135,52 @@ function commands(report: Report): string {
 }
 
 function reviewDetails({ change, model, checks, requirements, scores }: Report): string {
-  const met = requirements.filter(({ status }) => status === 'met').length;
   const scored = describeScores(scores);
-  return list(
-    [
-      `Change: ${line(change)}`,
-      model === null ? '' : `Reviewer: ${code(model)}`,
-      scored && `Scores: ${scored}`,
-      requirements.length > 0 ? `${met} of ${count(requirements.length, 'requirement')} met` : '',
-      ...checks.map((check) =>
-        `Check ${code(check.name)} ${describeCheckStatus(check)}. ${line(check.note ?? '')}`.trim(),
-      ),
-    ].filter(Boolean),
-    (item) => item,
-  );
+  const details = [
+    `Change: ${line(change)}`,
+    model === null ? '' : `Reviewer: ${code(model)}`,
+    scored && `Scores: ${scored}`,
+    describeRequirements(requirements),
+    ...checks.map((check) =>
+      `Check ${code(check.name)} ${describeCheckStatus(check)}. ${line(check.note ?? '')}`.trim(),
+    ),
+  ];
+  return list(details.filter(Boolean), String);
 }
 
 function list<Item>(items: Item[], describe: (item: Item) => string): string {
-  return bullets(firstFew(items, LISTED_ITEMS, describe));
+  return firstFew(items, LISTED_ITEMS, describe)
+    .map((item) => `- ${item}`)
+    .join('\n');
 }
 
 function titled(title: string, body: string): MarkdownSection {
   return { full: body && `### ${title}\n\n${body}`, brief: `### ${title}` };
 }
 
-function aside(label: string, body: string): MarkdownSection {
+function foldedSection(label: string, body: string): MarkdownSection {
   return { full: body && folded(label, body), brief: '' };
+}
+
+/**
+ * Joins sections within a size limit. Every section is given its brief form before any is given its full one,
+ * and earlier sections go first. Only whole sections are cut, so no code block is ever left open.
+ */
+export function withinLimit(sections: MarkdownSection[], limitBytes: number): string {
+  const size = (text: string): number => Buffer.byteLength(text) + 2;
+  const wanted = sections.filter(({ full }) => full);
+  let room = limitBytes - NOTICE_BYTES;
+  const take = (bytes: number): boolean => {
+    if (bytes > room) return false;
+    room -= bytes;
+    return true;
+  };
+
+  const kept = wanted.filter(({ full, brief = full }) => take(size(brief)));
+  const byNeed = [...kept.filter(({ repeated }) => !repeated), ...kept.filter(({ repeated }) => repeated)];
+  const whole = new Set(byNeed.filter(({ full, brief = full }) => take(size(full) - size(brief))));
+  const shown = kept.map((section) => (whole.has(section) ? section.full : (section.brief ?? '')));
+  const cut = wanted.length - whole.size;
+  const notice = `_To fit a size limit, ${count(cut, 'section was', 'sections were')} shortened or left out. \`--format json\` has everything._`;
+  return paragraphs([...shown, cut > 0 && notice]);
 }

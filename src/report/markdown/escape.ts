@@ -37,10 +37,6 @@ export function folded(label: string, body: string): string {
   return `<details><summary>${label}</summary>\n\n${body}\n\n</details>`;
 }
 
-export function bullets(items: string[]): string {
-  return items.map((item) => `- ${item}`).join('\n');
-}
-
 export function paragraphs(parts: (string | false | null)[]): string {
   return parts.filter(Boolean).join('\n\n');
 }

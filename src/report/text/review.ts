@@ -1,17 +1,20 @@
 import { stands } from '../../core/finding.ts';
-import type { CheckResult, LoopReport, Report } from '../../core/report.ts';
-import { count } from '../../core/text.ts';
+import type { CheckResult, LoopReport, LoopRound, Report } from '../../core/report.ts';
 import { oneLine, verbatim } from '../inert.ts';
 import {
+  chosenRound,
+  conclusionOf,
+  describeAttempt,
   describeCheckStatus,
-  describeCost,
-  describeDuration,
   describeExit,
+  describeRequirements,
   describeScores,
+  disputesOf,
   filesByReason,
   firstFew,
+  isLoop,
+  locationOf,
   NO_MODEL,
-  reasonsBesidesGaps,
   shortened,
   standingFindings,
   tally,
@@ -23,25 +26,25 @@ const CHECK_OUTPUT_LINES = 30;
 const COMMAND_LENGTH = 64;
 const LISTED_ITEMS = 8;
 const LISTED_PATHS = 4;
+const LISTED_FINDINGS = 5;
 const VERDICT_COLOURS = { pass: 'green', blocked: 'red', incomplete: 'yellow', escalated: 'red' } as const;
 
-export function reviewText(report: Report, layout: TextLayout): TextLines {
-  return spaced([
-    noModelNotice(report, layout),
-    reviewBody(report, layout),
-    [
-      ...reasonsBesidesGaps(report).flatMap((reason) => layout.prose(reason)),
-      verdictLine(report.verdict, tally(report), report, layout),
-    ],
+/** A review or a loop, for a terminal. */
+export function terminalText(result: Report | LoopReport, layout: TextLayout): string {
+  const { bold, dim } = layout.chalk;
+  const { verdict, facts, reasons, spending, report } = conclusionOf(result);
+  const summary = [facts.join(', '), dim([...spending, `run ${oneLine(result.id)}`].join(' · '))].filter(Boolean);
+  const verdictLine = `${bold[VERDICT_COLOURS[verdict]](verdict.toUpperCase())}  ${summary.join(' · ')}`;
+  const lines = spaced([
+    report?.model === null ? [bold.yellow(NO_MODEL)] : [],
+    isLoop(result) ? loopBody(result, layout) : reviewBody(result, layout),
+    [...reasons.flatMap((reason) => layout.prose(reason)), verdictLine],
   ]);
-}
-
-export function noModelNotice(report: Report, layout: TextLayout): TextLines {
-  return report.model === null ? [layout.chalk.bold.yellow(NO_MODEL)] : [];
+  return `${lines.join('\n')}\n`;
 }
 
 /** Everything that a review found, without its verdict. */
-export function reviewBody(report: Report, layout: TextLayout): TextLines {
+function reviewBody(report: Report, layout: TextLayout): TextLines {
   const standing = standingFindings(report);
   const { bold, dim } = layout.chalk;
   return spaced([
@@ -63,20 +66,6 @@ export function reviewBody(report: Report, layout: TextLayout): TextLines {
     ],
     standing.some(({ blocking }) => blocking) ? [dim('If a finding is wrong: sreview dismiss ID --reason "…"')] : [],
   ]);
-}
-
-export function paintVerdict(verdict: keyof typeof VERDICT_COLOURS, text: string, layout: TextLayout): string {
-  return layout.chalk.bold[VERDICT_COLOURS[verdict]](text);
-}
-
-export function verdictLine(
-  verdict: keyof typeof VERDICT_COLOURS,
-  facts: string[],
-  { usage, durationMs, id }: Report | LoopReport,
-  layout: TextLayout,
-): string {
-  const spending = layout.chalk.dim(`${describeCost(usage)} · ${describeDuration(durationMs)} · run ${oneLine(id)}`);
-  return `${paintVerdict(verdict, verdict.toUpperCase(), layout)}  ${[facts.join(', '), spending].filter(Boolean).join(' · ')}`;
 }
 
 function failedCheck(check: CheckResult, layout: TextLayout): TextLines {
@@ -103,20 +92,13 @@ function requirements({ requirements }: Report, layout: TextLayout): TextLines {
   const { bold, dim } = layout.chalk;
   const paints = { unmet: bold.red, unknown: bold.yellow, met: bold };
   const labels = { unmet: 'unmet', unknown: 'unverified', met: 'met' };
-  const met = requirements.filter(({ status }) => status === 'met').length;
   const listed = requirements.filter(({ status }) => layout.verbose || status !== 'met');
   return [
-    ...layout.field(
-      'required',
-      requirements.length > 0 ? [`${met} of ${count(requirements.length, 'requirement')} met`] : [],
-    ),
-    ...listed.flatMap(({ status, text, evidence }) =>
-      layout.field(
-        labels[status],
-        [...layout.beside(text), ...layout.beside(evidence).map((line) => dim(line))],
-        paints[status],
-      ),
-    ),
+    ...layout.field('required', layout.beside(describeRequirements(requirements))),
+    ...listed.flatMap(({ status, text, evidence }) => {
+      const lines = [...layout.beside(text), ...layout.beside(evidence).map((line) => dim(line))];
+      return layout.field(labels[status], lines, paints[status]);
+    }),
   ];
 }
 
@@ -144,4 +126,42 @@ function files(report: Report, coverage: 'skipped' | 'failed', layout: TextLayou
     return `${firstFew(paths, layout.limit(LISTED_PATHS), verbatim).join(', ')}: ${oneLine(reason)}`;
   });
   return layout.beside(groups.join('\n'));
+}
+
+function loopBody(loop: LoopReport, layout: TextLayout): TextLines {
+  const { bold, dim } = layout.chalk;
+  const best = chosenRound(loop);
+  const passed = loop.outcome === 'pass';
+  const next = loop.next.flatMap(({ purpose, command }) => [dim(oneLine(purpose)), `  ${verbatim(command)}`]);
+  return spaced([
+    loop.rounds.flatMap((round) => roundText(round, !passed && round === best, layout)),
+    best && best.report.verdict !== 'pass' ? [bold.underline(`What still stands in round ${best.round}`)] : [],
+    best ? reviewBody(best.report, layout) : [],
+    passed ? [] : disputes(loop, layout),
+    next.length > 0 ? [bold.underline('Next'), ...indent(next)] : [],
+  ]);
+}
+
+function roundText(round: LoopRound, best: boolean, layout: TextLayout): TextLines {
+  const { bold, dim, red } = layout.chalk;
+  const { report } = round;
+  const blocking = standingFindings(report).filter((finding) => finding.blocking);
+  const found = firstFew(blocking, layout.limit(LISTED_FINDINGS), (finding) => {
+    const facts = `${verbatim(locationOf(finding))}, ${finding.held ? 'held from an earlier round' : finding.proof}`;
+    return `${red('✗')} ${oneLine(finding.title)} ${dim(`(${facts})`)}`;
+  });
+  const verdict = bold[VERDICT_COLOURS[report.verdict]](report.verdict) + (best ? bold(' (best)') : '');
+  return layout.field(`round ${round.round}`, [
+    `${verdict}  ${dim(tally(report).join(', '))}`,
+    ...layout.beside(describeAttempt(round)),
+    ...found,
+  ]);
+}
+
+function disputes(loop: LoopReport, layout: TextLayout): TextLines {
+  const lines = disputesOf(loop).flatMap(({ id, title, reason }) => [
+    layout.chalk.bold(oneLine(title ? `${title} (${id})` : id)),
+    ...indent(layout.prose(reason, 4)),
+  ]);
+  return lines.length > 0 ? [layout.chalk.bold.underline('The generator disputes'), ...indent(lines)] : [];
 }
