@@ -1,5 +1,5 @@
 import { UsageError } from '../core/errors.ts';
-import { isProven, stands } from '../core/finding.ts';
+import { isProven, stands } from '../core/report.ts';
 import { patchOf, type Run, reportsOf } from '../core/run.ts';
 import { applyToWorkingTree, checkBranchName } from '../git/deliver.ts';
 import { deliver } from '../loop/delivery.ts';

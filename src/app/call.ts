@@ -1,13 +1,13 @@
 import { setMaxListeners } from 'node:events';
 import type { Env } from '../core/environment.ts';
 import { isTimeout, UsageError } from '../core/errors.ts';
+import { isFolder, realPath } from '../core/paths.ts';
 import type { Progress } from '../core/progress.ts';
 import { findRepository } from '../git/repository.ts';
 import { openTrees } from '../git/trees.ts';
 import type { Project } from '../git/types.ts';
 import { withAbsolutePaths } from '../rules/layers.ts';
 import type { SettingsLayer } from '../rules/settings.ts';
-import { isFolder, realPath } from '../sandbox/paths.ts';
 import { openScratch } from '../store/scratch.ts';
 import { Store } from '../store/store.ts';
 

@@ -15,7 +15,7 @@ import type { Preview } from '../review/preview.ts';
 import { lastingSettings } from '../rules/layers.ts';
 import { loadRules, type Trust } from '../rules/load.ts';
 import { LOOP_DEFAULTS } from '../rules/settings.ts';
-import { newRunId } from '../store/runs.ts';
+import { newRunId } from '../store/store.ts';
 import { type Call, requireProject } from './call.ts';
 import { type Context, openContext } from './context.ts';
 

@@ -17,7 +17,7 @@ import { requestFor, rulesDigest } from '../review/request.ts';
 import { blankReport, reviewChange } from '../review/review.ts';
 import { decide } from '../review/verdict.ts';
 import { isHook, loadRules, type Rules, type Trust } from '../rules/load.ts';
-import { newRunId } from '../store/runs.ts';
+import { newRunId } from '../store/store.ts';
 import { acceptAsFault, type Call } from './call.ts';
 import { type Context, openCalibration, openContext } from './context.ts';
 

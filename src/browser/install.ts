@@ -1,10 +1,11 @@
-import { accessSync, constants, existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { delimiter, dirname, isAbsolute, join } from 'node:path';
+import { basename, dirname, isAbsolute, join } from 'node:path';
 import { peerDependencies } from '../../package.json';
 import { type Env, homeOf } from '../core/environment.ts';
 import { UsageError } from '../core/errors.ts';
-import { locateOptional } from '../core/optional.ts';
+import { locateOptional } from '../core/package.ts';
+import { findProgram, isExecutable, pathsIn } from '../core/paths.ts';
 
 export interface BrowserInstall {
   /** Chromium or Chrome. */
@@ -27,31 +28,11 @@ const IN_PLAYWRIGHT_BUILD = [
   ...MAC_APPS,
 ];
 
-function isProgram(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
-}
-
-/** Relative PATH entries are skipped, because they would resolve inside the project under review. */
-function onPath(name: string, env: Env): string[] {
-  const folders = (env.PATH ?? '').split(delimiter).filter((folder) => isAbsolute(folder));
-  return folders.map((folder) => join(folder, name));
-}
-
 /** The folder's entries that start with `prefix`, newest version first. */
-function entriesOf(folder: string, prefix: string): string[] {
-  try {
-    return readdirSync(folder)
-      .filter((name) => name.startsWith(prefix))
-      .sort((a, b) => b.localeCompare(a, 'en', { numeric: true }))
-      .map((name) => join(folder, name));
-  } catch {
-    return [];
-  }
+function versionsIn(folder: string, prefix: string): string[] {
+  return pathsIn(folder)
+    .filter((path) => basename(path).startsWith(prefix))
+    .sort((a, b) => b.localeCompare(a, 'en', { numeric: true }));
 }
 
 function inPlaywrightCache(env: Env): string[] {
@@ -63,16 +44,16 @@ function inPlaywrightCache(env: Env): string[] {
   ];
   return caches
     .filter((cache) => isAbsolute(cache))
-    .flatMap((cache) => entriesOf(cache, 'chromium-'))
-    .flatMap((version) => entriesOf(version, 'chrome-'))
+    .flatMap((cache) => versionsIn(cache, 'chromium-'))
+    .flatMap((version) => versionsIn(version, 'chrome-'))
     .flatMap((build) => IN_PLAYWRIGHT_BUILD.map((program) => join(build, program)));
 }
 
 function findBrowser(setting: string | null, env: Env): string {
   if (setting !== null) {
     const path = setting.replace(/^~(?=\/)/, homeOf(env));
-    const named = (setting.includes('/') ? [path] : onPath(setting, env)).find(isProgram);
-    if (named) return named;
+    const named = setting.includes('/') ? path : findProgram(setting, env);
+    if (named && isExecutable(named)) return named;
     throw new UsageError(
       'browser-unusable',
       `The browser ${JSON.stringify(setting)} is not a program that can be run.`,
@@ -82,12 +63,12 @@ function findBrowser(setting: string | null, env: Env): string {
   // Playwright's own build comes before the system's, which on Ubuntu is a snap that cannot run in the sandbox.
   const found = [
     ...inPlaywrightCache(env),
-    ...NAMES.flatMap((name) => onPath(name, env)),
+    ...NAMES.flatMap((name) => findProgram(name, env) ?? []),
     '/opt/google/chrome/chrome',
     ...['/Applications', join(homeOf(env), 'Applications')].flatMap((folder) =>
       MAC_APPS.map((app) => join(folder, app)),
     ),
-  ].find(isProgram);
+  ].find(isExecutable);
   if (found) return found;
   throw new UsageError(
     'browser-unusable',

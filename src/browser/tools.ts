@@ -29,7 +29,7 @@ export const ALLOWED_TOOLS = new Map<string, AllowedTool>([
   ['browser_take_screenshot', { parameters: [...ELEMENT, 'fullPage'], acts: false }],
 ]);
 
-export type ToolDefinition = Omit<Tool, 'run'>;
+type ToolDefinition = Omit<Tool, 'run'>;
 
 /** Asks a temporary MCP server for its tools. Listing them starts no browser. */
 async function listTools(install: BrowserInstall): Promise<ToolDefinition[]> {

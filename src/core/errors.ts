@@ -56,3 +56,12 @@ export function inputTooLarge(name: string): UsageError {
     'Give less at a time, or leave generated files out.',
   );
 }
+
+/** What `read` returns, or `fallback` if it throws. */
+export function orElse<Value>(read: () => Value, fallback: Value): Value {
+  try {
+    return read();
+  } catch {
+    return fallback;
+  }
+}

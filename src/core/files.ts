@@ -1,6 +1,6 @@
 import { closeSync, fstatSync, lstatSync, openSync, readFileSync, readSync, rmSync, writeFileSync } from 'node:fs';
 import writeFileAtomic from 'write-file-atomic';
-import { inputTooLarge, MAX_INPUT_BYTES, messageOf, systemCodeOf, UsageError } from './errors.ts';
+import { inputTooLarge, MAX_INPUT_BYTES, messageOf, orElse, systemCodeOf, UsageError } from './errors.ts';
 
 const CAUSES: Record<string, string> = {
   ENOENT: 'does not exist',
@@ -34,11 +34,7 @@ export function readNamedFile(file: string, purpose: string): Buffer {
 }
 
 export function readIfThere(file: string): Buffer | null {
-  try {
-    return readFileSync(file);
-  } catch {
-    return null;
-  }
+  return orElse(() => readFileSync(file), null);
 }
 
 /** Readers see the old content or the new, never a part. A link is replaced, not followed. The mode is kept unless given. */

@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import { Finding } from './finding.ts';
-import { Attempt, LoopReport, Report } from './report.ts';
+import { Attempt, Finding, LoopReport, Report } from './report.ts';
 
 const common = { version: z.literal(1), id: z.string(), createdAt: z.string() };
 

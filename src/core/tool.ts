@@ -1,3 +1,7 @@
+import * as z from 'zod';
+import { toDotPath } from 'zod/v4/core';
+import { prompt } from './prompts.ts';
+
 export interface ToolResult {
   text: string;
   images?: { mediaType: 'image/png' | 'image/jpeg'; base64: string }[];
@@ -16,4 +20,43 @@ export interface Tool {
 
 export function refusal(text: string): ToolResult {
   return { text, isError: true };
+}
+
+/** Cached, because every part of a large change converts the same schemas. */
+const converted = new WeakMap<z.ZodType, Record<string, unknown>>();
+
+export function jsonSchemaOf(schema: z.ZodType): Record<string, unknown> {
+  const { $schema: _dialect, ...rest } = converted.get(schema) ?? z.toJSONSchema(schema, { io: 'input' });
+  converted.set(schema, rest);
+  return rest;
+}
+
+export function describeIssues(error: z.ZodError): string[] {
+  return error.issues.map((issue) => `${toDotPath(issue.path) || 'input'}: ${issue.message}`);
+}
+
+/** A tool described by `prompts/tools/NAME.md`, which runs only on input that fits its schema. */
+export function defineTool<Input>(
+  name: string,
+  schema: z.ZodType<Input>,
+  run: (input: Input) => Promise<ToolResult>,
+  description: string = prompt(`tools/${name}`),
+): Tool {
+  return {
+    name,
+    description,
+    inputSchema: jsonSchemaOf(schema),
+    async run(input: unknown): Promise<ToolResult> {
+      const parsed = schema.safeParse(input);
+      return parsed.success ? run(parsed.data) : refusal(describeIssues(parsed.error).join('\n'));
+    },
+  };
+}
+
+export async function runTool(tools: Tool[], name: string, input: unknown): Promise<ToolResult> {
+  const tool = tools.find((candidate) => candidate.name === name);
+  if (tool) return tool.run(input);
+  return refusal(
+    prompt('model/tool-errors#unknown-tool', { name, tools: tools.map((known) => known.name).join(', ') }),
+  );
 }

@@ -48,13 +48,11 @@ export function openPack(packed: Buffer): { trees: TreeId[]; pack: Buffer } {
 
 /** An ancestor of HEAD that a rebase or an amend will leave alone. */
 async function findStableCommit(repository: Repository): Promise<string | null> {
-  const [defaultBranch, current] = await Promise.all([
-    repository.history.defaultBranch(),
-    repository.history.currentBranch(),
-  ]);
+  const { history } = repository;
+  const [defaultBranch, current] = await Promise.all([history.defaultBranch(), history.currentBranch()]);
   if (defaultBranch !== null && defaultBranch !== current && (await findCommit(repository, 'HEAD'))) {
-    const fork = await repository.history.mergeBase(defaultBranch, 'HEAD');
+    const fork = await history.mergeBase(defaultBranch, 'HEAD');
     if (fork !== null) return fork;
   }
-  return (await repository.history.ancestors(REWRITABLE_COMMITS)).at(-1) ?? null;
+  return (await history.ancestors(REWRITABLE_COMMITS)).at(-1) ?? null;
 }

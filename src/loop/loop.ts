@@ -1,6 +1,12 @@
-import { type Finding, isProven } from '../core/finding.ts';
 import type { Progress } from '../core/progress.ts';
-import { type Attempt, blockedByScoresAlone, type LoopReport, type Report } from '../core/report.ts';
+import {
+  type Attempt,
+  blockedByScoresAlone,
+  type Finding,
+  isProven,
+  type LoopReport,
+  type Report,
+} from '../core/report.ts';
 import type { Patch, PatchRun } from '../core/run.ts';
 import { count } from '../core/text.ts';
 import type { Handover } from '../generate/generation.ts';

@@ -4,8 +4,6 @@ import { costOf, NO_TOKENS, type Price, priceOf, promptTokens, type Tokens } fro
 import { tokensFor } from './size.ts';
 import type { Budget, Estimate, Fault, Reservation } from './types.ts';
 
-export type { Budget, Estimate, Price };
-
 /** Enough for thinking and one submitted review. */
 const TYPICAL_REPLY_TOKENS = 3000;
 /** With a lower limit than this, a reply would almost certainly be truncated. */

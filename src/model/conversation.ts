@@ -1,10 +1,10 @@
 import { unlessAborted } from '../core/async.ts';
+import { isTimeout, messageOf } from '../core/errors.ts';
 import { prompt } from '../core/prompts.ts';
 import type { Usage } from '../core/report.ts';
 import { digest } from '../core/text.ts';
-import type { ToolResult } from '../core/tool.ts';
+import { runTool, type ToolResult } from '../core/tool.ts';
 import { outOfTurns } from './faults.ts';
-import { runTool } from './tool.ts';
 import type { Conversation, ConversationResult, Fault, Provider } from './types.ts';
 
 /** A longer wait for the prompt cache costs more in time than it saves in money. */
@@ -124,8 +124,8 @@ async function withinTime(signal: AbortSignal, run: () => Promise<Fault | null>)
   try {
     return await run();
   } catch (error) {
-    const reason: unknown = signal.aborted ? signal.reason : error;
-    if (!(signal.aborted && reason instanceof DOMException && reason.name === 'TimeoutError')) throw reason;
-    return { kind: 'time', message: reason.message };
+    if (!signal.aborted) throw error;
+    if (!isTimeout(signal.reason)) throw signal.reason;
+    return { kind: 'time', message: messageOf(signal.reason) };
   }
 }

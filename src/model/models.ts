@@ -1,10 +1,10 @@
+import { setMaxListeners } from 'node:events';
 import { once } from '../core/async.ts';
 import type { Tool, ToolResult } from '../core/tool.ts';
 import type { Masker } from '../secrets/masker.ts';
-import { type Budget, createBudget } from './budget.ts';
+import { createBudget } from './budget.ts';
 import type { Price } from './prices.ts';
-import { openProvider } from './provider.ts';
-import type { Conversation, ConversationResult, Provider, ProviderName, ProviderOptions } from './types.ts';
+import type { Budget, Conversation, ConversationResult, Provider, ProviderName, ProviderOptions } from './types.ts';
 
 /** The models of one run, under one budget. */
 export interface Models {
@@ -56,4 +56,20 @@ function masked(provider: Provider, masker: Masker): Provider {
       return { fault: fault && { ...fault, message: await masker.mask(fault.message) }, usage };
     },
   };
+}
+
+/** Throws a UsageError, before any request, if the provider cannot be used. Only the chosen one's code is loaded. */
+export async function openProvider(options: ProviderOptions & { provider: ProviderName }): Promise<Provider> {
+  // Every concurrent conversation listens to the one signal, and Node would warn of a listener leak.
+  setMaxListeners(0, options.signal);
+  switch (options.provider) {
+    case 'anthropic':
+      return (await import('./anthropic/api.ts')).openAnthropic(options);
+    case 'bedrock':
+      return (await import('./anthropic/cloud.ts')).openBedrock(options);
+    case 'vertex':
+      return (await import('./anthropic/cloud.ts')).openVertex(options);
+    case 'claude-code':
+      return (await import('./claude-code/provider.ts')).openClaudeCode(options);
+  }
 }

@@ -1,6 +1,7 @@
 // Wording and groupings shared by all formats. The results are untrusted text, which each format must escape.
-import { type CommandOutcome, type Finding, SEVERITIES, stands } from '../core/finding.ts';
+
 import type { CheckResult, FileReport, LoopReport, LoopRound, Report, Usage } from '../core/report.ts';
+import { type CommandOutcome, type Finding, SEVERITIES, stands } from '../core/report.ts';
 import { count } from '../core/text.ts';
 
 export const NO_MODEL = 'No model reviewed this change.';

@@ -1,7 +1,7 @@
 import type { FileChange } from '../core/diff.ts';
 import { prompt } from '../core/prompts.ts';
 import { clip } from '../core/text.ts';
-import { describeIssues } from '../model/tool.ts';
+import { describeIssues } from '../core/tool.ts';
 import type { Code, Place } from './quotes.ts';
 import { type Citation, Claim, Submission } from './submission.ts';
 

@@ -1,6 +1,6 @@
 import type { GuardHit } from '../checks/guards/index.ts';
-import { type Finding, isProven, SEVERITIES } from '../core/finding.ts';
 import { GUARD_RULES } from '../core/guard-rules.ts';
+import { type Finding, isProven, SEVERITIES } from '../core/report.ts';
 import { digest } from '../core/text.ts';
 import type { Dismissal } from '../rules/dismissals.ts';
 import type { PlacedClaim } from './evidence.ts';

@@ -1,6 +1,6 @@
 import type { FileReport } from '../core/report.ts';
 import type { Packet } from '../core/run.ts';
-import type { Estimate } from '../model/budget.ts';
+import type { Estimate } from '../model/types.ts';
 import { abilitiesFor, planReview } from './facts.ts';
 import { fileReport } from './merge.ts';
 import { jobsFor, packetSize } from './parts.ts';

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import type { App } from '../checks/probes/probe.ts';
-import type { CommandOutcome, Finding, Repro } from '../core/finding.ts';
 import type { Progress } from '../core/progress.ts';
+import type { CommandOutcome, Finding, Repro } from '../core/report.ts';
 import type { Files, Revisions, TreeId, Trees } from '../git/types.ts';
 import { type CommandResult, CopyError, type Sandbox } from '../sandbox/types.ts';
 import type { Masker } from '../secrets/masker.ts';

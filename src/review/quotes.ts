@@ -1,6 +1,6 @@
 import type { FileChange } from '../core/diff.ts';
 import { decodeBytes } from '../core/encoding.ts';
-import type { Finding } from '../core/finding.ts';
+import type { Finding } from '../core/report.ts';
 import type { Files } from '../git/types.ts';
 import type { Masker } from '../secrets/masker.ts';
 import { projectPath } from '../tools/paths.ts';

@@ -1,5 +1,5 @@
 import { isTimeout, messageOf } from '../core/errors.ts';
-import type { Finding } from '../core/finding.ts';
+import type { Finding } from '../core/report.ts';
 import { addUsage, type CheckResult, NO_USAGE, type Report } from '../core/report.ts';
 import { count } from '../core/text.ts';
 import { effortOf } from '../rules/settings.ts';

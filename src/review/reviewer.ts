@@ -1,10 +1,8 @@
-import { type Finding, isProven } from '../core/finding.ts';
 import { fence, prompt } from '../core/prompts.ts';
-import { addUsage, NO_USAGE, type Usage } from '../core/report.ts';
+import { addUsage, type Finding, isProven, NO_USAGE, type Usage } from '../core/report.ts';
 import type { Packet } from '../core/run.ts';
 import { clip } from '../core/text.ts';
-import { refusal, type Tool, type ToolResult } from '../core/tool.ts';
-import { jsonSchemaOf } from '../model/tool.ts';
+import { jsonSchemaOf, refusal, type Tool, type ToolResult } from '../core/tool.ts';
 import type { Effort, Fault, Provider } from '../model/types.ts';
 import { type Coverage, examine, type PlacedClaim } from './evidence.ts';
 import { reviewerFinding } from './findings.ts';

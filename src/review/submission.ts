@@ -1,7 +1,6 @@
 import * as z from 'zod';
-import { BrowserStep, CATEGORIES, SEVERITIES } from '../core/finding.ts';
 import { prompt } from '../core/prompts.ts';
-import { Requirement } from '../core/report.ts';
+import { BrowserStep, CATEGORIES, Requirement, SEVERITIES } from '../core/report.ts';
 
 const words = z.string().trim().min(1);
 const score = z.number().min(1).max(5);

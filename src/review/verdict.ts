@@ -1,5 +1,4 @@
-import { type Finding, isProven, SEVERITIES, stands } from '../core/finding.ts';
-import { type CheckResult, Report } from '../core/report.ts';
+import { type CheckResult, type Finding, isProven, Report, SEVERITIES, stands } from '../core/report.ts';
 import { count } from '../core/text.ts';
 import type { Policy } from '../rules/load.ts';
 import { applyDismissals } from './findings.ts';

@@ -1,19 +1,26 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { homeOf } from '../core/environment.ts';
-import { cargoSources } from './dependencies/cargo.ts';
-import { importFolders } from './dependencies/editable.ts';
+import { findProgram, isWithin } from '../core/paths.ts';
 import { activeEnvironmentAt } from './dependencies/installation.ts';
 import { mountDependencies } from './dependencies/mount.ts';
-import { usePrivatePnpmStore } from './dependencies/pnpm.ts';
-import { pythonEnvironments } from './dependencies/python.ts';
+import { importFolders } from './dependencies/python.ts';
+import { cargoSources, usePrivatePnpmStore } from './dependencies/registries.ts';
 import { activate, confinedEnvironment } from './environment.ts';
-import { hidingMounts, type Mount, mountArguments, readOnlyMounts, writePlaceholders } from './mounts.ts';
-import { findProgram, isWithin } from './paths.ts';
+import {
+  hidingMounts,
+  listeningSockets,
+  type Mount,
+  mountArguments,
+  privateFolders,
+  readOnlyMounts,
+  systemMounts,
+  systemSecrets,
+  writePlaceholders,
+} from './mounts.ts';
 import { openPortBridge } from './ports.ts';
 import { ISOLATION } from './probe.ts';
-import { listeningSockets, privateFolders, systemMounts, systemSecrets } from './system.ts';
-import { findToolchains, networkFiles } from './toolchains.ts';
+import { findToolchains, grantedPaths } from './toolchains.ts';
 import type { Confinement, Installation, SandboxHost } from './types.ts';
 
 /** Confines commands to the system folders, the user's toolchains, and the copy, mounted at the repository's path. */
@@ -25,7 +32,7 @@ export async function openBubblewrap(host: SandboxHost, installed: Installation)
   // A container's user may have no home folder, in which case HOME is `/`.
   const home = homeOf(host.env) === '/' ? '/home/sandbox' : homeOf(host.env);
   const system = systemMounts();
-  const toolchains = findToolchains(root, pythonEnvironments(installed), host.env);
+  const toolchains = findToolchains(host, installed);
   const secrets = [...systemSecrets(), ...privateFolders(host)];
   const bridge =
     settings.ports.length > 0 && !settings.network ? await openPortBridge(settings.ports, host.folder) : null;
@@ -43,11 +50,7 @@ export async function openBubblewrap(host: SandboxHost, installed: Installation)
       };
       const scratch = [privateMount('tmp', '/tmp'), privateMount('var-tmp', '/var/tmp'), privateMount('home', home)];
       const registries = installing ? [] : cargoSources(toolchains.logins, privateDir);
-      const granted = [
-        ...settings.paths,
-        ...(online ? networkFiles(host.env) : []),
-        ...(installing ? toolchains.logins : []),
-      ];
+      const granted = grantedPaths(host, copyPaths, toolchains);
       const imports = importFolders(host, copyPaths, { rootIsCopy: true }).map((path) => join(root, path));
       const env = {
         ...activate(confinedEnvironment(host, copyPaths), activeEnvironmentAt(root, copyPaths.installation), imports),

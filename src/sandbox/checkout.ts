@@ -28,7 +28,7 @@ async function checkoutWithSubmodules(
 ): Promise<void> {
   await source.trees.checkout(tree, folder);
   if (!existsSync(join(folder, '.gitmodules'))) return;
-  for (const { path, commit } of await submodulesOf(source.trees, tree)) {
+  for (const [path, commit] of await submodulesOf(source.trees, tree)) {
     const root = join(source.repository.root, path);
     if (!existsSync(join(root, '.git'))) continue;
     const repository = await repositoryAt(root, source.repository.env);
@@ -41,17 +41,12 @@ async function checkoutWithSubmodules(
   }
 }
 
-/** `Files.list` omits submodules, so they are the paths in a diff from the empty tree that it does not list. */
-async function submodulesOf(trees: Trees, tree: TreeId): Promise<{ path: string; commit: string }[]> {
-  const empty = await trees.empty();
+/** The commit of each submodule, by path. They are the paths in a diff from the empty tree that `Files.list` omits. */
+async function submodulesOf(trees: Trees, tree: TreeId): Promise<Map<string, string>> {
   const files = new Set(await trees.files(tree).list());
-  const found = [];
-  for (const path of (await trees.changedPaths(empty, tree)).filter((entry) => !files.has(entry))) {
-    const patch = await trees.diff(empty, await trees.withPathsFrom(empty, tree, [path]));
-    const commit = /^\+Subproject commit ([0-9a-f]+)$/m.exec(patch.toString())?.[1];
-    if (commit) found.push({ path, commit });
-  }
-  return found;
+  const paths = await trees.changedPaths(await trees.empty(), tree);
+  const submodules = paths.filter((path) => !files.has(path));
+  return trees.idsAt(tree, submodules);
 }
 
 const AUTHOR = { NAME: 'sreview', EMAIL: 'sreview@example.invalid', DATE: '2000-01-01T00:00:00Z' };

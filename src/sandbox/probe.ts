@@ -1,16 +1,10 @@
 import { existsSync } from 'node:fs';
 import type { Env } from '../core/environment.ts';
+import { findProgram, textOf } from '../core/paths.ts';
 import { complaintOf, runToEnd } from '../core/subprocess.ts';
-import { mountArguments } from './mounts.ts';
-import { findProgram, textOf } from './paths.ts';
+import { mountArguments, systemMounts } from './mounts.ts';
 import { tryRuntime } from './runtime.ts';
-import { systemMounts } from './system.ts';
-import type { Sandbox } from './types.ts';
-
-export interface SandboxSupport {
-  kind: Sandbox['kind'];
-  advice: string | null;
-}
+import type { SandboxSupport } from './types.ts';
 
 /** Gives the sandbox its own namespaces, drops privileges and the terminal, and ends it when sreview exits. */
 export const ISOLATION = [
@@ -28,7 +22,9 @@ export async function probeSandbox(env: Env): Promise<SandboxSupport> {
   }
   const failure = await tryBubblewrap(program, []);
   if (failure === null) return { kind: 'bubblewrap', advice: null };
-  return unavailable(`bubblewrap cannot start (${failure}). ${remedyFor(machineFacts(env))}`);
+  const container = ['/.dockerenv', '/run/.containerenv'].some(existsSync) || 'KUBERNETES_SERVICE_HOST' in env;
+  const appArmor = textOf('/proc/sys/kernel/apparmor_restrict_unprivileged_userns').trim() === '1';
+  return unavailable(`bubblewrap cannot start (${failure}). ${remedyFor({ container, appArmor })}`);
 }
 
 async function probeMac(env: Env): Promise<SandboxSupport> {
@@ -61,13 +57,6 @@ export function remedyFor({ container, appArmor }: { container: boolean; appArmo
     );
   }
   return 'It needs user namespaces: check the sysctls user.max_user_namespaces and kernel.unprivileged_userns_clone.';
-}
-
-function machineFacts(env: Env): { container: boolean; appArmor: boolean } {
-  return {
-    container: ['/.dockerenv', '/run/.containerenv'].some(existsSync) || 'KUBERNETES_SERVICE_HOST' in env,
-    appArmor: textOf('/proc/sys/kernel/apparmor_restrict_unprivileged_userns').trim() === '1',
-  };
 }
 
 const unavailable = (advice: string): SandboxSupport => ({ kind: 'unavailable', advice });

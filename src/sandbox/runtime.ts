@@ -5,17 +5,15 @@ import type { SandboxRuntimeConfig } from '@anthropic-ai/sandbox-runtime';
 import pLimit from 'p-limit';
 import { type Env, homeOf } from '../core/environment.ts';
 import { messageOf } from '../core/errors.ts';
+import { crossesLink, isTaken, isWithin } from '../core/paths.ts';
 import { complaintOf, runToEnd } from '../core/subprocess.ts';
-import { cargoSources } from './dependencies/cargo.ts';
 import { copyDependencies } from './dependencies/copy.ts';
 import { cacheIn } from './dependencies/installation.ts';
-import { usePrivatePnpmStore } from './dependencies/pnpm.ts';
 import { pythonEnvironments } from './dependencies/python.ts';
+import { cargoSources, usePrivatePnpmStore } from './dependencies/registries.ts';
 import { confinedEnvironment } from './environment.ts';
-import { readOnlyMounts } from './mounts.ts';
-import { crossesLink, isTaken, isWithin } from './paths.ts';
-import { privateFolders } from './system.ts';
-import { findToolchains, networkFiles } from './toolchains.ts';
+import { privateFolders, readOnlyMounts } from './mounts.ts';
+import { findToolchains, grantedPaths } from './toolchains.ts';
 import type { Confinement, Installation, SandboxHost } from './types.ts';
 
 interface RuntimePolicy {
@@ -37,7 +35,7 @@ const oneAtATime = pLimit(1);
 export function openRuntime(host: SandboxHost, installed: Installation): Confinement {
   const { settings } = host;
   const copyInto = copyDependencies(host);
-  const toolchains = findToolchains(host.repository.root, pythonEnvironments(installed), host.env);
+  const toolchains = findToolchains(host, installed);
 
   return {
     async prepare(copyPaths) {
@@ -52,11 +50,7 @@ export function openRuntime(host: SandboxHost, installed: Installation): Confine
       for (const path of [home, tmp, ...(installing ? caches.map(({ source }) => source) : [])]) {
         mkdirSync(path, { recursive: true });
       }
-      const granted = [
-        ...settings.paths,
-        ...(online ? networkFiles(host.env) : []),
-        ...(installing ? toolchains.logins : []),
-      ];
+      const granted = grantedPaths(host, copyPaths, toolchains);
       const exposed = [
         ...readOnlyMounts([...toolchains.programs, ...granted]),
         ...(installing ? [] : cargoSources(toolchains.logins, privateDir)),

@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
 import { type Env, homeOf } from '../core/environment.ts';
-import { isVirtualEnvironment } from './dependencies/installation.ts';
-import { entriesOf, isFolder, isWithin, realPath, searchPath, textOf } from './paths.ts';
+import { entriesOf, isFolder, isWithin, realPath, searchPath, textOf } from '../core/paths.ts';
+import { pythonEnvironments } from './dependencies/python.ts';
+import type { CopyPaths, Installation, SandboxHost } from './types.ts';
 
 /** The paths that a sandbox must expose for the user's development tools to run. */
 export interface Toolchains {
@@ -27,7 +28,7 @@ const PREFIX_MARKS = [
 const PREFIX_LOGINS = ['etc/npmrc', 'pip.conf', '.condarc', 'conf/settings.xml'];
 
 /** Finds toolchains by the PATH, by their own variables and in their usual places. Runs none of them. */
-export function findToolchains(root: string, environments: string[], env: Env): Toolchains {
+export function findToolchains({ repository: { root }, env }: SandboxHost, installed: Installation): Toolchains {
   const home = homeOf(env);
   const at = (variable: string, ...usual: string[]): string => {
     const value = env[variable]?.split(delimiter)[0];
@@ -45,7 +46,7 @@ export function findToolchains(root: string, environments: string[], env: Env): 
   const programFolders = [
     ...searchPath(env.PATH),
     dirname(process.execPath),
-    ...environments.flatMap((folder) => [join(folder, 'bin'), ...interpreterFolders(folder)]),
+    ...pythonEnvironments(installed).flatMap((folder) => [join(folder, 'bin'), ...interpreterFolders(folder)]),
   ];
   const personal = [root, ...[home, realPath(home) ?? home].flatMap((folder) => [folder, join(folder, '.local')])];
   const isBroad = (path: string): boolean => personal.some((folder) => isWithin(folder, path));
@@ -90,8 +91,21 @@ export function findToolchains(root: string, environments: string[], env: Env): 
   return { programs: programs.filter(outside), caches: caches.filter(outside), logins: logins.filter(existsSync) };
 }
 
+/** What a copy's commands may read even if it is otherwise hidden. */
+export function grantedPaths(
+  { settings, env }: SandboxHost,
+  { installing }: CopyPaths,
+  { logins }: Toolchains,
+): string[] {
+  return [
+    ...settings.paths,
+    ...(installing || settings.network ? networkFiles(env) : []),
+    ...(installing ? logins : []),
+  ];
+}
+
 /** The DNS settings and CA certificates that a command with network access needs. */
-export function networkFiles(env: Env): string[] {
+function networkFiles(env: Env): string[] {
   const variables =
     /^(SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|.*_CA_BUNDLE|PIP_CERT|NPM_CONFIG_CAFILE|CARGO_HTTP_CAINFO)$/i;
   const named = Object.entries(env).flatMap(([name, value]) => (variables.test(name) ? searchPath(value) : []));
@@ -101,7 +115,6 @@ export function networkFiles(env: Env): string[] {
 
 /** Where the Python behind a virtual environment lives. */
 function interpreterFolders(environment: string): string[] {
-  if (!isVirtualEnvironment(environment)) return [];
   return [...(textOf(join(environment, 'pyvenv.cfg')).match(/(?<=^home *= *)\/.*\S/m) ?? [])];
 }
 

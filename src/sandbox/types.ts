@@ -36,11 +36,14 @@ export interface SandboxSettings {
   paths: string[];
 }
 
-export interface Sandbox {
+export interface SandboxSupport {
   /** `none`: the user chose to run unconfined. `unavailable`: no sandbox works here, and commands run unconfined. */
   kind: 'bubblewrap' | 'sandbox-runtime' | 'none' | 'unavailable';
   /** With `unavailable`, why, and how to get a sandbox. */
   advice: string | null;
+}
+
+export interface Sandbox extends SandboxSupport {
   /** Throws CopyError where the copy's own code cannot be made the code that runs. */
   openCopy(tree: TreeId): Promise<Copy>;
   /**

@@ -18,8 +18,6 @@ export interface SecretMatch {
 export interface Masker {
   /** Replaces secrets with masks, and remembers them. The number of lines stays the same. */
   mask(text: string): Promise<string>;
-  /** The secrets that are certain enough to report. A private key counts once. */
-  find(text: string): Promise<{ line: number; kind: string }[]>;
   /** Every match, certain or not, in order. The values are remembered. */
   survey(text: string): Promise<SecretMatch[]>;
   /** Masks only the values that are already known. */
@@ -84,7 +82,6 @@ export function createMasker(known: string[]): Masker {
   return {
     survey,
     mask: async (text) => applyMasks(text, await scan(text)),
-    find: async (text) => toReport(await survey(text)),
     hideKnown: (text) => applyMasks(text, []),
     restore(text, original) {
       let whole = true;

@@ -13,7 +13,7 @@ const Envelope = z.object({ version: z.literal(1), checksum: z.string(), json: z
 export interface Cache {
   /** A damaged entry is a miss. */
   get<Value>(key: string, schema: z.ZodType<Value>): Value | null;
-  /** Never throws: a review is worth more than its copy. */
+  /** Never throws, so that a failed write does not lose the review. */
   set(key: string, value: unknown): void;
 }
 

@@ -1,7 +1,9 @@
-import { mkdirSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { mkdirSync, rmSync, statSync } from 'node:fs';
+import { dirname } from 'node:path';
 import type * as z from 'zod';
+import { orElse } from '../core/errors.ts';
 import { writeAtomically } from '../core/files.ts';
+import { pathsIn, textOf } from '../core/paths.ts';
 
 /** Only the user can read it. */
 export function writePrivately(file: string, content: string | Uint8Array, mode = 0o600): void {
@@ -11,19 +13,7 @@ export function writePrivately(file: string, content: string | Uint8Array, mode 
 
 /** Null for a missing or damaged file. */
 export function readStored<Value>(file: string, schema: z.ZodType<Value>): Value | null {
-  try {
-    return schema.parse(JSON.parse(readFileSync(file, 'utf8')));
-  } catch {
-    return null;
-  }
-}
-
-export function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch {
-    return [];
-  }
+  return orElse(() => schema.parse(JSON.parse(textOf(file))), null);
 }
 
 export interface StoredFile {
@@ -34,8 +24,7 @@ export interface StoredFile {
 
 /** Another run may be deleting these at the same moment. */
 export function entriesIn(folder: string): StoredFile[] {
-  return namesIn(folder).flatMap((name) => {
-    const path = join(folder, name);
+  return pathsIn(folder).flatMap((path) => {
     const stats = statSync(path, { throwIfNoEntry: false });
     return stats ? [{ path, bytes: stats.size, modifiedMs: stats.mtimeMs }] : [];
   });

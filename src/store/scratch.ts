@@ -1,8 +1,9 @@
-import { readFileSync, readlinkSync } from 'node:fs';
+import { readlinkSync } from 'node:fs';
 import { chmod, lstat, mkdtemp, readdir, realpath, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Env, tempFolderOf } from '../core/environment.ts';
-import { messageOf, systemCodeOf, UsageError } from '../core/errors.ts';
+import { messageOf, orElse, systemCodeOf, UsageError } from '../core/errors.ts';
+import { textOf } from '../core/paths.ts';
 
 export interface Scratch {
   folder: string;
@@ -87,20 +88,12 @@ function isRunning(pid: number, start: string): boolean {
 
 /** Null where there is no /proc. */
 function statusOf(pid: number): { state?: string; start?: string } | null {
-  try {
-    const stat = readFileSync(`/proc/${pid}/stat`, 'latin1');
-    // The program's name comes first, in brackets, and may itself hold any character.
-    const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-    return { state: fields[0], start: fields[19] };
-  } catch {
-    return null;
-  }
+  const stat = textOf(`/proc/${pid}/stat`);
+  // The program's name comes first, in brackets, and may itself hold any character.
+  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  return stat === '' ? null : { state: fields[0], start: fields[19] };
 }
 
 function pidNamespace(): string {
-  try {
-    return readlinkSync('/proc/self/ns/pid').replace(/\D/g, '');
-  } catch {
-    return UNKNOWN;
-  }
+  return orElse(() => readlinkSync('/proc/self/ns/pid').replace(/\D/g, ''), UNKNOWN);
 }

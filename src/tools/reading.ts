@@ -3,9 +3,8 @@ import { decodeBytes, looksBinary } from '../core/encoding.ts';
 import { messageOf } from '../core/errors.ts';
 import { prompt } from '../core/prompts.ts';
 import { clip } from '../core/text.ts';
-import { refusal, type Tool, type ToolResult } from '../core/tool.ts';
+import { defineTool, refusal, type Tool, type ToolResult } from '../core/tool.ts';
 import type { Files } from '../git/types.ts';
-import { defineTool } from '../model/tool.ts';
 import type { Masker } from '../secrets/masker.ts';
 import { outsideProject, projectPath } from './paths.ts';
 

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { locateOptional } from '../../src/core/optional.ts';
+import { locateOptional } from '../../src/core/package.ts';
 import { scratchFolder, writeFiles } from '../support/repository.ts';
 
 function locate(home, shelf) {

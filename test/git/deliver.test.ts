@@ -2,8 +2,7 @@ import { chmodSync, existsSync, readdirSync, readlinkSync, rmSync, statSync, sym
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { UsageError } from '../../src/core/errors.ts';
-import { applyToWorkingTree, checkBranchName, commitToBranch } from '../../src/git/deliver.ts';
-import { writeAll } from '../../src/git/file-writes.ts';
+import { applyToWorkingTree, checkBranchName, commitToBranch, writeAll } from '../../src/git/deliver.ts';
 import { makeProject, numbered } from '../support/project.ts';
 import { makeRepository, scratchFolder, writeFiles } from '../support/repository.ts';
 

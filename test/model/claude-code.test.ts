@@ -1,8 +1,8 @@
 import { chmodSync, existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { NEEDED_FLAGS } from '../../src/model/claude-code/command.ts';
-import { openProvider } from '../../src/model/provider.ts';
+import { NEEDED_FLAGS } from '../../src/model/claude-code/process.ts';
+import { openProvider } from '../../src/model/models.ts';
 import { available, hasBubblewrap } from '../support/programs.ts';
 import { makeRepository, scratchFolder, writeFiles } from '../support/repository.ts';
 import { conversationWith, look, providerOptions, submit } from './conversation.ts';

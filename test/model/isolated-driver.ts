@@ -4,7 +4,7 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { openProvider } from '../../src/model/provider.ts';
+import { openProvider } from '../../src/model/models.ts';
 import { FAKE_KEY, startFakeModel } from '../support/fake-model.ts';
 import { conversationWith, providerOptions } from './conversation.ts';
 import { startProxy } from './proxy-server.ts';

@@ -1,5 +1,5 @@
 import { onTestFinished, vi } from 'vitest';
-import { openProvider } from '../../src/model/provider.ts';
+import { openProvider } from '../../src/model/models.ts';
 import { startFakeModel } from '../support/fake-model.ts';
 import { conversationWith, providerOptions } from './conversation.ts';
 

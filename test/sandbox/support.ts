@@ -4,10 +4,10 @@ import { chmodSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
+import { findProgram } from '../../src/core/paths.ts';
 import { findRepository } from '../../src/git/repository.ts';
 import { openTrees } from '../../src/git/trees.ts';
 import { openSandbox, openSandboxWith } from '../../src/sandbox/open.ts';
-import { findProgram } from '../../src/sandbox/paths.ts';
 import { available, hasBubblewrap } from '../support/programs.ts';
 import { scratchFolder, writeFiles } from '../support/repository.ts';
 

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Output } from '../../src/sandbox/command.ts';
-import { relocate } from '../../src/sandbox/paths.ts';
+import { relocate } from '../../src/sandbox/folders.ts';
 
 test('output reads the same however its bytes were split', () => {
   const read = (...chunks) => {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { secretsIn } from '../../src/secrets/environment.ts';
-import { createMasker } from '../../src/secrets/masker.ts';
+import { createMasker, toReport } from '../../src/secrets/masker.ts';
 import { noise } from '../support/secrets.ts';
 
 const VALUE = noise(32);
@@ -22,6 +22,6 @@ test('words, common passwords, paths and settings are not', () => {
 
 test('a known value is always masked, but reported only if it looks like a secret', async () => {
   const masker = createMasker(['shop-database', VALUE]);
-  expect(await masker.find(`shop-database\n${VALUE}`)).toEqual([{ line: 2, kind: 'credential in use' }]);
+  expect(toReport(await masker.survey(`shop-database\n${VALUE}`))).toEqual([{ line: 2, kind: 'credential in use' }]);
   expect(masker.hideKnown('shop-database')).toMatch(/^\[masked/);
 });

@@ -1,13 +1,13 @@
 import { lintSource } from '@secretlint/core';
 import { rules } from '@secretlint/secretlint-rule-preset-recommend';
 import { describe, expect, test } from 'vitest';
-import { createMasker } from '../../src/secrets/masker.ts';
+import { createMasker, toReport } from '../../src/secrets/masker.ts';
 import { CUES } from '../../src/secrets/secretlint.ts';
 import { githubToken, noise, privateKeyLines } from '../support/secrets.ts';
 
 const MASK = /\[masked:[\da-f]{8}\]/g;
 const masked = async (text) => (await createMasker([]).mask(text)).replace(MASK, '#');
-const find = (text) => createMasker([]).find(text);
+const find = async (text) => toReport(await createMasker([]).survey(text));
 const hex = (length) => Buffer.from(noise(length)).toString('hex').slice(0, length);
 
 /** A value for each alternative of each rule. */

@@ -1,6 +1,6 @@
 import { readdirSync, statSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { RunStore } from '../../src/store/runs.ts';
+import { RunStore } from '../../src/store/store.ts';
 import { aLoopReport, aReport } from '../support/reports.ts';
 import { scratchFolder } from '../support/repository.ts';
 

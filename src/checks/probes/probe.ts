@@ -1,4 +1,4 @@
-import type { AppSession } from '../../browser/session.ts';
+import type { AppSession } from '../../browser/app.ts';
 import type { FileChange } from '../../core/diff.ts';
 import type { Progress } from '../../core/progress.ts';
 import type { CheckResult, PageProblem } from '../../core/report.ts';

@@ -30,13 +30,8 @@ export async function openAnthropic(options: ProviderOptions): Promise<Provider>
     authToken: null,
     ...credentialsIn(env, fetch),
   });
-  return messagesProvider(
-    {
-      client: withCustomHeaders(client, env),
-      credentialsRemedy: 'Check ANTHROPIC_API_KEY, or the token or profile that you use in its place.',
-    },
-    options,
-  );
+  const credentialsRemedy = 'Check ANTHROPIC_API_KEY, or the token or profile that you use in its place.';
+  return messagesProvider({ client: withCustomHeaders(client, env), credentialsRemedy }, options);
 }
 
 function checkBaseUrl(url: string): void {

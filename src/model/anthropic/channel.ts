@@ -1,14 +1,14 @@
+import type { Anthropic } from '@anthropic-ai/sdk';
+import { orElse } from '../../core/errors.ts';
 import { addUsage, NO_USAGE, type Usage } from '../../core/report.ts';
 import { type Channel, createProvider, type Reply, type ToolAnswer } from '../conversation.ts';
-import { cutAtLimit, tooLong } from '../faults.ts';
-import { malformed, type RetryableError, waitToRetry } from '../retry.ts';
-import { LEAST_ROOM, REPLY_TOKENS } from '../size.ts';
+import { cutAtLimit, malformed, type RetryableError, tooLong, waitToRetry } from '../faults.ts';
+import { NO_TOKENS, promptTokens, type Tokens } from '../prices.ts';
+import { LEAST_ROOM, REPLY_TOKENS, tokensFor } from '../size.ts';
 import type { Fault, Provider, ProviderOptions } from '../types.ts';
-import { diagnose, readError } from './errors.ts';
-import { adaptToRejection, type Limits, noLimits } from './limits.ts';
-import { judgeStop } from './messages.ts';
-import { type Client, streamOnce } from './stream.ts';
-import { Transcript } from './transcript.ts';
+import { diagnose, readError, type ServiceError } from './errors.ts';
+import { judgeStop, tokensUsed } from './messages.ts';
+import { type OptionalParameter, Transcript } from './transcript.ts';
 
 export interface Endpoint {
   client: Client;
@@ -19,11 +19,12 @@ export interface Endpoint {
 }
 
 const REPLY_LIMIT_FACTOR = 3;
+const MOST_REPLY_TOKENS = 128_000;
 
 export function messagesProvider(endpoint: Endpoint, options: ProviderOptions): Provider {
   const limitsByModel = new Map<string, Limits>();
   return createProvider(options.signal, (conversation) => {
-    const limits = limitsByModel.get(conversation.model) ?? noLimits();
+    const limits = limitsByModel.get(conversation.model) ?? { without: new Set(), maxTokens: MOST_REPLY_TOKENS };
     limitsByModel.set(conversation.model, limits);
     return new MessagesChannel(new Transcript(conversation), endpoint, limits, options);
   });
@@ -99,5 +100,95 @@ class MessagesChannel implements Channel {
     this.replyTokens = limit * REPLY_LIMIT_FACTOR;
     this.options.progress.note(`The reply was cut at ${limit} tokens. Asking again with more room.`);
     return null;
+  }
+}
+
+/** What an endpoint has been found not to accept for one model. */
+interface Limits {
+  without: Set<OptionalParameter>;
+  maxTokens: number;
+}
+
+const REJECTION_PATTERNS: [OptionalParameter, RegExp][] = [
+  ['cache_control', /cache_control|prompt caching/i],
+  ['output_config', /output_config|effort/i],
+  // A complaint about a thinking block in the history is not about the parameter.
+  ['thinking', /^(?!.*(block|signature)).*(thinking|adaptive)/is],
+];
+
+/**
+ * Updates `limits` if a rejection names an optional parameter or a lower `max_tokens`, and describes the limitation.
+ * `sentWithout` is what the rejected request left out. A concurrent request may have updated `limits` since.
+ */
+function adaptToRejection(
+  limits: Limits,
+  { status, text }: ServiceError,
+  request: Anthropic.MessageStreamParams,
+  sentWithout: ReadonlySet<OptionalParameter>,
+): string | null {
+  if (status !== 400 && status !== 422) return null;
+  const named = REJECTION_PATTERNS.filter(([parameter, words]) => !sentWithout.has(parameter) && words.test(text)).map(
+    ([name]) => name,
+  );
+  for (const parameter of named) limits.without.add(parameter);
+  if (named.length > 0) return `does not take ${named.join(' or ')}`;
+
+  if (!/max_(completion_)?tokens/.test(text) || /context/i.test(text)) return null;
+  const numbers = (text.match(/\b\d{4,6}\b/g) ?? []).map(Number);
+  const ceiling = numbers.find((number) => number < request.max_tokens);
+  if (ceiling === undefined) return null;
+  limits.maxTokens = Math.min(limits.maxTokens, ceiling);
+  return `writes ${ceiling} tokens at most`;
+}
+
+/** What the Claude API, Bedrock and Vertex clients have in common. */
+interface Client {
+  messages: Pick<Anthropic['messages'], 'stream'>;
+}
+
+const isJson = (text: string): boolean => orElse(() => JSON.parse(text), undefined) !== undefined;
+
+type StreamOutcome = { used: Tokens; headers: Headers | undefined } & (
+  | { message: Anthropic.Message; callsAreWhole: boolean }
+  | { error: unknown }
+);
+
+/**
+ * Makes one request. It never throws, so that a failed request's tokens are counted too. If the server reports no
+ * tokens, estimates are used, so that the cost cap still applies.
+ */
+async function streamOnce(
+  client: Client,
+  request: Anthropic.MessageStreamParams,
+  estimatedPrompt: number,
+  signal: AbortSignal,
+  onBegin: () => void,
+): Promise<StreamOutcome> {
+  // The SDK completes a truncated tool input into a plausible object, so the raw text is kept to be checked.
+  const inputs = new Map<number, string>();
+  let used = NO_TOKENS;
+  let characters = 0;
+  const stream = client.messages.stream(request, { signal }).on('streamEvent', (event, snapshot) => {
+    if (event.type === 'message_start') onBegin();
+    used = tokensUsed(snapshot.usage);
+    if (promptTokens(used) === 0) used = { ...used, input: estimatedPrompt };
+    if (event.type !== 'content_block_delta') return;
+    const { delta, index } = event;
+    if (delta.type === 'text_delta') characters += delta.text.length;
+    if (delta.type === 'thinking_delta') characters += delta.thinking.length;
+    if (delta.type !== 'input_json_delta') return;
+    characters += delta.partial_json.length;
+    inputs.set(index, (inputs.get(index) ?? '') + delta.partial_json);
+  });
+  try {
+    const message = await stream.finalMessage();
+    const callsAreWhole = [...inputs.values()].every((input) => input === '' || isJson(input));
+    const output = used.output || tokensFor(characters);
+    return { message, callsAreWhole, used: { ...used, output }, headers: stream.response?.headers };
+  } catch (error) {
+    const headers: Headers | undefined = stream.response?.headers ?? Object(error).headers;
+    // The count of output tokens comes last, so for a broken stream it is estimated from the text received.
+    const output = Math.max(used.output, tokensFor(characters));
+    return { error, used: { ...used, output }, headers };
   }
 }

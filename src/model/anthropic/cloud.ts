@@ -5,15 +5,16 @@ import type * as Bedrock from '@anthropic-ai/bedrock-sdk';
 import type * as Vertex from '@anthropic-ai/vertex-sdk';
 import type * as AwsProviders from '@aws-sdk/credential-providers';
 import type * as AwsFetch from '@smithy/fetch-http-handler';
-import type { AwsCredentialIdentity, AwsCredentialIdentityProvider, Logger } from '@smithy/types';
 import type * as Google from 'google-auth-library';
 import { type Env, homeOf } from '../../core/environment.ts';
 import { UsageError } from '../../core/errors.ts';
 import { createFetch, type Fetch } from '../../core/http.ts';
-import { locateOptional } from '../../core/optional.ts';
+import { locateOptional } from '../../core/package.ts';
 import type { Provider, ProviderOptions } from '../types.ts';
 import { messagesProvider } from './channel.ts';
 import { clientOptions, sdkVariables, withCustomHeaders } from './client.ts';
+
+type AwsProvider = ReturnType<typeof AwsProviders.fromNodeProviderChain>;
 
 const REFRESH_MARGIN_MS = 300_000;
 
@@ -38,22 +39,22 @@ export async function openBedrock(options: ProviderOptions): Promise<Provider> {
     apiKey: env.AWS_BEARER_TOKEN_BEDROCK ?? null,
     providerChainResolver: async () => credentials,
   });
-  return messagesProvider(
-    {
-      client: withCustomHeaders(client, env),
-      credentialsRemedy: 'Check AWS_REGION, and AWS_BEARER_TOKEN_BEDROCK or your AWS credentials.',
-      modelId: (model) => (model.startsWith('claude-') ? `global.anthropic.${model}` : model),
-    },
-    options,
-  );
+  const credentialsRemedy = 'Check AWS_REGION, and AWS_BEARER_TOKEN_BEDROCK or your AWS credentials.';
+  const modelId = (model: string): string => (model.startsWith('claude-') ? `global.anthropic.${model}` : model);
+  return messagesProvider({ client: withCustomHeaders(client, env), credentialsRemedy, modelId }, options);
 }
 
-function awsCredentials(load: NodeJS.Require, env: Env, fetch: Fetch, logger?: Logger): AwsCredentialIdentityProvider {
+function awsCredentials(
+  load: NodeJS.Require,
+  env: Env,
+  fetch: Fetch,
+  logger: Bedrock.ClientOptions['logger'],
+): AwsProvider {
   const { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey, AWS_SESSION_TOKEN } = env;
   if (accessKeyId && secretAccessKey) {
     return async () => ({ accessKeyId, secretAccessKey, sessionToken: AWS_SESSION_TOKEN });
   }
-  let cached: AwsCredentialIdentity | undefined;
+  let cached: Awaited<ReturnType<AwsProvider>> | undefined;
   return async () => {
     if (cached?.expiration && cached.expiration.getTime() > Date.now() + REFRESH_MARGIN_MS) return cached;
     const { fromNodeProviderChain }: typeof AwsProviders = load('@aws-sdk/credential-providers');
@@ -93,14 +94,9 @@ export async function openVertex(options: ProviderOptions): Promise<Provider> {
     projectId: env.ANTHROPIC_VERTEX_PROJECT_ID ?? null,
     googleAuth: googleAuth(load('google-auth-library'), env, fetch),
   });
-  return messagesProvider(
-    {
-      client: withCustomHeaders(client, env),
-      credentialsRemedy:
-        'Check ANTHROPIC_VERTEX_PROJECT_ID, and run `gcloud auth application-default login` or set GOOGLE_APPLICATION_CREDENTIALS.',
-    },
-    options,
-  );
+  const credentialsRemedy =
+    'Check ANTHROPIC_VERTEX_PROJECT_ID, and run `gcloud auth application-default login` or set GOOGLE_APPLICATION_CREDENTIALS.';
+  return messagesProvider({ client: withCustomHeaders(client, env), credentialsRemedy }, options);
 }
 
 /** Application Default Credentials, with the two steps that look for a file reading `env`. */

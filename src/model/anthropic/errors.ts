@@ -1,8 +1,7 @@
 import * as z from 'zod';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import { CERTIFICATE_REMEDY, type TransportError, transportErrorIn } from '../../core/http.ts';
-import { quoted, tooLong } from '../faults.ts';
-import { type RetryableError, retryable, TRANSIENT_TRIES } from '../retry.ts';
+import { quoted, type RetryableError, retryable, TRANSIENT_TRIES, tooLong } from '../faults.ts';
 import type { Fault } from '../types.ts';
 
 /** Read by shape and not by class, because the Bedrock and Vertex packages bring their own copy of the SDK. */

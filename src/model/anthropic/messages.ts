@@ -1,7 +1,6 @@
 // Content blocks, token counts and stop reasons of the Messages API, which Claude Code also uses.
-import { quoted, tooLong } from '../faults.ts';
+import { malformed, quoted, type RetryableError, tooLong } from '../faults.ts';
 import type { Tokens } from '../prices.ts';
-import { malformed, type RetryableError } from '../retry.ts';
 import type { Fault } from '../types.ts';
 
 /** The service rejects a text block that is blank. */

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { AnthropicConfig } from '@anthropic-ai/sdk/core/credentials';
 import * as z from 'zod';
 import { type Env, homeOf } from '../../core/environment.ts';
-import { describeIssues } from '../tool.ts';
+import { describeIssues } from '../../core/tool.ts';
 
 const Text = z
   .string()

@@ -1,24 +1,74 @@
+import { JSONRPCMessageSchema } from '@modelcontextprotocol/sdk/types.js';
+import * as z from 'zod';
 import { unlessAborted } from '../../core/async.ts';
+import { orElse } from '../../core/errors.ts';
 import { diagnose } from '../anthropic/errors.ts';
 import { type Stop, tokensUsed } from '../anthropic/messages.ts';
 import type { ToolCall } from '../conversation.ts';
-import { quoted } from '../faults.ts';
+import { LONGEST_WAIT_MS, quoted, type RetryableError } from '../faults.ts';
 import { NO_TOKENS, type Tokens } from '../prices.ts';
-import { LONGEST_WAIT_MS, type RetryableError } from '../retry.ts';
 import type { Conversation, Fault } from '../types.ts';
-import { type ClientEvent, readEvent } from './events.ts';
 import type { ClientProcess } from './process.ts';
 import type { ToolServer } from './tool-server.ts';
 
-/** How one request of the client's ended. `stop` is null if its stream broke. */
+const Counts = z.record(z.string(), z.unknown());
+
+const StreamEvent = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('message_start'), message: z.object({ usage: Counts.catch({}) }) }),
+  z.object({
+    type: z.literal('message_delta'),
+    delta: z.object({
+      stop_reason: z.string().nullable(),
+      stop_sequence: z.string().nullish(),
+      stop_details: z.object({ category: z.string().nullish() }).nullish(),
+    }),
+    usage: Counts.catch({}),
+  }),
+  z.object({ type: z.literal('message_stop') }),
+]);
+
+const Call = z.object({ type: z.literal('tool_use'), id: z.string(), name: z.string(), input: z.unknown() });
+
+const ClientEvent = z.union([
+  z.object({ type: z.literal('stream_event'), event: StreamEvent }).transform(({ event }) => event),
+  z
+    .object({ type: z.literal('assistant'), message: z.object({ content: z.array(Call.nullable().catch(null)) }) })
+    .transform(({ message }) => ({ type: 'calls' as const, calls: message.content.filter((call) => call !== null) })),
+  z
+    .object({ subtype: z.literal('init'), tools: z.array(z.string()) })
+    .transform(({ tools }) => ({ type: 'init' as const, tools })),
+  z
+    .object({
+      subtype: z.literal('api_retry'),
+      retry_delay_ms: z.number(),
+      error_status: z.number().nullish(),
+      error: z.string().catch(''),
+    })
+    .transform((retry) => ({ type: 'retry' as const, ...retry })),
+  z.object({
+    type: z.literal('result'),
+    // `subtype` says "success" for a failed login too.
+    is_error: z.boolean(),
+    result: z.string().catch(''),
+    api_error: z.string().catch(''),
+    api_error_status: z.number().nullable().catch(null),
+  }),
+  z.object({
+    type: z.literal('control_request'),
+    request_id: z.string(),
+    request: z.object({ message: JSONRPCMessageSchema.optional().catch(undefined) }),
+  }),
+]);
+type ClientEvent = z.infer<typeof ClientEvent>;
+
+/** One line of the client's output, or null for a line that sreview does not use. */
+function readEvent(line: string): ClientEvent | null {
+  return orElse(() => ClientEvent.parse(JSON.parse(line)), null);
+}
+
+/** How one request of the client's ended. `stop` is null if its stream broke. An `idle` client waits for a message. */
 export type ClientOutcome =
-  | {
-      stop: Stop | null;
-      calls: ToolCall[] /** The client has ended its turn and waits for a message. */;
-      idle: boolean;
-    }
-  | { retry: RetryableError; seconds: number }
-  | Fault;
+  { stop: Stop | null; calls: ToolCall[]; idle: boolean } | { retry: RetryableError; seconds: number } | Fault;
 
 const LOGIN_REMEDY = 'Run `claude` and sign in, then run sreview again.';
 

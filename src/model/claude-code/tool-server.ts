@@ -9,7 +9,7 @@ import {
 import { VERSION } from '../../core/package.ts';
 import { prompt } from '../../core/prompts.ts';
 import type { Tool } from '../../core/tool.ts';
-import { SERVER } from './command.ts';
+import { SERVER } from './process.ts';
 
 /** The client replaces a larger result with a file name. This is the highest limit that it accepts. */
 const LARGEST_RESULT = { 'anthropic/maxResultSizeChars': 500_000 };
@@ -55,12 +55,12 @@ export async function serveTools(tools: Tool[], send: (message: object) => void)
   const respond = (response: object): void => send({ type: 'control_response', response });
   const succeed = (requestId: string | undefined, message: JSONRPCMessage): void =>
     respond({ subtype: 'success', request_id: requestId, response: { mcp_response: message } });
-  const wrappers = new Map<unknown, string>();
+  const requestIds = new Map<unknown, string>();
   const transport: Transport = {
     async start(): Promise<void> {},
     async close(): Promise<void> {},
     async send(message: JSONRPCMessage): Promise<void> {
-      if ('id' in message) succeed(wrappers.get(message.id), message);
+      if ('id' in message) succeed(requestIds.get(message.id), message);
     },
   };
   await server.connect(transport);
@@ -72,7 +72,7 @@ export async function serveTools(tools: Tool[], send: (message: object) => void)
         respond({ subtype: 'error', request_id: requestId, error: 'Only MCP messages are answered.' });
         return;
       }
-      if ('id' in message) wrappers.set(message.id, requestId);
+      if ('id' in message) requestIds.set(message.id, requestId);
       else succeed(requestId, { jsonrpc: '2.0', id: 0, result: {} });
       transport.onmessage?.(message);
     },

@@ -1,7 +1,6 @@
 // SARIF, GitLab, rdjson and annotations can only list problems, and an empty list reads as a pass.
 // So whatever keeps a review from passing is turned into an entry here, once for all of them.
-import type { Finding } from '../../core/finding.ts';
-import type { LoopReport, Report } from '../../core/report.ts';
+import type { Finding, LoopReport, Report } from '../../core/report.ts';
 import { count, digest } from '../../core/text.ts';
 import { manyLines, oneLine } from '../inert.ts';
 import { code, line, paragraphs, prose } from '../markdown/escape.ts';

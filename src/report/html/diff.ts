@@ -1,6 +1,13 @@
 import type { DiffLine, FileChange, Hunk } from '../../core/diff.ts';
-import { type BrowserStep, type CommandOutcome, type Finding, type Repro, stands } from '../../core/finding.ts';
-import type { FileReport, Report } from '../../core/report.ts';
+import {
+  type BrowserStep,
+  type CommandOutcome,
+  type FileReport,
+  type Finding,
+  type Report,
+  type Repro,
+  stands,
+} from '../../core/report.ts';
 import { count } from '../../core/text.ts';
 import { claimsProof, locationOf } from '../wording.ts';
 import { badge, block, type Content, html, type Markup, output, proseMarkup, type Tone, terms } from './markup.ts';

@@ -1,5 +1,5 @@
-import { type Finding, stands } from '../../core/finding.ts';
 import type { CheckResult, LoopReport, Report } from '../../core/report.ts';
+import { type Finding, stands } from '../../core/report.ts';
 import { count } from '../../core/text.ts';
 import { verbatim } from '../inert.ts';
 import {

@@ -1,4 +1,4 @@
-import { type CommandOutcome, describeStep, type Finding, type Repro } from '../../core/finding.ts';
+import { type CommandOutcome, describeStep, type Finding, type Repro } from '../../core/report.ts';
 import { manyLines, oneLine, verbatim } from '../inert.ts';
 import { claimsProof, describeExit, excerpt, HELD, linesOf, locationOf, PROOF_WORDS, tagsOf } from '../wording.ts';
 import { code, codeBlock, folded, line, paragraphs, prose } from './escape.ts';

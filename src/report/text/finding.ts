@@ -1,4 +1,4 @@
-import { type CommandOutcome, describeStep, type Finding, isProven, type Repro } from '../../core/finding.ts';
+import { type CommandOutcome, describeStep, type Finding, isProven, type Repro } from '../../core/report.ts';
 import { oneLine, verbatim } from '../inert.ts';
 import { claimsProof, describeExit, HELD, linesOf, locationOf, PROOF_WORDS, tagsOf } from '../wording.ts';
 import { indent, spaced, type TextLayout, type TextLines } from './layout.ts';

@@ -1,5 +1,4 @@
-import { stands } from '../../core/finding.ts';
-import type { CheckResult, LoopReport, LoopRound, Report } from '../../core/report.ts';
+import { type CheckResult, type LoopReport, type LoopRound, type Report, stands } from '../../core/report.ts';
 import { oneLine, verbatim } from '../inert.ts';
 import {
   chosenRound,

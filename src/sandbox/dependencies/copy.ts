@@ -1,11 +1,10 @@
 import { mkdirSync, mkdtempSync, readlinkSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
+import { crossesLink, entriesOf, isFolder } from '../../core/paths.ts';
 import { runToEnd, SYSTEM_ENV } from '../../core/subprocess.ts';
 import { activate } from '../environment.ts';
-import { cloneAs, cloneInto } from '../folders.ts';
-import { crossesLink, entriesOf, isFolder, type Move, relocate, relocateFile } from '../paths.ts';
+import { cloneAs, cloneInto, type Move, relocate, relocateFile } from '../folders.ts';
 import type { CopyPaths, Dependency, Environment, SandboxHost } from '../types.ts';
-import { importFolders } from './editable.ts';
 import {
   activeEnvironmentAt,
   dependenciesFor,
@@ -13,7 +12,7 @@ import {
   isVirtualEnvironment,
   outerEnvironmentIn,
 } from './installation.ts';
-import { copyEnvironment } from './python.ts';
+import { copyEnvironment, importFolders } from './python.ts';
 
 /** Dependencies copied in, for where nothing can be mounted. Paths inside them are rewritten to point at the copy. */
 export interface CopiedDependencies {
@@ -78,7 +77,7 @@ export function copyDependencies(host: SandboxHost): (copyPaths: CopyPaths) => P
       } else await cloneAs(destination, source);
     }
     if (outer) await copyEnvironment(outerEnvironmentIn(privateDir, outer), outer.source, options);
-    const stamp = await stampAfterNow(privateDir);
+    const stamp = await writeTimestamp(privateDir);
 
     return {
       placed: dependencies.map(({ path }) => path),
@@ -100,7 +99,7 @@ export function copyDependencies(host: SandboxHost): (copyPaths: CopyPaths) => P
 }
 
 /** Writes a file whose timestamp is older than anything that a command writes afterwards. */
-async function stampAfterNow(privateDir: string): Promise<string> {
+async function writeTimestamp(privateDir: string): Promise<string> {
   const stamp = join(privateDir, 'stamp');
   writeFileSync(stamp, '');
   // File times advance in ticks of up to 10 ms.

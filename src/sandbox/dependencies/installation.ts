@@ -3,9 +3,9 @@ import { copyFile } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { fromByteString } from '../../core/encoding.ts';
 import type { Env } from '../../core/environment.ts';
+import { crossesLink, entriesOf, isFolder, isTaken, isWithin, realPath, searchPath } from '../../core/paths.ts';
 import { repositoryAt, userGit } from '../../git/repository.ts';
 import type { Repository } from '../../git/types.ts';
-import { crossesLink, entriesOf, isFolder, isTaken, isWithin, realPath, searchPath } from '../paths.ts';
 import type { CopyPaths, Dependency, Installation, SandboxHost } from '../types.ts';
 
 /** What package managers and build back ends put in a project. Other ignored files, such as .env, stay out. */
@@ -99,11 +99,14 @@ export function activeEnvironmentAt(root: string, { activeEnvironment }: Install
   return activeEnvironment && resolve(root, activeEnvironment);
 }
 
+/** The prefix of each Python on the PATH, in order. */
+export function pythonPrefixes(env: Env): string[] {
+  const hasPython = (bin: string): boolean => ['python', 'python3'].some((name) => existsSync(join(bin, name)));
+  return searchPath(env.PATH).filter(hasPython).map(dirname);
+}
+
 function activatedEnvironment(env: Env): string | null {
-  const python = searchPath(env.PATH).find((folder) =>
-    ['python', 'python3'].some((name) => existsSync(join(folder, name))),
-  );
-  const folder = [env.VIRTUAL_ENV, python && dirname(python)].find((path) => path && isVirtualEnvironment(path));
+  const folder = [env.VIRTUAL_ENV, pythonPrefixes(env)[0]].find((path) => path && isVirtualEnvironment(path));
   return folder ? realPath(folder) : null;
 }
 

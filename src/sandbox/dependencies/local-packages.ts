@@ -1,8 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import * as z from 'zod';
+import { jsonOf, realPath } from '../../core/paths.ts';
 import type { Files } from '../../git/types.ts';
-import { jsonOf, realPath } from '../paths.ts';
 import { CopyError, type Installation } from '../types.ts';
 
 const specs = z.record(z.string(), z.string()).catch({});

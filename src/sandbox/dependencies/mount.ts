@@ -1,8 +1,8 @@
 import { mkdirSync } from 'node:fs';
 import { basename, join, relative } from 'node:path';
+import { entriesOf, isFolder, isTaken, isWithin } from '../../core/paths.ts';
 import { cloneAs, cloneInto } from '../folders.ts';
 import { type Mount, mountArguments } from '../mounts.ts';
-import { entriesOf, isFolder, isTaken, isWithin } from '../paths.ts';
 import { tryBubblewrap } from '../probe.ts';
 import type { CopyPaths, Dependency, SandboxHost } from '../types.ts';
 import { cacheIn, dependenciesFor, isToolCache, outerEnvironmentIn } from './installation.ts';
@@ -61,11 +61,8 @@ export function mountDependencies(
 
     if (await canOverlay(folders)) {
       const files = shares.filter((share) => !folders.includes(share)).map(readOnly);
-      return {
-        placed,
-        isMissing,
-        mounts: [...folders.map((share): Mount => ({ kind: 'overlay', ...share })), ...files],
-      };
+      const overlays = folders.map((share): Mount => ({ kind: 'overlay', ...share }));
+      return { placed, isMissing, mounts: [...overlays, ...files] };
     }
     const modules = folders.filter(({ target }) => basename(target) === 'node_modules');
     const mounts = [

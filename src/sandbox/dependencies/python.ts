@@ -1,12 +1,15 @@
-import { mkdirSync, statSync, symlinkSync } from 'node:fs';
-import { join } from 'node:path';
-import { cloneAs, cloneInto } from '../folders.ts';
-import { entriesOf, isFolder, type Move, relocateFile } from '../paths.ts';
-import type { Installation } from '../types.ts';
-import { isVirtualEnvironment } from './installation.ts';
+import { existsSync, mkdirSync, statSync, symlinkSync } from 'node:fs';
+import { basename, dirname, join, relative } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import * as z from 'zod';
+import { type Env, homeOf } from '../../core/environment.ts';
+import { entriesOf, isFolder, isWithin, jsonOf, pathsIn, realPath, textOf } from '../../core/paths.ts';
+import { cloneAs, cloneInto, type Move, relocateFile } from '../folders.ts';
+import { CopyError, type CopyPaths, type Installation, type SandboxHost } from '../types.ts';
+import { isVirtualEnvironment, pythonPrefixes } from './installation.ts';
 
 /** The files in which an editable install records the path of its source. */
-export const EDITABLE_FILE = /\.(pth|egg-link)$|^_+editable_.*\.py$/;
+const EDITABLE_FILE = /\.(pth|egg-link)$|^_+editable_.*\.py$/;
 
 /** The source folder of each virtual environment in an installation. */
 export function pythonEnvironments({ dependencies, outerEnvironment }: Installation): string[] {
@@ -61,4 +64,108 @@ async function linkEnvironment(path: string, source: string): Promise<void> {
     await cloneInto(to, copied);
   };
   await mirror(source, path);
+}
+
+/** direct_url.json, which an installer writes for a package installed from a local folder. */
+const DirectUrl = z.object({
+  url: z.string().startsWith('file:///'),
+  dir_info: z.object({ editable: z.boolean().optional() }),
+});
+
+const SOURCE_LAYOUTS = ['src', '.', 'lib', 'python'];
+
+/**
+ * The folders, relative to the project's root, that must lead PYTHONPATH so that Python imports the copy's code. An
+ * editable install in a virtual environment needs none: either the copy is mounted at the repository's path
+ * (`rootIsCopy`) or the install is rewritten. They are needed for an install that is not editable, that is in a shared
+ * interpreter, or that points at another working tree.
+ */
+export function importFolders(
+  host: SandboxHost,
+  copyPaths: CopyPaths,
+  { rootIsCopy }: { rootIsCopy: boolean },
+): string[] {
+  if (copyPaths.installing) return [];
+  const { activeEnvironment, dependencies, outerEnvironment, roots } = copyPaths.installation;
+  const environment = outerEnvironment?.source ?? dependencies.find(({ path }) => path === activeEnvironment)?.source;
+  const checkouts = [...new Set([...roots, ...host.worktrees])].sort((a, b) => b.length - a.length);
+  const inProject = (path: string): string | null => {
+    const real = realPath(path) ?? path;
+    const checkout = checkouts.find((root) => isWithin(real, root));
+    return checkout === undefined ? null : relative(checkout, real);
+  };
+  const followsCopy = (path: string): boolean =>
+    (rootIsCopy || environment !== undefined) &&
+    roots.some((root) => join(root, inProject(path) ?? '') === join(path, '.'));
+
+  const fromEditableFile = (file: string): string[] =>
+    pathsNamedIn(file).flatMap(({ path, module }) => {
+      const inner = inProject(path);
+      if (inner === null || followsCopy(path)) return [];
+      if (module === null) return [inner];
+      if (basename(inner, '.py') === module) return [dirname(inner)];
+      throw cannotRedirect(basename(file));
+    });
+
+  const fromRecord = (info: string): string[] => {
+    const origin = DirectUrl.safeParse(jsonOf(join(info, 'direct_url.json'))).data;
+    const project = origin ? inProject(fileURLToPath(origin.url)) : null;
+    if (!origin || project === null) return [];
+    const files = textOf(join(info, 'RECORD')).match(/^[^,\n]+/gm) ?? [];
+    // Setuptools' strict mode points at a tree of links in the ignored build folder, which no copy has.
+    const isStrict = files.some(
+      (file) => file.endsWith('.pth') && textOf(join(info, '..', file)).includes('/build/__editable__'),
+    );
+    if (origin.dir_info.editable && !isStrict) return [];
+    if (files.some((file) => file.endsWith('.so'))) throw cannotRedirect(basename(info));
+    const modules = isStrict
+      ? textOf(join(info, 'top_level.txt')).split('\n').filter(Boolean)
+      : files
+          .filter((file) => file.endsWith('.py') && !file.startsWith('..'))
+          .map((file) => file.replace(/\/.*|\.py$/, ''));
+    return [...new Set(modules)].map((module) => {
+      const holds = (folder: string): boolean =>
+        ['', '.py'].some((end) => existsSync(join(copyPaths.folder, folder, module + end)));
+      const found = SOURCE_LAYOUTS.map((layout) => join(project, layout)).find(holds);
+      if (found === undefined) throw cannotRedirect(basename(info));
+      return found;
+    });
+  };
+
+  const installed = (environment ? [environment] : sharedInterpreters(host.env))
+    .flatMap(packageFolders)
+    .flatMap(pathsIn);
+  return [
+    ...new Set([
+      ...installed.filter((path) => EDITABLE_FILE.test(basename(path))).flatMap(fromEditableFile),
+      ...installed.filter((path) => path.endsWith('.dist-info')).flatMap(fromRecord),
+    ]),
+  ];
+}
+
+/** Paths in a .pth file (`module` is null) or a finder script (`module` is '' if the script does not name one). */
+function pathsNamedIn(file: string): { path: string; module: string | null }[] {
+  const text = textOf(file);
+  if (!file.endsWith('.py')) return (text.match(/^\/.*\S/gm) ?? []).map((path) => ({ path, module: null }));
+  const mapping = /^MAPPING\b.*/m.exec(text)?.[0] ?? text;
+  return [...mapping.matchAll(/(?:['"]([\w.]+)['"][:,] *)?['"](\/[^'"\n]+)['"]/g)].map(
+    ([, module = '', path = '']) => ({ path, module }),
+  );
+}
+
+/** The prefixes in which packages may be installed when no virtual environment is in use. */
+function sharedInterpreters(env: Env): string[] {
+  const prefixes = pythonPrefixes(env);
+  // A version manager's shim can run any of its installed versions.
+  const managed = prefixes
+    .flatMap((prefix) => [join(prefix, 'versions'), join(prefix, 'installs/python')])
+    .flatMap(pathsIn);
+  return [...new Set([...prefixes, ...managed, '/usr/local', join(homeOf(env), '.local')])];
+}
+
+function cannotRedirect(name: string): CopyError {
+  return new CopyError(
+    `Python would import the installed ${name} and not the code under review. ` +
+      'Install the project with `pip install -e .` in a virtual environment of this working tree.',
+  );
 }

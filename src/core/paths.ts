@@ -1,3 +1,4 @@
+// Look-ups in the file system. A path that is missing, forbidden or of the wrong kind counts as absent.
 import {
   accessSync,
   constants,
@@ -7,23 +8,14 @@ import {
   readFileSync,
   realpathSync,
   statSync,
-  writeFileSync,
 } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
-import { looksBinary } from '../core/encoding.ts';
-import type { Env } from '../core/environment.ts';
-
-/** Scanning the machine meets paths that are missing, forbidden or of the wrong kind. All count as absent. */
-function orElse<T>(read: () => T, absent: T): T {
-  try {
-    return read();
-  } catch {
-    return absent;
-  }
-}
+import type { Env } from './environment.ts';
+import { orElse } from './errors.ts';
 
 export const realPath = (path: string): string | null => orElse(() => realpathSync.native(path), null);
 export const entriesOf = (folder: string): Dirent[] => orElse(() => readdirSync(folder, { withFileTypes: true }), []);
+export const pathsIn = (folder: string): string[] => entriesOf(folder).map(({ name }) => join(folder, name));
 export const textOf = (file: string): string => orElse(() => readFileSync(file, 'utf8'), '');
 export const jsonOf = (file: string): unknown => orElse(() => JSON.parse(textOf(file)), null);
 /** True for a dangling symlink too. */
@@ -44,35 +36,17 @@ export function crossesLink(folder: string, path: string): boolean {
   return steps.some((_, index) => isLink(join(folder, ...steps.slice(0, index + 1))));
 }
 
+/** Relative entries are skipped, because they would resolve inside the project under review. */
 export function searchPath(path = ''): string[] {
   return [...new Set(path.split(delimiter).filter(isAbsolute))].map((folder) => join(folder, '.'));
+}
+
+export function isExecutable(path: string): boolean {
+  return orElse(() => accessSync(path, constants.X_OK) === undefined && statSync(path).isFile(), false);
 }
 
 export function findProgram(name: string, env: Env): string | undefined {
   return searchPath(env.PATH)
     .map((folder) => join(folder, name))
-    .find((file) => orElse(() => accessSync(file, constants.X_OK) === undefined, false));
-}
-
-export interface Move {
-  from: string;
-  to: string;
-}
-
-/** `text` with every mention of the folder `from`, or of a path under it, moved to `to`. */
-export function relocate(text: string, moves: Move[]): string {
-  const targets = new Map(moves.map(({ from, to }) => [from, to]));
-  const longestFirst = [...targets.keys()].sort((a, b) => b.length - a.length);
-  const choices = longestFirst.map((from) => from.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')).join('|');
-  const mention = new RegExp(`(?<![\\w.@+-])(?:${choices})(?![\\w.@+-])`, 'g');
-  return choices ? text.replace(mention, (from) => targets.get(from) ?? from) : text;
-}
-
-/** Applies `relocate` to a script or a settings file. Binary and large files are skipped. */
-export function relocateFile(file: string, moves: Move[]): void {
-  if (statSync(file).size > 1_000_000) return;
-  const bytes = readFileSync(file);
-  const text = bytes.toString();
-  const moved = looksBinary(bytes) ? text : relocate(text, moves);
-  if (moved !== text) writeFileSync(file, moved);
+    .find(isExecutable);
 }
