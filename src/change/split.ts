@@ -1,9 +1,10 @@
 import { posix } from 'node:path';
-import type { DiffLine, FileChange, Hunk } from '../core/diff.ts';
-import { digest, printable } from '../core/text.ts';
-import { isTestPath } from './file-kinds.ts';
-import { formatNumbered, numberedLength } from './format.ts';
-import { countLines } from './parse/section.ts';
+import type { FileChange } from '../core/diff.ts';
+import { digest } from '../core/text.ts';
+import { findLinks } from './coupling.ts';
+import { cutFile, fits, type Size, sizeOf, sum } from './cut.ts';
+import { isProgramPath, isTestPath } from './file-kinds.ts';
+import { similarGroups } from './similar.ts';
 
 /** What one reviewer reads. A file too large for one part is in several, a piece in each. */
 export type Part = FileChange[];
@@ -14,35 +15,59 @@ const LINE_TOLERANCE = 1.25;
 const LEAST_SHARE = 1 / 40;
 /** Halving text shorter than this saves too little to make a prompt fit. */
 const SHORTEST_TO_HALVE = 2000;
-/** The fewest characters in a piece of a line, so that cutting ends even when the headers exceed the limit. */
-const MIN_PIECE_CHARACTERS = 8;
-
-/** Changed lines, and characters of numbered text. */
-interface Size {
-  lines: number;
-  characters: number;
-}
+/** A half may be this much of the whole, to keep a test or a function in one piece. */
+const MOST_OF_A_HALF = 0.8;
+/** A part under this share of the limit may join one of the parts at these distances. */
+const LEFTOVER_SHARE = 1 / 4;
+const NEARBY = [-1, 1, -2, 2, -3, 3];
+/** This many lines of tests, fixtures, snapshots or docs count as one of source. */
+const SUPPORTING_LINES = 5;
+const FIXTURE = /(^|\/)(_*fixtures?_*|snapshots?)\/|\.(snap|golden)$/;
+const DOCUMENT = /\.(md|mdx|markdown|rst|adoc)$|(^|\/)(docs?\/.*\.txt|README|CHANGELOG|CHANGES|NEWS|LICENSE)$/;
+/** In the order that a reviewer reads them. */
+const KINDS = ['source', 'test', 'document', 'other'] as const;
 
 interface Piece {
   file: FileChange;
+  kind: (typeof KINDS)[number];
+  /** With its lines weighted. */
   size: Size;
   /** The path of the code that a test is about; for other files, their own. */
   subject: string;
+  isCut: boolean;
+  /** Whether an earlier file has the same edit. */
+  isRepeat: boolean;
 }
 
-/** Parts of about `lines` changed lines, and at most `characters` of numbered text. */
+/** Pieces that will share a part. */
+interface Group {
+  pieces: Piece[];
+  size: Size;
+  /** The piece that gives the group its place in path order. */
+  anchor: Piece;
+}
+
+/** Parts of about `lines` weighted changed lines, and at most `characters` of numbered text. */
 export function splitChange(files: FileChange[], limits: Size): Part[] {
   const most = { lines: Math.floor(limits.lines * LINE_TOLERANCE), characters: limits.characters };
   const subjectOf = findSubjects(files);
-  const pieces = files.flatMap((file): Piece[] => {
-    const [size, subject] = [sizeOf(file), subjectOf(file.path)];
-    const lines = size.lines > 0 ? Math.max(size.lines, limits.lines * LEAST_SHARE) : 0;
-    if (fits(size, most)) return [{ file, size: { ...size, lines }, subject }];
-    return cutFile(file, limits).map((piece) => ({ file: piece, size: sizeOf(piece), subject }));
+  const repeats = new Set(similarGroups(files).flatMap((paths) => paths.slice(1)));
+  const pieces = files.flatMap((whole): Piece[] => {
+    const [kind, subject, isRepeat] = [kindOf(whole.path), subjectOf(whole.path), repeats.has(whole.path)];
+    const scale = kind === 'test' || kind === 'document' ? SUPPORTING_LINES : 1;
+    const scaled = ({ lines, characters }: Size): Size => ({ lines: lines * scale, characters });
+    const isCut = !fits(sizeOf(whole), scaled(most));
+    const least = isRepeat ? 0 : limits.lines * LEAST_SHARE;
+    return (isCut ? cutFile(whole, scaled(limits), scaled(most)) : [whole]).map((file) => {
+      const { lines, characters } = sizeOf(file);
+      const size = { lines: lines > 0 ? Math.max(lines / scale, least) : 0, characters };
+      return { file, kind, size, subject, isCut, isRepeat };
+    });
   });
-  const order = ({ subject, file }: Piece): string => `${subject}\0${subject === file.path ? '' : file.path}`;
-  pieces.sort((one, other) => compare(order(one), order(other)));
-  return mergePieces(pieces, most);
+  pieces.sort((one, other) => compare(pathOrder(one), pathOrder(other)));
+  return mergeLeftovers(mergeNeighbours(groupCoupled(pieces, most), most), most).map((part) =>
+    part.sort((one, other) => compare(readingOrder(one), readingOrder(other))).map(({ file }) => file),
+  );
 }
 
 /** Smaller parts with the same lines, or null if the part is as small as it can usefully be. */
@@ -60,22 +85,85 @@ export function halve(part: Part): Part[] | null {
     return [part.slice(0, cut), part.slice(cut)];
   }
   const { lines, characters } = sizeOf(file);
-  const pieces = cutFile(file, {
-    lines: Math.max(Math.ceil(lines / 2), 1),
-    characters: Math.max(Math.ceil(characters * 0.6), SHORTEST_TO_HALVE),
+  const share = (ofLines: number, ofCharacters: number): Size => ({
+    lines: Math.max(Math.ceil(lines / 2), Math.floor(lines * ofLines), 1),
+    characters: Math.max(Math.ceil(characters * ofCharacters), SHORTEST_TO_HALVE),
   });
+  const pieces = cutFile(file, share(0.5, 0.6), share(MOST_OF_A_HALF, MOST_OF_A_HALF));
   return pieces.length > 1 ? pieces.map((piece) => [piece]) : null;
 }
 
+function kindOf(path: string): Piece['kind'] {
+  if (isTestPath(path) || FIXTURE.test(path)) return 'test';
+  if (isProgramPath(path)) return 'source';
+  return DOCUMENT.test(path) ? 'document' : 'other';
+}
+
+function pathOrder({ subject, file }: Piece): string {
+  return `${subject}\0${subject === file.path ? '' : file.path}`;
+}
+
+function readingOrder(piece: Piece): string {
+  return `${KINDS.indexOf(piece.kind)}${pathOrder(piece)}`;
+}
+
 /**
- * Merges neighbouring pieces wherever the result fits, most closely related paths first. The order depends on paths
+ * Joins source files that use one another, strongest link first, wherever the result fits. Tests join their code
+ * afterwards, so that they take no room from source.
+ */
+function groupCoupled(pieces: Piece[], limits: Size): Group[] {
+  const groups = new Map(pieces.map((piece) => [piece, { pieces: [piece], size: piece.size, anchor: piece }]));
+  const join = (one: Piece, other: Piece): void => {
+    const [left, right] = [groups.get(one), groups.get(other)];
+    // A group takes the place of its one cut piece, so that the pieces of a file stay apart and in order.
+    if (!left || !right || left === right || (left.anchor.isCut && right.anchor.isCut)) return;
+    const size = sum(left.size, right.size);
+    if (!fits(size, limits)) return;
+    const isLeftFirst = readingOrder(left.anchor) < readingOrder(right.anchor);
+    const { anchor } = left.anchor.isCut || (isLeftFirst && !right.anchor.isCut) ? left : right;
+    const [larger, smaller] = left.pieces.length < right.pieces.length ? [right, left] : [left, right];
+    Object.assign(larger, { size, anchor });
+    for (const piece of smaller.pieces) {
+      larger.pieces.push(piece);
+      groups.set(piece, larger);
+    }
+  };
+
+  const links = rankLinks(pieces);
+  for (const [user, used] of links) if (user.kind === 'source') join(user, used);
+  const byPath = new Map(pieces.map((piece) => [piece.file.path, piece]));
+  const joinTest = (test: Piece, code: Piece | undefined): void => {
+    if (code && test.kind === 'test' && groups.get(test)?.pieces.length === 1) join(test, code);
+  };
+  for (const [user, used] of links) if (user.subject === used.file.path) joinTest(user, used);
+  for (const piece of pieces) if (piece.subject !== piece.file.path) joinTest(piece, byPath.get(piece.subject));
+  for (const [user, used] of links) joinTest(user, used);
+  return [...groups].flatMap(([piece, group]) => (group.anchor === piece ? [group] : []));
+}
+
+/** Pairs of a piece and a source piece that it uses, those that most need to share a part first. */
+function rankLinks(pieces: Piece[]): [Piece, Piece][] {
+  const programs = pieces.filter(({ file }) => isProgramPath(file.path));
+  const links = findLinks(programs.map(({ file }) => file)).flatMap(({ from, to, strength }) => {
+    const [user, used] = [programs[from], programs[to]];
+    if (!user || used?.kind !== 'source') return [];
+    // Fifty callers with the same edit must not fill the part before the one that differs.
+    const rank = user.isRepeat || used.isRepeat ? 0 : strength;
+    return [{ user, used, to, rank, closeness: sharedFolders(user.file.path, used.file.path) }];
+  });
+  links.sort((one, other) => other.rank - one.rank || other.closeness - one.closeness || one.to - other.to);
+  return links.map(({ user, used }) => [user, used]);
+}
+
+/**
+ * Merges neighbouring groups wherever the result fits, most closely related paths first. The order depends on paths
  * alone, so an edit regroups files only if it takes a part over the limit, and then only nearby. Filling parts from
  * the first file on would shift every later part, and lose their cached reviews.
  */
-function mergePieces(pieces: Piece[], limits: Size): Part[] {
-  const runs = pieces.map(({ size }, index) => ({ first: index, last: index, size }));
-  const boundaries = pieces.flatMap((piece, index) => {
-    const before = pieces[index - 1];
+function mergeNeighbours(groups: Group[], limits: Size): Piece[][] {
+  const runs = groups.map(({ size }, index) => ({ first: index, last: index, size }));
+  const boundaries = groups.flatMap(({ anchor: piece }, index) => {
+    const before = groups[index - 1]?.anchor;
     if (!before || before.file.path === piece.file.path) return [];
     const closeness =
       before.subject === piece.subject ? Number.MAX_SAFE_INTEGER : sharedFolders(before.subject, piece.subject);
@@ -95,8 +183,20 @@ function mergePieces(pieces: Piece[], limits: Size): Part[] {
     merged.add(index);
   }
   return runs.flatMap(({ last }, index) =>
-    merged.has(index) ? [] : [pieces.slice(index, last + 1).map(({ file }) => file)],
+    merged.has(index) ? [] : [groups.slice(index, last + 1).flatMap(({ pieces }) => pieces)],
   );
+}
+
+/** A few small files between two full parts would cost a review of their own, so they join a nearby part with room. */
+function mergeLeftovers(parts: Piece[][], limits: Size): Piece[][] {
+  const total = (part: Piece[]): Size => part.map(({ size }) => size).reduce(sum);
+  for (const [index, part] of parts.entries()) {
+    if (total(part).lines > limits.lines * LEFTOVER_SHARE || part.some(({ isCut }) => isCut)) continue;
+    const nearby = NEARBY.map((distance) => parts[index + distance] ?? []);
+    const other = nearby.find((each) => each.length > 0 && fits(total([...each, ...part]), limits));
+    if (other) for (const piece of part.splice(0)) other.push(piece);
+  }
+  return parts.filter((part) => part.length > 0);
 }
 
 /** Pairs each test with the changed file of the same name whose folders are most like its own. */
@@ -123,101 +223,12 @@ function pairingKeys(path: string): string[] {
 }
 
 function sharedFolders(one: string, other: string): number {
-  const [folders, others] = [one.split('/').slice(0, -1), other.split('/').slice(0, -1)];
-  const different = folders.findIndex((folder, depth) => folder !== others[depth]);
-  return different < 0 ? folders.length : different;
+  let folders = 0;
+  for (let at = 0; at < one.length && one[at] === other[at]; at++) if (one[at] === '/') folders++;
+  return folders;
 }
 
 /** By code unit, so that the user's locale cannot change the parts. */
 function compare(one: string, other: string): number {
   return one < other ? -1 : Number(one > other);
-}
-
-function sizeOf(file: FileChange): Size {
-  return { lines: file.added + file.removed, characters: formatNumbered(file).length };
-}
-
-function sum(one: Size, other: Size): Size {
-  return { lines: one.lines + other.lines, characters: one.characters + other.characters };
-}
-
-function fits(size: Size, limits: Size): boolean {
-  return size.lines <= limits.lines && size.characters <= limits.characters;
-}
-
-/** Cuts a file into pieces within the limits: between hunks if it can, else between lines, else within a line. */
-function cutFile(file: FileChange, limits: Size): FileChange[] {
-  const header = sizeOf(withHunks(file, []));
-  const room = { lines: limits.lines, characters: limits.characters - header.characters };
-  const hunks = file.hunks.flatMap((hunk) => cutHunk(hunk, room));
-  const measure = (hunk: Hunk): Size => {
-    const { lines, characters } = sizeOf(withHunks(file, [hunk]));
-    return { lines, characters: characters - header.characters };
-  };
-  return groupWithin(hunks, measure, room).map((group) => withHunks(file, group));
-}
-
-function withHunks(file: FileChange, hunks: Hunk[]): FileChange {
-  return { ...file, hunks, ...countLines(hunks) };
-}
-
-/** Groups items in order, starting a new group when the next would not fit. */
-function groupWithin<Item>(items: Item[], measure: (item: Item) => Size, limits: Size): Item[][] {
-  let group: Item[] = [];
-  let total: Size = { lines: 0, characters: 0 };
-  const groups = [group];
-  for (const item of items) {
-    const size = measure(item);
-    total = sum(total, size);
-    if (group.length > 0 && !fits(total, limits)) {
-      group = [];
-      total = size;
-      groups.push(group);
-    }
-    group.push(item);
-  }
-  return groups;
-}
-
-function cutHunk(hunk: Hunk, limits: Size): Hunk[] {
-  const digits = String(Math.max(hunk.oldStart, hunk.newStart) + hunk.lines.length).length;
-  const characters = limits.characters - printable(`@@ - + @@ ${hunk.heading}\n`).length - 2 * digits;
-  const lines = hunk.lines.flatMap((line) => cutLine(line, characters - numberedLength({ ...line, text: '' }, digits)));
-  const measure = (line: DiffLine): Size => {
-    return { lines: line.kind === 'context' ? 0 : 1, characters: numberedLength(line, digits) };
-  };
-
-  // As in any unified diff, a side with no lines starts at the line before.
-  const last = {
-    oldLine: lineBefore(hunk, 'oldLine', hunk.oldStart),
-    newLine: lineBefore(hunk, 'newLine', hunk.newStart),
-  };
-  return groupWithin(lines, measure, { lines: limits.lines, characters }).map((group) => {
-    const start = (side: 'oldLine' | 'newLine'): number => {
-      const numbers = group.flatMap((line) => line[side] ?? []);
-      last[side] = numbers.at(-1) ?? last[side];
-      return numbers[0] ?? last[side];
-    };
-    return { oldStart: start('oldLine'), newStart: start('newLine'), heading: hunk.heading, lines: group };
-  });
-}
-
-function lineBefore(hunk: Hunk, side: 'oldLine' | 'newLine', start: number): number {
-  return hunk.lines.some((line) => line[side] !== null) ? start - 1 : start;
-}
-
-/** Every piece of a long line keeps the line's number. */
-function cutLine(line: DiffLine, characters: number): DiffLine[] {
-  const room = Math.max(characters, MIN_PIECE_CHARACTERS);
-  if (printable(line.text).length <= room) return [line];
-  const { noNewline: _, ...unfinished } = line;
-  const pieces: DiffLine[] = [];
-  for (let start = 0; start < line.text.length; ) {
-    let text = line.text.slice(start, start + room);
-    while (printable(text).length > room) text = text.slice(0, Math.floor(text.length * 0.8));
-    if (text.length > 1) text = text.replace(/[\ud800-\udbff]$/, '');
-    start += text.length;
-    pieces.push({ ...(start < line.text.length ? unfinished : line), text });
-  }
-  return pieces;
 }
