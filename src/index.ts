@@ -15,8 +15,9 @@ import { parseValue } from './rules/parse.ts';
 import type { SettingsLayer } from './rules/settings.ts';
 
 export type { UsageCode } from './core/errors.ts';
+export type { Finding } from './core/finding.ts';
 export type { ProgressEvent } from './core/progress.ts';
-export type { CheckResult, Finding, GenerateReport, LoopReport, Report } from './core/report.ts';
+export type { CheckResult, GenerateReport, LoopReport, Report } from './core/report.ts';
 export { UsageError };
 
 /** The keys of sreview.json, those of the user's own config, and those that concern one run. */

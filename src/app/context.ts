@@ -13,7 +13,7 @@ import { readNamedFile } from '../core/files.ts';
 import { findProgram } from '../core/paths.ts';
 import { progressTo, silentProgress } from '../core/progress.ts';
 import { openModels } from '../model/models.ts';
-import { ReproRunner } from '../review/proof.ts';
+import { ReproRunner } from '../review/proof/runner.ts';
 import type { Services } from '../review/request.ts';
 import { discoverCriteria } from '../rules/criteria.ts';
 import { resolveSettings } from '../rules/layers.ts';
@@ -73,9 +73,9 @@ export async function openExecution(
   const repros = once(async () => {
     const opened = await sandbox();
     if (opened.kind === 'unavailable') return null;
-    return new ReproRunner({ trees, sandbox: opened, app, masker, progress }, checkTimeout);
+    return new ReproRunner({ trees, sandbox: opened, checks, app, masker, progress }, checkTimeout);
   });
-  return { execution: { sandbox, app, checks }, repros };
+  return { execution: { project, sandbox, app, checks }, repros };
 }
 
 function sandboxSettings({ sandbox: { envFile, ...sandbox } }: Settings): SandboxSettings {

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { UsageError } from '../core/errors.ts';
 import { readIfThere, writeAtomically } from '../core/files.ts';
-import { type Finding, isProven } from '../core/report.ts';
+import { type Finding, isProven } from '../core/finding.ts';
 import { reportsOf } from '../core/run.ts';
 import { DISMISSALS_FILE, formatDismissals, parseDismissals } from '../rules/dismissals.ts';
 import type { RunStore } from '../store/store.ts';

@@ -2,7 +2,8 @@ import { resolve } from 'node:path';
 import { type Change, changeBetween } from '../change/change.ts';
 import { takeChange } from '../change/sources.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
-import type { PatchRun } from '../core/run.ts';
+import { type Finding, isProven } from '../core/finding.ts';
+import type { PatchRun, ReviewRun } from '../core/run.ts';
 import { openGeneration } from '../generate/generation.ts';
 import { checkBranchName } from '../git/deliver.ts';
 import { findCommit } from '../git/revisions.ts';
@@ -25,7 +26,7 @@ import {
   type TaskOptions,
   taskOf,
 } from './patch-run.ts';
-import { reviewAndKeep } from './review.ts';
+import { reviewAndKeep, settingsOfReview } from './review.ts';
 
 export interface LoopRequest extends TaskOptions {
   /** Start by reviewing the change that is already there. */
@@ -33,6 +34,8 @@ export interface LoopRequest extends TaskOptions {
   base?: string | undefined;
   /** The run to go on with. `task` is then guidance. */
   resume?: string | undefined;
+  /** With `fix`: a stored review whose change, settings and chosen proofs the loop takes over. */
+  takenFrom?: { review: ReviewRun; findings: Finding[] };
   /** Asks the person a question, where there is one to ask. */
   confirm?: ((question: string) => Promise<boolean>) | undefined;
 }
@@ -53,8 +56,17 @@ async function openNew(call: Call, request: LoopRequest): Promise<Opened> {
   if (base && !fix)
     throw new UsageError('invalid-option', '--base works only with --fix.', 'Add --fix, or drop --base.');
 
-  const run = await newPatchRun(call, 'loop', request);
-  const existing = fix ? await takeChange(base ? { kind: 'base', ref: base } : { kind: 'default' }, project) : null;
+  const review = request.takenFrom?.review;
+  const given = review ? mergeLayers(settingsOfReview(review), call.given) : call.given;
+  const run = await newPatchRun({ ...call, given }, 'loop', request);
+  run.held = request.takenFrom?.findings.filter(isProven) ?? [];
+  // A base that was never committed is gone by now.
+  const reviewed = review?.revisions && (await project.trees.ofCommit(review.revisions.base).catch(() => null));
+  const existing = reviewed
+    ? await changeBetween(project.trees, reviewed, run.start, 'the reviewed change')
+    : fix
+      ? await takeChange(base ? { kind: 'base', ref: base } : { kind: 'default' }, project)
+      : null;
   if (existing) {
     Object.assign(run, { fix, base: existing.revisions?.base ?? run.start });
     if (run.base === run.start) {
@@ -63,7 +75,7 @@ async function openNew(call: Call, request: LoopRequest): Promise<Opened> {
     }
     call.progress.note(`Starting from ${existing.description}.`);
   }
-  return { run, patch: { start: run.start, tree: run.start }, guidance: null, existing, given: call.given };
+  return { run, patch: { start: run.start, tree: run.start }, guidance: null, existing, given };
 }
 
 async function openStored(call: Call, id: string, request: LoopRequest): Promise<Opened> {

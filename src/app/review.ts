@@ -12,11 +12,12 @@ import type { Revisions } from '../git/types.ts';
 import { planReview } from '../review/facts.ts';
 import { fileReport } from '../review/merge.ts';
 import { type Preview, previewReview } from '../review/preview.ts';
-import type { ReviewRequest } from '../review/request.ts';
-import { requestFor, rulesDigest } from '../review/request.ts';
+import { type ReviewRequest, requestFor, rulesDigest } from '../review/request.ts';
 import { blankReport, reviewChange } from '../review/review.ts';
 import { decide } from '../review/verdict.ts';
+import { GivenSettings, lastingSettings } from '../rules/layers.ts';
 import { isHook, loadRules, type Rules, type Trust } from '../rules/load.ts';
+import type { SettingsLayer } from '../rules/settings.ts';
 import { newRunId } from '../store/store.ts';
 import { acceptAsFault, type Call } from './call.ts';
 import { type Context, openCalibration, openContext } from './context.ts';
@@ -96,6 +97,8 @@ async function findEarlierPass(request: ReviewRequest, context: Context): Promis
     // A later review that found a fault outweighs an earlier one that did not.
     const failed = report.checks.some(({ command, status }) => status === 'failed' && commands.includes(command));
     if (failed || judged.findings.some(({ blocking }) => blocking)) return null;
+    // A person's review excuses a break that an agent's must not.
+    if (request.isByAgent && report.findings.some(({ deliberate }) => deliberate?.excused)) return null;
     const read = new Set(report.files.filter(({ coverage }) => coverage === 'reviewed').map(({ path }) => path));
     const ran = new Set(report.checks.map(({ command }) => command));
     const didAll =
@@ -121,9 +124,21 @@ export async function runReview(
 ): Promise<{ run: ReviewRun; reused: boolean }> {
   const id = newRunId();
   let change: Change | null = null;
+  let ruleFiles: string[] | undefined;
+  // Commands are left out, since one may hold a secret. The report has the checks, masked.
+  const settings = lastingSettings({ ...call.given, checks: undefined, app: undefined });
   const runOf = (report: Report): ReviewRun => {
     const createdAt = new Date().toISOString();
-    return { version: 1, id: report.id, kind: 'review', createdAt, revisions: change?.revisions ?? null, report };
+    return {
+      version: 1,
+      id: report.id,
+      kind: 'review',
+      createdAt,
+      revisions: change?.revisions ?? null,
+      settings,
+      ruleFiles,
+      report,
+    };
   };
 
   let report: Report;
@@ -132,6 +147,7 @@ export async function runReview(
     change = subject.change;
     const context = await openContext(call, subject.rules, change);
     const request = await requestFor(id, change, context);
+    ruleFiles = request.ruleFiles;
     const earlier = isHook(context.trust) ? await findEarlierPass(request, context) : null;
     if (earlier) return { run: runOf(earlier), reused: true };
     announce(subject, context.progress);
@@ -177,4 +193,12 @@ function reportOfFault(id: string, change: Change | null, message: string): Repo
   const files = (change?.files ?? []).map((file) => fileReport(file, 'failed', message));
   const blank = blankReport(id, change?.description ?? 'not read');
   return Report.parse({ ...blank, verdict: 'incomplete', reasons: gaps, gaps, files });
+}
+
+/** The settings to go on from a stored review with. A check whose command held a secret must come from the config. */
+export function settingsOfReview({ settings = {}, report }: ReviewRun): SettingsLayer {
+  const ran = report.checks.filter(({ kind }) => kind === 'command');
+  const isUsable = ran.length > 0 && !ran.some(({ command }) => command.includes('[masked:'));
+  const checks = isUsable ? Object.fromEntries(ran.map(({ name, command }) => [name, command])) : undefined;
+  return { ...GivenSettings.parse(settings), checks, exec: true };
 }

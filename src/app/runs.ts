@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { readStreak } from '../calibrate/streak.ts';
 import { readIfThere } from '../core/files.ts';
-import type { Finding } from '../core/report.ts';
+import type { Finding } from '../core/finding.ts';
 import { addUsage, NO_USAGE, type Report, type Usage } from '../core/report.ts';
 import { patchOf, type Run, reportsOf, resultOf } from '../core/run.ts';
 import { DISMISSALS_FILE, parseDismissals } from '../rules/dismissals.ts';

@@ -1,6 +1,7 @@
 import * as z from 'zod';
+import type { BrowserStep } from '../core/finding.ts';
 import { fence, prompt } from '../core/prompts.ts';
-import type { BrowserStep, PageProblem } from '../core/report.ts';
+import type { PageProblem } from '../core/report.ts';
 import { clip } from '../core/text.ts';
 import { refusal, type Tool, type ToolResult } from '../core/tool.ts';
 import { type Address, parseAddress, withinApp } from './address.ts';

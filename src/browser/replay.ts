@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { orElse } from '../core/errors.ts';
+import { type BrowserStep, describeStep } from '../core/finding.ts';
 import { prompt } from '../core/prompts.ts';
-import { type BrowserStep, describeStep } from '../core/report.ts';
 import { clip } from '../core/text.ts';
 import { withinApp } from './address.ts';
 import { type AppProcess, type BrowserReply, errorOf } from './app-process.ts';

@@ -1,6 +1,7 @@
 import type { FileChange } from '../core/diff.ts';
 import { isTimeout, messageOf } from '../core/errors.ts';
-import { type Finding, isProven, NO_USAGE, type Report, type Usage } from '../core/report.ts';
+import { type Finding, isProven } from '../core/finding.ts';
+import { NO_USAGE, type Report, type Usage } from '../core/report.ts';
 import { reviewChange } from '../review/review.ts';
 import { CASES_FOLDER, type CalibrationCase } from './cases.ts';
 import type { StagedCase } from './stage.ts';

@@ -1,5 +1,6 @@
 import type { ReviewMode } from '../core/choices.ts';
-import { addUsage, isProven, NO_USAGE, type Usage } from '../core/report.ts';
+import { isProven } from '../core/finding.ts';
+import { addUsage, NO_USAGE, type Usage } from '../core/report.ts';
 import { count } from '../core/text.ts';
 import type { CaseResult } from './case-result.ts';
 import { median, wilson } from './statistics.ts';

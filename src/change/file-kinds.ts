@@ -7,7 +7,8 @@ const LANGUAGES: [RegExp, Language][] = [
   [/\.rs$/, 'rust'],
   [/\.java$/, 'java'],
 ];
-const OTHER_CODE = /\.(c|cc|cpp|cs|dart|ex|exs|h|hpp|kt|lua|php|rb|scala|sh|svelte|swift|vue|zig)$/;
+const OTHER_CODE =
+  /\.(bash|c|cc|clj|cpp|cs|cxx|dart|erl|ex|exs|fs|groovy|h|hpp|hs|jl|kt|lua|ml|nim|php|pl|pm|[rR]|rb|scala|sh|svelte|swift|vue|zig|zsh)$/;
 const TOOL_SETTINGS = /(\.config|(^|\/)\.\w+rc)\.[cm]?[jt]s$/;
 const TEST_FOLDER = /(^|\/)(tests?|__tests__|__mocks__|__snapshots__|specs?|e2e|testdata)\//;
 const TEST_NAME = /(^|\/)(test_[^/]*\.py|conftest\.py|tests?\.\w+|[^/]*[._-](test|spec)\.\w+|[^/]*(Tests?|IT)\.java)$/;

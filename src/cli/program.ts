@@ -147,6 +147,20 @@ export async function runProgram(argv: string[]): Promise<number> {
     'sreview calibrate --compare --format json',
   ]);
 
+  const fix = command(
+    'fix [finding...]',
+    "apply the latest review's verified fixes; needs no key",
+    () => import('./commands/fix.ts'),
+  )
+    .option('--repros', 'add their repros too, to keep as tests')
+    .option('-y, --yes', 'ask nothing');
+  addOptions(fix, {
+    'Trying the fixes': settingOptions(['test', 'check-timeout']),
+    Sandbox: settingOptions('sandbox'),
+    Output: [option('--quiet', 'no progress')],
+  });
+  addExamples(fix, ['sreview fix', 'sreview fix 3fa9c1d20b --repros --yes']);
+
   const runs = command('runs', 'list the stored runs', () => import('./commands/runs.ts'))
     .addOption(textOrJson())
     .option('--stats', 'pass rate, streak of approvals, refuted and dismissed findings, and cost');

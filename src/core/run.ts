@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { Attempt, Finding, LoopReport, Report } from './report.ts';
+import { Finding } from './finding.ts';
+import { Attempt, LoopReport, Report } from './report.ts';
 
 const common = { version: z.literal(1), id: z.string(), createdAt: z.string() };
 
@@ -8,6 +9,9 @@ export const ReviewRun = z.object({
   kind: z.literal('review'),
   /** The trees that were compared, unless the diff was reviewed as text. */
   revisions: z.object({ base: z.string(), head: z.string() }).nullable(),
+  /** The settings that it was given and the rule files that it read, which `sreview fix` goes by. */
+  settings: z.record(z.string(), z.unknown()).optional(),
+  ruleFiles: z.array(z.string()).optional(),
   report: Report,
 });
 export type ReviewRun = z.infer<typeof ReviewRun>;

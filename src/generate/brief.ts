@@ -4,17 +4,19 @@ import { formatUnified } from '../change/format.ts';
 import { maskChange } from '../change/mask.ts';
 import { type Check, checksOf, describeCheck } from '../checks/commands/runner.ts';
 import type { Execution } from '../checks/probes/probe.ts';
+import { type Finding, filesOfRepro, isProven, needsFixing, type Repro } from '../core/finding.ts';
 import type { Progress } from '../core/progress.ts';
 import { fence, prompt } from '../core/prompts.ts';
-import { blockedByScoresAlone, type CheckResult, type Finding, isProven, type Report, stands } from '../core/report.ts';
+import { blockedByScoresAlone, type CheckResult, type Report } from '../core/report.ts';
 import type { Packet, Patch, PatchRun } from '../core/run.ts';
 import { clip } from '../core/text.ts';
 import type { TreeId, Trees } from '../git/types.ts';
 import type { Models } from '../model/models.ts';
 import { CRITERIA_NAMES, type Document, discoverCriteria } from '../rules/criteria.ts';
 import type { Rules } from '../rules/load.ts';
+import { protectedNames } from '../rules/protected.ts';
 import type { Masker } from '../secrets/masker.ts';
-import { type Contracts, protectedNames } from './contracts.ts';
+import type { Contracts } from './contracts.ts';
 
 const MAX_DIFF_CHARACTERS = 60_000;
 const MAX_NESTED_INSTRUCTIONS = 20_000;
@@ -78,31 +80,37 @@ function instructionsText(documents: Document[]): string {
   return documents.map(quoted).join('\n\n') || prompt('generate/labels#none');
 }
 
+const labelled = (label: string, text: string | null): string | null =>
+  text && prompt(`generate/labels#${label}`, { text });
+
+function reproLines(repro: Repro): (string | null)[] {
+  return [
+    repro.steps && prompt('generate/labels#steps', { expect: repro.expect, steps: JSON.stringify(repro.steps) }),
+    labelled('command', repro.command),
+    ...filesOfRepro(repro).map(({ path, content }) => `${path}:\n${content}`),
+    labelled('output', repro.after && clip(repro.after.output, 3000)),
+    labelled('note', repro.note),
+  ];
+}
+
 export function describeFinding(finding: Finding): string {
-  const { id, severity, repro } = finding;
-  const labelled = (label: string, text: string | null): string | null =>
-    text && prompt(`generate/labels#${label}`, { text });
+  const { id, severity, repro, fix, mutation, twins = [] } = finding;
   const lines = [
     prompt(finding.blocking ? 'generate/labels#blocking' : 'generate/labels#not-blocking', { id, severity }),
     `${finding.path}:${finding.line}: ${finding.title}`,
     finding.detail,
     labelled('scenario', finding.scenario),
     labelled('code', finding.quote),
-    labelled('suggestion', finding.suggestion),
+    fix ? labelled(`fix-${fix.status}`, fix.patch) : labelled('suggestion', finding.suggestion),
+    labelled('mutation', (isProven(finding) && mutation?.patch) || null),
   ];
-  if (repro && isProven(finding)) {
-    lines.push(
-      repro.steps && prompt('generate/labels#steps', { expect: repro.expect, steps: JSON.stringify(repro.steps) }),
-      labelled('command', repro.command),
-      repro.content && `${repro.path}:\n${repro.content}`,
-      labelled('output', repro.after && clip(repro.after.output, 3000)),
-    );
-  }
+  if (repro && isProven(finding)) lines.push(...reproLines(repro));
+  for (const twin of twins) lines.push(labelled('twin', twin.title), ...(twin.repro ? reproLines(twin.repro) : []));
   return fence(lines.filter(Boolean).join('\n'));
 }
 
 function reviewSections(review: Report): string[] {
-  const findings = review.findings.filter(stands);
+  const findings = review.findings.filter(needsFixing);
   if (findings.length === 0) return [];
   const sections = [prompt('generate/findings', { findings: findings.map(describeFinding).join('\n\n') })];
   if (blockedByScoresAlone(review)) {

@@ -1,4 +1,3 @@
-import picomatch from 'picomatch';
 import { changeBetween } from '../change/change.ts';
 import { isCodePath, isTestPath } from '../change/file-kinds.ts';
 import { checkResult } from '../checks/commands/runner.ts';
@@ -7,28 +6,16 @@ import { prompt } from '../core/prompts.ts';
 import type { CheckResult } from '../core/report.ts';
 import type { Patch } from '../core/run.ts';
 import type { TreeId, Trees } from '../git/types.ts';
-import { CRITERIA_NAMES } from '../rules/criteria.ts';
-import { DISMISSALS_FILE } from '../rules/dismissals.ts';
-import { CONFIG_FILE } from '../rules/settings.ts';
+import { type Protection, protectedAmong } from '../rules/protected.ts';
 import type { Masker } from '../secrets/masker.ts';
 
-const ALWAYS_PROTECTED = [CONFIG_FILE, DISMISSALS_FILE, ...CRITERIA_NAMES.map((name) => `**/${name}`)];
 /** Rust keeps its unit tests in the file that they test. */
 const INLINE_TEST = /#\[(\w+::)?test\b/;
 
-export interface Contracts {
-  /** The `protect` setting. */
-  globs: string[];
-  /** Files that the user named as criteria, requirements, config or the task. */
-  ruleFiles: string[];
+export interface Contracts extends Protection {
   requireTests: boolean;
   /** With --fix, the code from before the user's change. */
   base: TreeId | null;
-}
-
-export function protectedNames({ globs, ruleFiles }: Contracts): string[] {
-  const isAlways = picomatch(ALWAYS_PROTECTED, { dot: true });
-  return [...ALWAYS_PROTECTED, ...ruleFiles.filter((path) => !isAlways(path)), ...globs];
 }
 
 function addedText(file: FileChange): string {
@@ -51,10 +38,7 @@ export async function breachesOf(
   if (patch.tree === contracts.base) return [breach('not-undone')];
 
   const { files } = await changeBetween(trees, patch.start, patch.tree, 'the patch');
-  const globs = contracts.globs.map((glob) => glob.replace(/^\.?\/|\/$/g, '')).flatMap((glob) => [glob, `${glob}/**`]);
-  const matches = picomatch([...ALWAYS_PROTECTED, ...globs], { dot: true, nocase: true });
-  const paths = await trees.changedPaths(patch.start, patch.tree);
-  const touched = paths.filter((path) => matches(path) || contracts.ruleFiles.includes(path));
+  const touched = protectedAmong(await trees.changedPaths(patch.start, patch.tree), contracts);
   const masked = files.filter((file) => masker.restore(addedText(file), '') === null).map(({ path }) => path);
   const hasCode = files.some((file) => isCodePath(file.path) && file.added > 0);
   const hasTest = files.some((file) => (isTestPath(file.path) && file.added > 0) || INLINE_TEST.test(addedText(file)));

@@ -1,5 +1,5 @@
+import { isProven } from '../core/finding.ts';
 import type { LoopRound, Report } from '../core/report.ts';
-import { isProven } from '../core/report.ts';
 import { meanScore } from '../review/verdict.ts';
 
 /** Lower is better. Failed checks and proofs rank before unproven findings and scores. */

@@ -1,12 +1,6 @@
+import { type Finding, isProven } from '../core/finding.ts';
 import type { Progress } from '../core/progress.ts';
-import {
-  type Attempt,
-  blockedByScoresAlone,
-  type Finding,
-  isProven,
-  type LoopReport,
-  type Report,
-} from '../core/report.ts';
+import { type Attempt, blockedByScoresAlone, type LoopReport, type Report } from '../core/report.ts';
 import type { Patch, PatchRun } from '../core/run.ts';
 import { count } from '../core/text.ts';
 import type { Handover } from '../generate/generation.ts';
@@ -118,7 +112,9 @@ async function reviewRound(
   const report = await steps.review(patch, { round, held: run.held, countScores, fresh });
   rounds.push({ round, report, attempt });
   run.patches.push({ round, ...patch });
-  run.held.push(...report.findings.filter((finding) => isProven(finding) && !finding.held));
+  run.held.push(
+    ...report.findings.filter((finding) => isProven(finding) && !finding.held && !finding.deliberate?.excused),
+  );
   if (report.gaps.length === 0) run.draft = null;
   run.result.bestRound = report.verdict === 'pass' ? round : bestRound(rounds);
   await steps.save();

@@ -6,8 +6,7 @@ import type { Patch, PatchRun } from '../core/run.ts';
 import type { GenerationContext } from '../generate/brief.ts';
 import type { Generation } from '../generate/generation.ts';
 import { withHeld } from '../review/findings.ts';
-import { stillFailing } from '../review/proof.ts';
-import { type ReviewRequest, requestFor, type Services } from '../review/request.ts';
+import { openProver, type ReviewRequest, requestFor, type Services } from '../review/request.ts';
 import { checkGaps } from '../review/review.ts';
 import { decide } from '../review/verdict.ts';
 import { reviewerModel } from '../rules/settings.ts';
@@ -46,17 +45,17 @@ export function loopSteps({ run, guidance }: LoopStart, context: LoopContext, pa
       const whole = await roundRequest(run, patch, context);
       const model = reviewerModel(settings, Math.max(0, round - (run.base ? 0 : 1)));
       const request = { ...whole, model, policy: countScores ? whole.policy : { ...whole.policy, minScore: 0 } };
-      if (round === 0) return parts.review(request, round);
+      if (round === 0) return parts.review({ ...request, held }, round);
       const supplied = [...request.supplied, ...(await generation.prepareForReview(patch))];
       const generated = run.base ? await changeBetween(trees, patch.start, patch.tree, 'the fixes') : request.change;
       return parts.review({ ...request, supplied, held, generated, fresh }, round);
     },
 
     async rejudge(report, patch, held) {
-      const repros = await context.repros();
-      const unknown = held.filter(({ id }) => !report.findings.some((finding) => finding.id === id));
-      const findings = withHeld(report.findings, repros ? await stillFailing(unknown, repros, patch.tree) : []);
       const revisions = { base: run.base ?? patch.start, head: patch.tree };
+      const prover = await openProver(context, { checks: checksOf(settings.checks) }, revisions.base);
+      const unknown = held.filter(({ id }) => !report.findings.some((finding) => finding.id === id));
+      const findings = withHeld(report.findings, (await prover?.stillOpen(unknown, patch.tree)) ?? []);
       const ran = await execution.checks.judge(checksOf(settings.checks), revisions);
       const checks = [...ran, ...report.checks.filter(({ kind }) => kind !== 'command')];
       return decide(

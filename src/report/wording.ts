@@ -1,12 +1,12 @@
 // Wording and groupings shared by all formats. The results are untrusted text, which each format must escape.
 
+import { type CommandOutcome, type Finding, SEVERITIES, stands } from '../core/finding.ts';
 import type { CheckResult, FileReport, LoopReport, LoopRound, Report, Usage } from '../core/report.ts';
-import { type CommandOutcome, type Finding, SEVERITIES, stands } from '../core/report.ts';
 import { count } from '../core/text.ts';
 
 export const NO_MODEL = 'No model reviewed this change.';
 
-export const PROOF_WORDS: Record<Finding['proof'], string> = {
+const PROOF_WORDS: Record<Finding['proof'], string> = {
   regression: 'the repro passes before the change and fails after it',
   reproduced: 'the repro fails on the change',
   refuted: 'the repro passes on the change',
@@ -20,7 +20,54 @@ const CHECK_WORDS = {
   supplied: 'was read from supplied output',
 };
 
-export const HELD = 'Proven in an earlier round, and its repro still fails or cannot run.';
+const WEAK_TEST_WORDS: Partial<typeof PROOF_WORDS> = {
+  reproduced: 'the checks pass with the mutation, and the repro catches it',
+  refuted: 'the checks catch the mutation',
+};
+
+const FIX_WORDS = {
+  verified: 'the repro passes with it',
+  failed: 'do not use it as it is',
+  untried: 'no repro was run with it',
+};
+
+export const describeProofOf = ({ proof, mutation }: Finding): string =>
+  (mutation && WEAK_TEST_WORDS[proof]) || PROOF_WORDS[proof];
+
+/** A fix's status and what that means, or '' where there is no fix. */
+export function describeFix({ fix, mutation }: Finding): string {
+  if (!fix) return '';
+  const meaning =
+    mutation && fix.status === 'verified' ? 'the checks catch the mutation with it' : FIX_WORDS[fix.status];
+  return `${fix.status}: ${meaning}.${fix.note ? ` ${fix.note}` : ''}`;
+}
+
+/** What the two runs of a repro were on: the one that should pass, then the one that should fail. */
+export const sidesOf = ({ mutation }: Finding): [string, string] =>
+  mutation ? ['on the change', 'with the mutation'] : ['before the change', 'after the change'];
+
+/** The sentences that qualify a finding's proof. */
+export function remarksOn({ held, repro, mutation, deliberate, twins = [] }: Finding): string[] {
+  const rewritten = deliberate && `The change rewrote ${deliberate.path}:${deliberate.line} to expect this`;
+  const intent = deliberate?.excused ? 'so it is taken as deliberate' : 'which does not excuse it here';
+  const others = twins.map(({ title, path, line }) => `Also proven as "${title}" at ${path}:${line}.`);
+  return [held && HELD, repro?.note, mutation?.note, rewritten && `${rewritten}, ${intent}.`, ...others].filter(
+    (remark) => typeof remark === 'string',
+  );
+}
+
+/** A patch without git's headers, but for each file's name. */
+export function patchLines(patch: string): string[] {
+  return patch
+    .split(/^diff --git /m)
+    .slice(1)
+    .flatMap((file) => {
+      const name = /^\+\+\+ "?b\/(.*?)"?\t?$/m.exec(file)?.[1] ?? '';
+      return [name, ...linesOf(file.slice(file.search(/^@@/m)))];
+    });
+}
+
+const HELD = 'Proven in an earlier round, and its repro still fails or cannot run.';
 
 export function isLoop(result: Report | LoopReport): result is LoopReport {
   return 'rounds' in result;
@@ -71,6 +118,7 @@ export function tagsOf(finding: Finding): string[] {
   return [
     finding.blocking ? 'blocking' : 'not blocking',
     finding.source === 'guard' ? `guard ${finding.rule}` : finding.category,
+    ...(finding.deliberate?.excused ? ['deliberate'] : []),
     ...(finding.side === 'old' ? ['in the code before the change'] : []),
   ];
 }

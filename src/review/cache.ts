@@ -76,15 +76,16 @@ export class ReviewCache {
     source: PacketSource,
     endpoint: string,
   ) {
-    const checks = source.checks.map((check) => ({ ...check, output: steadyOutput(check.output) }));
+    const checks = source.checks.map((check) => ({ ...check, output: '' }));
+    const outputs = source.checks.map(({ output }) => steadyOutput(output));
     const nothing: PartAssignment = { kind: 'whole', files: [] };
     const { system, shared } = buildPacket({ ...source, checks }, nothing);
-    this.context = digest(VERSION, endpoint, setup.model, setup.effort, system, shared);
+    this.context = digest(VERSION, endpoint, setup.model, setup.effort, system, shared, ...outputs);
   }
 
   /** Quotes are matched and repros run afresh: only the model's words are taken from the cache. */
-  async recall(packet: Packet, coverage: Coverage): Promise<PartReview | null> {
-    const entry = this.cache.get(this.keyOf(packet), CachedReview);
+  async recall(packet: Packet, reviewer: number, coverage: Coverage): Promise<PartReview | null> {
+    const entry = this.cache.get(this.keyOf(packet, reviewer), CachedReview);
     if (!entry || (entry.trees !== null && entry.trees !== this.trees())) return null;
     if (!(await lookupsHold(entry.lookups, this.setup.access))) return null;
     const { submission, claims } = await examine(entry.submission, this.setup.code, coverage);
@@ -95,12 +96,12 @@ export class ReviewCache {
       submission,
       failure: null,
       findings: await Promise.all(claims.map(reviewerFinding).map(this.setup.prove)),
-      activity: { lookups, commands, problems, screenshots, usedBrowser: false },
+      activity: { lookups, commands, problems, screenshots, usedBrowser: false, triedRepro: false },
       usage: NO_USAGE,
     };
   }
 
-  keep(packet: Packet, { submission, activity }: PartReview): void {
+  keep(packet: Packet, reviewer: number, { submission, activity }: PartReview): void {
     if (!submission) return;
     const { lookups, commands, problems } = activity;
     const entry: z.infer<typeof CachedReview> = {
@@ -109,9 +110,9 @@ export class ReviewCache {
       commands,
       problems,
       screenshots: activity.screenshots.map((bytes) => ({ base64: bytes.toString('base64') })),
-      trees: commands.length > 0 || activity.usedBrowser ? this.trees() : null,
+      trees: commands.length > 0 || activity.usedBrowser || activity.triedRepro ? this.trees() : null,
     };
-    this.cache.set(this.keyOf(packet), entry);
+    this.cache.set(this.keyOf(packet, reviewer), entry);
   }
 
   /** Notes that the model found a packet too long, so that a rerun goes straight to its halves. */
@@ -123,8 +124,8 @@ export class ReviewCache {
     return this.cache.get(this.keyOf(packet), z.literal(TOO_LONG)) !== null;
   }
 
-  private keyOf(packet: Packet): string {
-    return digest(this.context, packet.part);
+  private keyOf(packet: Packet, reviewer = 0): string {
+    return digest(this.context, packet.part, String(reviewer));
   }
 
   private trees(): string {

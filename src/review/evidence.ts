@@ -1,3 +1,4 @@
+import { similarGroups } from '../change/similar.ts';
 import type { FileChange } from '../core/diff.ts';
 import { prompt } from '../core/prompts.ts';
 import { clip } from '../core/text.ts';
@@ -8,6 +9,8 @@ import { type Citation, Claim, Submission } from './submission.ts';
 export interface PlacedClaim {
   claim: Claim;
   place: Place;
+  /** Set only where the change really rewrote that line of a test. */
+  rewrittenTest?: Place | null;
 }
 
 export interface Examination {
@@ -43,7 +46,9 @@ function unsupported(submission: Submission): string[] {
 /** The well-formed findings of any input, so that one bad field does not lose them. */
 function claimsOf(input: unknown): Claim[] {
   const findings = typeof input === 'object' && input !== null && 'findings' in input ? input.findings : null;
-  return Array.isArray(findings) ? findings.flatMap((finding) => Claim.safeParse(finding).data ?? []) : [];
+  const read = (finding: unknown): Claim | undefined =>
+    Claim.safeParse(finding).data ?? Claim.safeParse({ ...Object(finding), repro: null }).data;
+  return Array.isArray(findings) ? findings.flatMap((finding) => read(finding) ?? []) : [];
 }
 
 /** Validates a submission, and looks each of its quotes up in the code. */
@@ -54,7 +59,12 @@ export async function examine(input: unknown, code: Code, coverage: Coverage): P
   const claims: PlacedClaim[] = [];
   for (const claim of parsed.data?.findings ?? claimsOf(input)) {
     const place = await code.locate(claim);
-    if (place) claims.push({ claim, place });
+    if (place)
+      claims.push({
+        claim,
+        place,
+        rewrittenTest: claim.rewritten_test && (await code.rewrittenTest(claim.rewritten_test)),
+      });
     else faults.push(prompt('review/faults#finding-not-found', { title: claim.title, ...shown(claim) }));
   }
   if (!parsed.success) return { submission: null, faults, claims };
@@ -68,6 +78,8 @@ export async function examine(input: unknown, code: Code, coverage: Coverage): P
   if (coverage === 'any') {
     if (cited.size === 0) faults.push(prompt('review/faults#nothing-quoted'));
   } else {
+    for (const group of similarGroups(coverage.each))
+      if (group.some((path) => cited.has(path))) for (const path of group) cited.add(path);
     const missing = coverage.each.filter((file) => !cited.has(file.path) && hasChangedText(file));
     if (missing.length > 0)
       faults.push(prompt('review/faults#files-not-quoted', { paths: missing.map((file) => file.path).join(', ') }));

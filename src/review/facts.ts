@@ -1,4 +1,5 @@
 import type { Change } from '../change/change.ts';
+import { isProgramPath, languageOf } from '../change/file-kinds.ts';
 import { maskChange } from '../change/mask.ts';
 import { hidesCode, skipReasons } from '../change/skip.ts';
 import { checkResult } from '../checks/commands/runner.ts';
@@ -6,9 +7,11 @@ import { type GuardHit, runGuards } from '../checks/guards/index.ts';
 import { probeApp } from '../checks/probes/app.ts';
 import type { Probe, ProbeResult } from '../checks/probes/probe.ts';
 import { probeTestStrength } from '../checks/probes/test-strength.ts';
-import type { CheckResult, Finding, PageProblem } from '../core/report.ts';
+import type { Finding } from '../core/finding.ts';
+import type { CheckResult, PageProblem } from '../core/report.ts';
 import type { Files, Trees } from '../git/types.ts';
 import type { Document } from '../rules/criteria.ts';
+import { installedTools } from '../sandbox/installed-tools.ts';
 import type { Masker } from '../secrets/masker.ts';
 import { guardFinding } from './findings.ts';
 import type { PacketSource } from './packet.ts';
@@ -66,7 +69,11 @@ export async function abilitiesFor(
   const placed = request.change.revisions !== null;
   const look = placed && request.useTools;
   const prove = placed && Boolean(await repros());
-  return { look, prove, appUrl: (look && prove && execution?.app?.url) || null };
+  const programs = request.change.files.map(({ path }) => path).filter(isProgramPath);
+  const javaScript = programs.filter((path) => languageOf(path) === 'javascript');
+  const files = { javaScript, hasOther: programs.length > javaScript.length };
+  const installed = prove && execution ? await installedTools(await execution.sandbox(), execution.project, files) : [];
+  return { look, prove, installed, appUrl: (look && prove && execution?.app?.url) || null };
 }
 
 const PROBES: Probe[] = [probeTestStrength, probeApp];

@@ -1,10 +1,12 @@
 import type { GuardHit } from '../checks/guards/index.ts';
+import { type Finding, isProven, type Repro, SEVERITIES } from '../core/finding.ts';
 import { GUARD_RULES } from '../core/guard-rules.ts';
-import { type Finding, isProven, SEVERITIES } from '../core/report.ts';
 import { digest } from '../core/text.ts';
 import type { Dismissal } from '../rules/dismissals.ts';
+import { projectPath } from '../tools/paths.ts';
 import type { PlacedClaim } from './evidence.ts';
 import { type Code, type Place, squeeze } from './quotes.ts';
+import type { ClaimedRepro } from './submission.ts';
 
 const ID_LENGTH = 10;
 const UNDECIDED = { blocking: false, held: false, dismissed: null } as const;
@@ -22,14 +24,29 @@ function idOf(rule: string, { path, quote }: Place): string {
   return digest(path, rule, significantLines(quote)[0] ?? squeeze(quote)).slice(0, ID_LENGTH);
 }
 
-export function reviewerFinding({ claim, place }: PlacedClaim): Finding {
-  const { title, detail, scenario, criterion, category, severity, repro } = claim;
+function reproOf({ content, path, files, command, steps, expect }: ClaimedRepro): Repro {
+  return {
+    content: content ?? null,
+    path: projectPath(path ?? '') || null,
+    ...(files?.length && { files: files.map((file) => ({ ...file, path: projectPath(file.path) ?? file.path })) }),
+    command: command ?? null,
+    steps: steps?.length ? steps : null,
+    expect,
+    after: null,
+    before: null,
+    note: null,
+  };
+}
+
+export function reviewerFinding({ claim, place, rewrittenTest }: PlacedClaim): Finding {
+  const { title, detail, scenario, criterion, category, breaks, repro, fix, mutation } = claim;
+  const requirement = claim.rewritten_test?.requirement ?? null;
   return {
     id: idOf(category, place),
     source: 'reviewer',
     rule: category,
     ...place,
-    severity,
+    severity: breaks === 'style' || breaks === 'nothing' ? 'minor' : claim.severity,
     category,
     title,
     detail,
@@ -37,18 +54,19 @@ export function reviewerFinding({ claim, place }: PlacedClaim): Finding {
     criterion,
     suggestion: claim.suggestion ?? null,
     proof: 'unproven',
-    repro: repro
-      ? {
-          content: repro.content ?? null,
-          path: repro.path ?? null,
-          command: repro.command ?? null,
-          steps: repro.steps?.length ? repro.steps : null,
-          expect: repro.expect,
-          after: null,
-          before: null,
-          note: null,
-        }
-      : null,
+    repro: repro ? reproOf(repro) : null,
+    fix: fix?.length ? { patch: '', status: 'untried', edits: fix } : null,
+    mutation: mutation?.length ? { patch: '', survived: null, edits: mutation } : null,
+    ...(breaks && { breaks }),
+    ...(rewrittenTest && {
+      deliberate: {
+        path: rewrittenTest.path,
+        line: rewrittenTest.line,
+        quote: rewrittenTest.quote,
+        requirement,
+        excused: false,
+      },
+    }),
     ...UNDECIDED,
   };
 }
@@ -65,11 +83,13 @@ export function guardFinding(hit: GuardHit, code: Code): Finding {
     suggestion: null,
     proof: 'unproven',
     repro: null,
+    fix: null,
+    mutation: null,
     ...UNDECIDED,
   };
 }
 
-function worstFirst(a: Finding, b: Finding): number {
+export function worstFirst(a: Finding, b: Finding): number {
   return (
     Number(a.proof === 'refuted') - Number(b.proof === 'refuted') ||
     SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity) ||
@@ -77,19 +97,6 @@ function worstFirst(a: Finding, b: Finding): number {
     a.path.localeCompare(b.path, 'en') ||
     a.line - b.line
   );
-}
-
-/** Reviewers of different parts can report one defect. For each line and kind, only the review with the worst finding is kept. */
-export function onePerDefect(reviews: Finding[][]): Finding[] {
-  const owners = new Map<string, Finding[]>();
-  const all = reviews.flatMap((review) => review.map((finding) => ({ finding, review })));
-  return all
-    .toSorted((a, b) => worstFirst(a.finding, b.finding))
-    .flatMap(({ finding, review }) => {
-      const defect = `${finding.id} ${finding.line}`;
-      if (!owners.has(defect)) owners.set(defect, review);
-      return owners.get(defect) === review ? finding : [];
-    });
 }
 
 /** Worst first, each finding once, each with an id of its own. */

@@ -51,7 +51,10 @@ export function gapsIn(files: FileReport[], parts: ReviewedPart[]): string[] {
 export function requirementsOf(plan: Plan, parts: ReviewedPart[]): Report['requirements'] {
   const answered = parts.filter((part) => part.submission);
   const merged = mergeRequirements(answered.flatMap((part) => part.submission?.requirements ?? []));
-  const last = answered.length === 1 ? answered[0] : answered.find((part) => part.files.length === 0);
+  const last =
+    new Set(answered.map(({ files }) => files)).size === 1
+      ? answered[0]
+      : answered.find((part) => part.files.length === 0);
   if (last?.submission?.requirements.length !== 0) return merged;
   return mergeRequirements([...merged, ...unanswered(plan.requirements, merged)]);
 }

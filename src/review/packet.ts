@@ -1,5 +1,6 @@
+import { isCodePath } from '../change/file-kinds.ts';
 import { formatNumbered } from '../change/format.ts';
-import { describeCheck } from '../checks/commands/runner.ts';
+import { describeCheck, summarised } from '../checks/commands/runner.ts';
 import type { FileChange } from '../core/diff.ts';
 import { fence, prompt } from '../core/prompts.ts';
 import type { CheckResult } from '../core/report.ts';
@@ -7,6 +8,9 @@ import type { Packet } from '../core/run.ts';
 import { printable } from '../core/text.ts';
 import type { Document } from '../rules/criteria.ts';
 
+/** Changed lines of source, without tests or docs. */
+const SMALL_CHANGE_LINES = 60;
+const BRIEFS = 3;
 const MAX_LISTED_FILES = 400;
 /** In a small window, the list of files must not crowd out the diff. */
 const WINDOW_TOKENS_PER_LISTED_FILE = 200;
@@ -27,12 +31,19 @@ export interface PacketSource {
   /** What sreview saw when it ran the change. */
   observations: string[];
   isSelfReview?: boolean | undefined;
-  abilities: { look: boolean; prove: boolean; appUrl: string | null };
+  abilities: { look: boolean; prove: boolean; appUrl: string | null; installed: string[] };
+  /** Independent conversations for each part. */
+  reviewers: number;
 }
 
 /** What one reviewer is to judge. `open` holds the user's own words. */
 export type PartAssignment =
-  { kind: 'whole' | 'part'; files: FileChange[] } | { kind: 'settle'; files: FileChange[]; open: string[] };
+  | {
+      kind: 'whole' | 'part';
+      files: FileChange[] /** Counted from 0. The first has no special brief. */;
+      reviewer?: number;
+    }
+  | { kind: 'settle'; files: FileChange[]; open: string[] };
 
 const oneLine = (text: string): string => printable(text).replaceAll('\n', '\\n');
 
@@ -56,17 +67,36 @@ function fileList({ files, skipped, contextWindow = Infinity }: PacketSource): s
   return fence(lines.join('\n'));
 }
 
-function systemPrompt({ abilities: { look, prove, appUrl }, isSelfReview }: PacketSource): string {
+function systemPrompt({ abilities: { look, prove, appUrl, installed }, isSelfReview }: PacketSource): string {
   const abilities = [
     prompt(look ? 'review/can-look' : 'review/cannot-look'),
-    prompt(prove ? 'review/can-prove' : 'review/cannot-prove'),
+    prove
+      ? prompt('review/can-prove', {
+          installed: installed.map(oneLine).join(', ') || prompt('review/labels#nothing-installed'),
+        })
+      : prompt('review/cannot-prove'),
     ...(appUrl ? [prompt('browser/guide', { url: appUrl })] : []),
   ];
   return `${prompt('review/system', { role: prompt(isSelfReview ? 'calibrate/self-role' : 'review/role'), abilities: abilities.join('\n\n') })}\n`;
 }
 
+/** How hard to look, by the size of the part, and where. */
+function directionsFor(assignment: PartAssignment, { look, prove }: PacketSource['abilities']): string[] {
+  if (assignment.kind === 'settle') return [];
+  const { files, reviewer = 0 } = assignment;
+  const lines = files
+    .filter(({ path }) => isCodePath(path))
+    .reduce((sum, { added, removed }) => sum + added + removed, 0);
+  const isLarge = lines > SMALL_CHANGE_LINES;
+  return [
+    ...(isLarge ? [prompt('review/effort#large')] : look ? [prompt('review/effort#small')] : []),
+    ...(isLarge && look && prove ? [prompt('review/effort#compare')] : []),
+    ...(reviewer > 0 ? [prompt(`review/briefs#${((reviewer - 1) % BRIEFS) + 1}`)] : []),
+  ];
+}
+
 export function buildPacket(source: PacketSource, assignment: PartAssignment): Packet {
-  const testOutput = [...source.checks.map(describeCheck), ...source.observations];
+  const testOutput = [...source.checks.map(summarised).map(describeCheck), ...source.observations];
   const shared = prompt('review/shared', {
     criteria: documents(source.criteria, 'review/no-criteria'),
     requirements: documents(source.requirements, 'review/no-requirements'),
@@ -77,5 +107,9 @@ export function buildPacket(source: PacketSource, assignment: PartAssignment): P
     diff: fence(assignment.files.map(formatNumbered).join('\n'), 'diff'),
     open: assignment.kind === 'settle' ? fence(assignment.open.join('\n')) : '',
   });
-  return { system: systemPrompt(source), shared: `${shared}\n\n`, part: `${part}\n` };
+  return {
+    system: systemPrompt(source),
+    shared: `${shared}\n\n`,
+    part: `${[part, ...directionsFor(assignment, source.abilities)].join('\n\n')}\n`,
+  };
 }

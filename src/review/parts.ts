@@ -18,7 +18,7 @@ import { noActivity } from './reviewer-tools.ts';
 /** Halving cannot help when the criteria alone are too long, so it stops at a sixteenth. */
 const MAX_HALVINGS = 4;
 /** The tools' definitions, which every request carries beside the packet. */
-const TOOL_CHARACTERS = 4000;
+const TOOL_CHARACTERS = 7000;
 
 /** Below this, a part could not hold one function. The model then says that the packet is too long. */
 const MIN_PART_CHARACTERS = 2000;
@@ -84,9 +84,13 @@ const jobFor = (assignment: PartAssignment, source: PacketSource): PartJob => ({
   packet: buildPacket(source, assignment),
 });
 
-function assign(parts: Part[], source: PacketSource): PartJob[] {
-  return parts.map((files) => jobFor({ kind: parts.length > 1 ? 'part' : 'whole', files }, source));
+/** A job for each part and each of these reviewers, by default all. */
+function assign(parts: Part[], source: PacketSource, reviewers = [...Array(source.reviewers).keys()]): PartJob[] {
+  const kind = parts.length > 1 ? 'part' : 'whole';
+  return parts.flatMap((files) => reviewers.map((reviewer) => jobFor({ kind, files, reviewer }, source)));
 }
+
+const reviewerOf = (job: PartJob): number => (job.kind === 'settle' ? 0 : (job.reviewer ?? 0));
 
 const coverageOf = ({ kind, files }: PartAssignment): Coverage => (kind === 'settle' ? 'any' : { each: files });
 const filesOf = ({ kind, files }: PartAssignment): Part => (kind === 'settle' ? [] : files);
@@ -106,7 +110,11 @@ function outOfTime(assignment: PartAssignment): (error: unknown) => ReviewedPart
 /** Reviews the parts side by side, then any requirement that no part could settle alone. */
 export async function reviewParts(context: PartsContext): Promise<ReviewedPart[]> {
   const reviewed = await reviewAll(jobsFor(context.source, context.settings), context);
-  if (reviewed.filter((part) => part.submission).length < 2 || reviewed.some((part) => part.failure)) return reviewed;
+  if (
+    new Set(reviewed.filter((part) => part.submission).map((part) => part.files)).size < 2 ||
+    reviewed.some((part) => part.failure)
+  )
+    return reviewed;
   const merged = mergeRequirements(reviewed.flatMap((part) => part.submission?.requirements ?? []));
   const open = unsettled(context.source.requirements, merged);
   if (open.length === 0) return reviewed;
@@ -130,7 +138,8 @@ async function reviewAll(jobs: PartJob[], context: PartsContext): Promise<Review
   let hasSplit = false;
   let done = jobs.length - due.length;
   const showProgress = (): void => {
-    const share = jobs.length > 1 ? `: ${done} of ${jobs.length} parts done` : '';
+    const share =
+      jobs.length > 1 ? `: ${done} of ${jobs.length} ${context.source.reviewers > 1 ? 'reviews' : 'parts'} done` : '';
     if (!fatal && done < jobs.length) progress.step(`Reviewing with ${setup.model}${share}`);
   };
 
@@ -138,7 +147,7 @@ async function reviewAll(jobs: PartJob[], context: PartsContext): Promise<Review
     if (fatal) return unreviewed(job, fatal);
     const { packet } = job;
     const review = await reviewPacket(packet, coverageOf(job), setup);
-    context.cache?.keep(packet, review);
+    context.cache?.keep(packet, reviewerOf(job), review);
     if (review.failure?.kind === 'credentials') fatal = review.failure;
     return { ...review, files: filesOf(job), packet, cached: false };
   }
@@ -146,7 +155,7 @@ async function reviewAll(jobs: PartJob[], context: PartsContext): Promise<Review
   async function review(job: PartJob, halvings: number): Promise<ReviewedPart[]> {
     const canHalve = job.kind !== 'settle' && halvings < MAX_HALVINGS;
     const reviewEach = async (halves: Part[]): Promise<ReviewedPart[]> => {
-      const smaller = assign(halves, context.source).map(
+      const smaller = assign(halves, context.source, [reviewerOf(job)]).map(
         async (half) => (await recall(half, context)) ?? review(half, halvings + 1),
       );
       return (await Promise.all(smaller)).flat();
@@ -181,6 +190,6 @@ async function recall(job: PartJob, { cache, reuse }: PartsContext): Promise<Rev
   if (!cache || !reuse) return null;
   const { packet } = job;
   return cache
-    .recall(packet, coverageOf(job))
+    .recall(packet, reviewerOf(job), coverageOf(job))
     .then((review) => review && { ...review, files: filesOf(job), packet, cached: true }, outOfTime(job));
 }

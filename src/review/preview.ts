@@ -21,7 +21,13 @@ export interface Preview {
 export async function previewReview(request: ReviewRequest, services: Services): Promise<Preview> {
   const { model, checks, supplied, change } = request;
   const plan = await planReview(request, services);
-  const source = { ...plan, checks: supplied, observations: [], abilities: await abilitiesFor(request, services) };
+  const source = {
+    ...plan,
+    checks: supplied,
+    observations: [],
+    reviewers: services.settings.reviewers,
+    abilities: await abilitiesFor(request, services),
+  };
   const packets = model ? jobsFor(source, services.settings).map(({ packet }) => packet) : [];
   const names = checks.map(({ name }) => name).join(', ');
   return {

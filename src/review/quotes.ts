@@ -1,6 +1,7 @@
-import type { FileChange } from '../core/diff.ts';
+import { isTestPath } from '../change/file-kinds.ts';
+import type { DiffLine, FileChange } from '../core/diff.ts';
 import { decodeBytes } from '../core/encoding.ts';
-import type { Finding } from '../core/report.ts';
+import type { Finding } from '../core/finding.ts';
 import type { Files } from '../git/types.ts';
 import type { Masker } from '../secrets/masker.ts';
 import { projectPath } from '../tools/paths.ts';
@@ -144,6 +145,20 @@ export class Code {
       if (found) return found.place;
     }
     return null;
+  }
+
+  /** Where a quote is, if the change put it in the place of other lines of a test that was already there. */
+  async rewrittenTest(citation: Citation): Promise<Place | null> {
+    const place = await this.locate(citation);
+    const file = place && this.changed.get(place.path);
+    // Rust keeps its unit tests in the file that they test.
+    const isTest = place && (isTestPath(place.path) || (place.path.endsWith('.rs') && /\bassert/.test(place.quote)));
+    if (!file || !isTest || place.side !== 'new') return null;
+    const isQuoted = ({ kind, newLine }: DiffLine): boolean =>
+      kind === 'added' && Number(newLine) >= place.line && Number(newLine) <= place.endLine;
+    return file.hunks.some(({ lines }) => lines.some(isQuoted) && lines.some(({ kind }) => kind === 'removed'))
+      ? place
+      : null;
   }
 
   /** The place of a line that the diff shows. */

@@ -5,19 +5,22 @@ import type { Execution } from '../checks/probes/probe.ts';
 import type { FileChange } from '../core/diff.ts';
 import { readDocument } from '../core/encoding.ts';
 import { readNamedFile } from '../core/files.ts';
+import type { Finding } from '../core/finding.ts';
 import type { Progress } from '../core/progress.ts';
-import type { CheckResult, Finding, Report } from '../core/report.ts';
+import type { CheckResult, Report } from '../core/report.ts';
 import type { Packet } from '../core/run.ts';
 import { digest } from '../core/text.ts';
-import type { Trees } from '../git/types.ts';
+import type { TreeId, Trees } from '../git/types.ts';
 import type { Models } from '../model/models.ts';
 import { type Document, discoverCriteria } from '../rules/criteria.ts';
 import type { Policy, Rules } from '../rules/load.ts';
+import { protectedAmong } from '../rules/protected.ts';
 import { reviewerModel, type Settings } from '../rules/settings.ts';
 import type { Masker } from '../secrets/masker.ts';
 import type { Cache } from '../store/cache.ts';
 import { presentOutput } from '../tools/command-output.ts';
-import type { ReproRunner } from './proof.ts';
+import { Prover } from './proof/prover.ts';
+import type { ReproRunner } from './proof/runner.ts';
 
 /** What lasts for a whole run, however many reviews it has. */
 export interface Services {
@@ -51,6 +54,10 @@ export interface ReviewRequest {
   held?: Finding[];
   /** The share of the change that a generator wrote, which the guards judge more strictly. */
   generated?: Change;
+  /** A coding agent wrote the whole change. No reviewer is told. */
+  isByAgent?: boolean;
+  /** The rule files that were read, which no fix may touch. */
+  ruleFiles?: string[];
   /** Calibration's comparison, in which the reviewer is addressed as the author. */
   isSelfReview?: boolean;
   /** Asks new reviewers even where the cache has an answer. */
@@ -82,6 +89,8 @@ export async function requestFor(id: string, change: Change, context: Rules & Se
     policy,
     model: settings.useModel ? reviewerModel(settings, 0) : null,
     useTools: settings.tools,
+    isByAgent: context.trust === 'agent',
+    ruleFiles: [...ruleFiles.paths],
     notes: [...ruleFiles.notes(), ...(leftOut ? ['The configured checks were not run, because of --no-exec.'] : [])],
   };
 }
@@ -93,6 +102,25 @@ async function readTestOutput(file: string, masker: Masker): Promise<CheckResult
 }
 
 /** A digest of the rules that a review goes by. The policy is left out, since a stored report can be judged by it anew. */
-export function rulesDigest({ criteria }: ReviewRequest, { guards, knownFailing }: Settings): string {
-  return digest(JSON.stringify([criteria, guards, knownFailing]));
+export function rulesDigest({ criteria }: ReviewRequest, { guards, knownFailing, reviewers }: Settings): string {
+  return digest(JSON.stringify([criteria, guards, knownFailing, ...(reviewers > 1 ? [reviewers] : [])]));
+}
+
+/** A prover for changes from `base`. Null outside a repository. */
+export async function openProver(
+  services: Services,
+  { checks, ruleFiles = [] }: Pick<ReviewRequest, 'checks' | 'ruleFiles'>,
+  base: TreeId,
+  alsoChanged: string[] = [],
+): Promise<Prover | null> {
+  const { trees, masker, settings } = services;
+  const protection = { globs: settings.protect, ruleFiles };
+  const context = {
+    masker,
+    checks,
+    base,
+    alsoChanged,
+    protectedAmong: (paths: string[]) => protectedAmong(paths, protection),
+  };
+  return trees && new Prover({ ...context, trees, repros: await services.repros() });
 }

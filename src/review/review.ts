@@ -1,11 +1,12 @@
 import { isTimeout, messageOf } from '../core/errors.ts';
-import type { Finding } from '../core/report.ts';
+import type { Finding } from '../core/finding.ts';
 import { addUsage, type CheckResult, NO_USAGE, type Report } from '../core/report.ts';
 import { count } from '../core/text.ts';
 import { effortOf } from '../rules/settings.ts';
 import { ReviewCache } from './cache.ts';
 import { abilitiesFor, type Facts, gatherFacts, type Plan, planReview } from './facts.ts';
-import { distinct, onePerDefect, withHeld } from './findings.ts';
+import { distinct, withHeld } from './findings.ts';
+import { judgeIntent } from './intent.ts';
 import {
   coverageOf,
   distinctProblems,
@@ -17,8 +18,10 @@ import {
 } from './merge.ts';
 import type { PacketSource } from './packet.ts';
 import { type ReviewedPart, reviewParts } from './parts.ts';
-import { prove, stillFailing } from './proof.ts';
-import type { Review, ReviewRequest, Services } from './request.ts';
+import { proofNote } from './proof/output.ts';
+import type { Prover } from './proof/prover.ts';
+import { mergeTwins } from './proof/twins.ts';
+import { openProver, type Review, type ReviewRequest, type Services } from './request.ts';
 import type { ReviewerSetup } from './reviewer.ts';
 import { decide } from './verdict.ts';
 
@@ -57,14 +60,34 @@ export async function reviewChange(request: ReviewRequest, services: Services): 
   const [abilities] = model ? await Promise.all([abilitiesFor(request, services), services.models.provider()]) : [];
 
   const facts = await gatherFacts(request, plan, services);
-  const held = await heldFailures(request, services);
-  const parts = model && abilities ? await askReviewers({ ...request, model }, plan, facts, abilities, services) : [];
+  const { revisions } = change;
+  const prover =
+    revisions && (model || request.held?.length) ? await openProver(services, request, revisions.base) : null;
+  const held = await heldFailures(request, prover, services);
+  const prove = async (finding: Finding): Promise<Finding> =>
+    prover && revisions ? prover.prove(finding, revisions.head) : unrun(finding);
+  const parts =
+    model && abilities ? await askReviewers({ ...request, model }, { plan, facts, abilities, prove }, services) : [];
 
   const files = coverageOf(plan, parts);
   const screenshots = screenshotsOf(parts);
   const problems =
     facts.problems && distinctProblems([...facts.problems, ...parts.flatMap((part) => part.activity.problems)]);
-  const found = distinct([...facts.findings, ...onePerDefect(parts.map((part) => part.findings))]);
+  const requirements = requirementsOf(plan, parts);
+  // At the time limit, two findings stay two.
+  const cures = async (fixed: Finding, other: Finding): Promise<boolean> =>
+    Boolean(
+      revisions &&
+        (await prover
+          ?.cures(fixed, other, revisions.head)
+          .catch((error: unknown) => (isTimeout(error) ? false : Promise.reject(error)))),
+    );
+  const merged = await mergeTwins(
+    parts.map((part) => part.findings),
+    cures,
+  );
+  const intentFacts = { request, requirements, documents: plan.requirements, guardFindings: facts.findings };
+  const found = distinct([...facts.findings, ...merged.map((finding) => judgeIntent(finding, intentFacts))]);
   const cannotProve = policy.requireProof && abilities?.prove === false;
   const report = decide(
     {
@@ -88,7 +111,7 @@ export async function reviewChange(request: ReviewRequest, services: Services): 
       files,
       findings: withHeld(found, held.failing),
       checks: facts.checks,
-      requirements: requirementsOf(plan, parts),
+      requirements,
       scores: lowestScores(parts),
       commands: parts.flatMap((part) => part.activity.commands),
       browser: problems && { problems, screenshots: [...screenshots.keys()] },
@@ -100,6 +123,16 @@ export async function reviewChange(request: ReviewRequest, services: Services): 
   return { report, packets: parts.flatMap((part) => part.packet ?? []), files: plan.files, screenshots };
 }
 
+/** For a diff that is reviewed as text, where there are no files to run or to edit. */
+function unrun(finding: Finding): Finding {
+  return {
+    ...finding,
+    fix: null,
+    mutation: null,
+    repro: finding.repro && { ...finding.repro, note: proofNote('cannot-run') },
+  };
+}
+
 export function checkGaps(checks: CheckResult[]): string[] {
   return checks
     .filter(({ status }) => status === 'not-run')
@@ -108,15 +141,16 @@ export function checkGaps(checks: CheckResult[]): string[] {
 
 async function heldFailures(
   request: ReviewRequest,
+  prover: Prover | null,
   services: Services,
 ): Promise<{ failing: Finding[]; gaps: string[] }> {
   const held = request.held ?? [];
   if (held.length === 0) return { failing: [], gaps: [] };
-  const repros = await services.repros();
   const head = request.change.revisions?.head;
-  if (!repros || !head) return { failing: [], gaps: ['The held repros cannot run here.'] };
+  if (!prover || !head || !(await services.repros()))
+    return { failing: [], gaps: ['The held repros cannot run here.'] };
   try {
-    return { failing: await stillFailing(held, repros, head), gaps: [] };
+    return { failing: await prover.stillOpen(held, head), gaps: [] };
   } catch (error) {
     if (!isTimeout(error)) throw error;
     return { failing: [], gaps: [`The held repros were not run. ${messageOf(error)}`] };
@@ -125,9 +159,12 @@ async function heldFailures(
 
 async function askReviewers(
   request: ReviewRequest & { model: string },
-  plan: Plan,
-  facts: Facts,
-  abilities: PacketSource['abilities'],
+  {
+    plan,
+    facts,
+    abilities,
+    prove,
+  }: { plan: Plan; facts: Facts; abilities: PacketSource['abilities']; prove: ReviewerSetup['prove'] },
   services: Services,
 ): Promise<ReviewedPart[]> {
   const { settings, trees, execution, masker, models, progress } = services;
@@ -140,6 +177,7 @@ async function askReviewers(
     checks: facts.checks,
     observations: facts.observations,
     isSelfReview: request.isSelfReview,
+    reviewers: settings.reviewers,
     abilities: { ...abilities, appUrl: app?.url ?? null },
   };
   const setup: ReviewerSetup = {
@@ -151,7 +189,7 @@ async function askReviewers(
       abilities.look && revisions && trees
         ? { head: trees.files(revisions.head), revisions, repros, app, masker }
         : null,
-    prove: (finding) => prove(finding, repros, revisions),
+    prove,
   };
   const cache = services.cache && new ReviewCache(services.cache, setup, source, models.endpointId);
   return reviewParts({ source, setup, cache, reuse: !request.fresh, settings, budget: models.budget, progress });

@@ -11,9 +11,9 @@ import { type Copy, CopyError } from '../sandbox/types.ts';
 import type { Masker } from '../secrets/masker.ts';
 import { commandToolResult, presentOutput } from '../tools/command-output.ts';
 import { readingTools } from '../tools/reading.ts';
-import type { ReproRunner } from './proof.ts';
+import type { ReproRunner } from './proof/runner.ts';
 
-const RunInput = z.object({ command: z.string(), revision: z.enum(['head', 'base']).default('head') });
+const RunInput = z.object({ command: z.string(), revision: z.enum(['head', 'base', 'both']).default('head') });
 
 export const Lookup = z.object({ tool: z.string(), input: z.unknown(), result: z.string() });
 export type Lookup = z.infer<typeof Lookup>;
@@ -23,6 +23,7 @@ export interface Activity {
   lookups: Lookup[];
   commands: LoggedCommand[];
   usedBrowser: boolean;
+  triedRepro: boolean;
   problems: PageProblem[];
   /** As PNG. */
   screenshots: Buffer[];
@@ -32,6 +33,7 @@ export const noActivity = (): Activity => ({
   lookups: [],
   commands: [],
   usedBrowser: false,
+  triedRepro: false,
   problems: [],
   screenshots: [],
 });
@@ -89,7 +91,7 @@ export class ReviewerTools {
 
   private runTool(repros: ReproRunner, revisions: Revisions): Tool {
     const { sandbox, masker, progress } = repros.parts;
-    const run = async ({ command, revision }: z.infer<typeof RunInput>): Promise<ToolResult> => {
+    const runOn = async (revision: keyof Revisions, command: string): Promise<ToolResult> => {
       const shown = await masker.mask(command);
       progress.detail(`The reviewer runs, on ${revision}: ${shown}`);
       const copy = this.copies.get(revision) ?? sandbox.openCopy(revisions[revision]);
@@ -103,6 +105,15 @@ export class ReviewerTools {
         if (error instanceof CopyError) return refusal(error.message);
         throw error;
       }
+    };
+    const run = async ({ command, revision }: z.infer<typeof RunInput>): Promise<ToolResult> => {
+      if (revision !== 'both') return runOn(revision, command);
+      const [head, base] = [await runOn('head', command), await runOn('base', command)];
+      const before =
+        base.text === head.text
+          ? prompt('review/labels#same-on-base')
+          : `${prompt('review/labels#on-base')}\n${base.text}`;
+      return { text: `${prompt('review/labels#on-head')}\n${head.text}\n\n${before}` };
     };
     return defineTool('run', RunInput, run, prompt('review/run-tool'));
   }

@@ -1,5 +1,6 @@
+import { type Finding, isProven } from '../core/finding.ts';
 import { fence, prompt } from '../core/prompts.ts';
-import { addUsage, type Finding, isProven, NO_USAGE, type Usage } from '../core/report.ts';
+import { addUsage, NO_USAGE, type Usage } from '../core/report.ts';
 import type { Packet } from '../core/run.ts';
 import { clip } from '../core/text.ts';
 import { jsonSchemaOf, refusal, type Tool, type ToolResult } from '../core/tool.ts';
@@ -8,10 +9,11 @@ import { type Coverage, examine, type PlacedClaim } from './evidence.ts';
 import { reviewerFinding } from './findings.ts';
 import type { Code } from './quotes.ts';
 import { type Activity, noActivity, type ReviewerAccess, ReviewerTools } from './reviewer-tools.ts';
-import { Submission, SubmissionWithoutSteps } from './submission.ts';
+import { SHOWN_SCHEMAS, type Submission } from './submission.ts';
+import { Trials } from './trials.ts';
 
 const SUBMIT = 'submit_review';
-const MAX_TURNS = 16;
+const MAX_TURNS = 24;
 const MAX_TURNS_WITH_BROWSER = 40;
 const REVIEWERS_FOR_A_PART = 2;
 const MAX_FAULTS_TOLD = 20;
@@ -42,7 +44,7 @@ interface Judged extends PlacedClaim {
 /** Takes in a review, with one chance to correct an invalid one, and one to answer a refutation. */
 class SubmissionHandler {
   accepted: { submission: Submission; judged: Judged[] } | null = null;
-  /** The real findings of the last invalid submission. */
+  /** The findings with real quotes in its invalid submissions. */
   salvaged: PlacedClaim[] = [];
   lastFault = 'it replied without submitting a review';
   private corrected = false;
@@ -50,13 +52,14 @@ class SubmissionHandler {
   constructor(
     private readonly setup: ReviewerSetup,
     private readonly coverage: Coverage,
+    private readonly trials: Trials,
   ) {}
 
   tool(): Tool {
     return {
       name: SUBMIT,
       description: prompt(`tools/${SUBMIT}`),
-      inputSchema: jsonSchemaOf(this.setup.access?.app ? Submission : SubmissionWithoutSteps),
+      inputSchema: jsonSchemaOf(SHOWN_SCHEMAS[this.setup.access?.app ? 'withBrowser' : 'plain'].submission),
       run: (input) => this.receive(input),
     };
   }
@@ -72,17 +75,17 @@ class SubmissionHandler {
   }
 
   private async receive(input: unknown): Promise<ToolResult> {
-    const { submission, faults, claims } = await examine(input, this.setup.code, this.coverage);
+    const { submission, faults, claims } = await examine(this.trials.expand(input), this.setup.code, this.coverage);
     if (!submission) {
-      if (claims.length > 0) this.salvaged = claims;
+      this.salvaged = [...notRestated(this.salvaged, claims), ...claims];
       this.lastFault = faults[0] ?? this.lastFault;
       const told = faults.slice(0, MAX_FAULTS_TOLD).map((fault) => `- ${fault}`);
       return { ...refusal(prompt('review/invalid', { faults: told.join('\n') })), ends: !this.mayCorrect() };
     }
+    // A reviewer may withdraw an opinion when it corrects its review, but not a proof.
+    const dropped = await judgeAll(notRestated(this.salvaged, claims), this.setup);
+    const judged = [...(await judgeAll(claims, this.setup)), ...dropped.filter(({ finding }) => isProven(finding))];
     this.salvaged = [];
-    const judged = await Promise.all(
-      claims.map(async (placed) => ({ ...placed, finding: await this.setup.prove(reviewerFinding(placed)) })),
-    );
     const earlier = this.accepted;
     this.accepted = { submission, judged: earlier ? afterRefutation(earlier.judged, judged) : judged };
     const refuted = judged.filter(({ finding }) => finding.proof === 'refuted');
@@ -91,13 +94,26 @@ class SubmissionHandler {
   }
 }
 
+function judgeAll(claims: PlacedClaim[], { prove }: ReviewerSetup): Promise<Judged[]> {
+  return Promise.all(claims.map(async (placed) => ({ ...placed, finding: await prove(reviewerFinding(placed)) })));
+}
+
+/** The earlier claims that the later ones do not make again with a repro of their own, where they had one. */
+function notRestated(earlier: PlacedClaim[], later: PlacedClaim[]): PlacedClaim[] {
+  const restates = (then: PlacedClaim, now: PlacedClaim): boolean =>
+    then.claim.title === now.claim.title &&
+    then.place.path === now.place.path &&
+    (!then.claim.repro || Boolean(now.claim.repro));
+  return earlier.filter((then) => !later.some((now) => restates(then, now)));
+}
+
 function describeRefuted({ finding: { title, repro } }: Judged): string {
   return fence(
     `${title}\n$ ${repro?.command ?? prompt('review/labels#browser-steps')}\n${clip(repro?.after?.output ?? '', 3000)}`,
   );
 }
 
-/** The second submission may fix a refuted finding's repro, or add findings. It takes nothing else back. */
+/** The second submission may restate a refuted finding, with a new repro or none, or add findings. It takes nothing else back. */
 function afterRefutation(first: Judged[], second: Judged[]): Judged[] {
   const unanswered = [...first];
   const take = (matches: (then: Judged) => boolean): Judged | undefined => {
@@ -109,8 +125,7 @@ function afterRefutation(first: Judged[], second: Judged[]): Judged[] {
   const answered = second.map((now, index) => {
     const then = byTitle[index] ?? take((other) => other.finding.id === now.finding.id);
     if (!then) return now;
-    const isCorrected =
-      then.finding.proof === 'refuted' ? Boolean(now.claim.repro) : !isProven(then.finding) && isProven(now.finding);
+    const isCorrected = then.finding.proof === 'refuted' || (!isProven(then.finding) && isProven(now.finding));
     return isCorrected ? now : then;
   });
   return [...answered, ...unanswered];
@@ -122,7 +137,10 @@ export async function reviewPacket(packet: Packet, coverage: Coverage, setup: Re
   let usage = NO_USAGE;
   let salvaged: PlacedClaim[] = [];
   for (let reviewer = 1; ; reviewer++) {
-    const handler = new SubmissionHandler(setup, coverage);
+    const trials = new Trials();
+    const handler = new SubmissionHandler(setup, coverage, trials);
+    const schemas = SHOWN_SCHEMAS[setup.access?.app ? 'withBrowser' : 'plain'];
+    const trying = setup.access?.repros ? [trials.tool(schemas.trial, setup.prove)] : [];
     const tools = new ReviewerTools(setup.access, activity);
     const ending = await setup.provider
       .converse({
@@ -131,22 +149,30 @@ export async function reviewPacket(packet: Packet, coverage: Coverage, setup: Re
         system: packet.system,
         shared: packet.shared,
         opening: packet.part,
-        tools: [...(await tools.tools()), handler.tool()],
+        tools: [...(await tools.tools()), ...trying, handler.tool()],
         closingTool: SUBMIT,
         maxTurns: setup.access?.app ? MAX_TURNS_WITH_BROWSER : MAX_TURNS,
         onNoCall: () => handler.onNoCall(),
       })
       .finally(() => tools.close());
     usage = addUsage(usage, ending.usage);
+    activity.triedRepro ||= trials.count > 0;
 
     const { accepted } = handler;
     if (accepted) {
-      const findings = accepted.judged.map(({ finding }) => finding);
-      const submission = { ...accepted.submission, findings: accepted.judged.map(({ claim }) => claim) };
+      // What the first reviewer found stands, whatever the second says.
+      const kept = notRestated(salvaged, accepted.judged);
+      const judged = [
+        ...accepted.judged,
+        ...(ending.fault
+          ? kept.map((placed) => ({ ...placed, finding: reviewerFinding(placed) }))
+          : await judgeAll(kept, setup)),
+      ];
+      const findings = judged.map(({ finding }) => finding);
+      const submission = { ...accepted.submission, findings: judged.map(({ claim }) => claim) };
       return { submission: ending.fault ? null : submission, failure: ending.fault, findings, activity, usage };
     }
-    const known = new Set(handler.salvaged.map((placed) => reviewerFinding(placed).id));
-    salvaged = [...salvaged.filter((placed) => !known.has(reviewerFinding(placed).id)), ...handler.salvaged];
+    salvaged = [...notRestated(salvaged, handler.salvaged), ...handler.salvaged];
     if (!ending.fault && reviewer < REVIEWERS_FOR_A_PART) continue;
 
     const message = `Two reviewers in turn gave no valid review (the last: ${handler.lastFault.replace(/\.$/, '')}). Run it again, or choose a stronger --model.`;

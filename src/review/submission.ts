@@ -1,9 +1,11 @@
 import * as z from 'zod';
+import { BREAKS, BrowserStep, CATEGORIES, FileEdit, SEVERITIES } from '../core/finding.ts';
 import { prompt } from '../core/prompts.ts';
-import { BrowserStep, CATEGORIES, Requirement, SEVERITIES } from '../core/report.ts';
+import { Requirement } from '../core/report.ts';
 
 const words = z.string().trim().min(1);
 const score = z.number().min(1).max(5);
+const about = (field: string): string => prompt(`review/labels#${field}`);
 
 const Citation = z.object({ quote: z.string(), path: z.string(), line: z.number().nullish() });
 export type Citation = z.infer<typeof Citation>;
@@ -11,30 +13,46 @@ export type Citation = z.infer<typeof Citation>;
 const CommandRepro = z.object({
   content: z.string().nullish(),
   path: z.string().nullish(),
+  files: z
+    .array(z.object({ content: z.string(), path: z.string() }))
+    .nullish()
+    .describe(about('files')),
   command: z.string().nullish(),
   expect: z.string(),
 });
-const AnyRepro = CommandRepro.extend({ steps: z.array(BrowserStep).nullish() });
+const ClaimedRepro = CommandRepro.extend({ steps: z.array(BrowserStep).nullish() });
+export type ClaimedRepro = z.infer<typeof ClaimedRepro>;
+
+const edits = z.array(FileEdit).nullish();
+const RewrittenTest = Citation.extend({ requirement: z.string().nullish() }).nullish();
 
 // Each object ends in a short field, because arrays of objects that end in long text can stop after one item.
-function claimWith<Repro extends z.ZodType>(repro: Repro) {
-  return z.object({
-    title: words,
-    detail: z.string(),
-    scenario: z.string().describe(prompt('review/labels#scenario')),
-    criterion: z.string().describe(prompt('review/labels#criterion')),
-    quote: z.string(),
-    suggestion: z.string().nullish(),
-    repro: repro.nullish(),
-    path: z.string(),
-    line: z.number().nullish(),
-    category: z.enum(CATEGORIES),
-    severity: z.enum(SEVERITIES),
-  });
-}
+const claimFields = {
+  title: words,
+  detail: z.string(),
+  scenario: z.string().describe(about('scenario')),
+  criterion: z.string().describe(about('criterion')),
+  quote: z.string(),
+  repro: ClaimedRepro.nullish(),
+  fix: edits,
+  mutation: edits,
+  rewritten_test: RewrittenTest,
+  path: z.string(),
+  line: z.number().nullish(),
+  breaks: z.enum(BREAKS),
+  category: z.enum(CATEGORIES),
+  severity: z.enum(SEVERITIES),
+};
 
-/** A finding as the reviewer states it, before anything is checked. */
-export const Claim = claimWith(AnyRepro);
+/** A finding as the reviewer states it, before anything is checked. A fault in an extra must not cost the finding. */
+export const Claim = z.object({
+  ...claimFields,
+  suggestion: z.string().nullish(),
+  fix: edits.catch(null),
+  mutation: edits.catch(null),
+  rewritten_test: RewrittenTest.catch(null),
+  breaks: claimFields.breaks.nullish().catch(null),
+});
 export type Claim = z.infer<typeof Claim>;
 
 export const Submission = z.object({
@@ -47,5 +65,16 @@ export const Submission = z.object({
 });
 export type Submission = z.infer<typeof Submission>;
 
-/** What a reviewer with no browser is shown. */
-export const SubmissionWithoutSteps = Submission.extend({ findings: z.array(claimWith(CommandRepro)) });
+const trialWith = (repro: z.ZodType<ClaimedRepro>) =>
+  z.object({ repro, fix: edits, mutation: edits, path: z.string().nullish(), line: z.number().nullish() });
+export type Trial = z.infer<ReturnType<typeof trialWith>>;
+
+const schemasWith = (repro: z.ZodType<ClaimedRepro>): { submission: z.ZodType; trial: z.ZodType<Trial> } => ({
+  submission: Submission.extend({
+    findings: z.array(z.object({ ...claimFields, repro: z.union([z.string(), repro]).nullish() })),
+  }),
+  trial: trialWith(repro),
+});
+
+/** What a reviewer is shown. Only one with a browser is told of steps. */
+export const SHOWN_SCHEMAS = { withBrowser: schemasWith(ClaimedRepro), plain: schemasWith(CommandRepro) };

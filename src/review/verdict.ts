@@ -1,4 +1,5 @@
-import { type CheckResult, type Finding, isProven, Report, SEVERITIES, stands } from '../core/report.ts';
+import { type Finding, isProven, needsFixing, SEVERITIES, stands } from '../core/finding.ts';
+import { type CheckResult, Report } from '../core/report.ts';
 import { count } from '../core/text.ts';
 import type { Policy } from '../rules/load.ts';
 import { applyDismissals } from './findings.ts';
@@ -9,7 +10,7 @@ export function meanScore({ scores }: Pick<Report, 'scores'>): number | null {
 }
 
 function counts(finding: Finding, policy: Policy): boolean {
-  return stands(finding) && (!policy.requireProof || finding.source === 'guard' || isProven(finding));
+  return needsFixing(finding) && (!policy.requireProof || finding.source === 'guard' || isProven(finding));
 }
 
 function blocks(finding: Finding, policy: Policy): boolean {

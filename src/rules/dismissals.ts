@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { SEVERITIES } from '../core/report.ts';
+import { SEVERITIES } from '../core/finding.ts';
 import { parseJsonFile } from './parse.ts';
 
 export const DISMISSALS_FILE = '.sreview-dismissals.json';

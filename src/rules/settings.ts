@@ -92,6 +92,11 @@ export const PROJECT_SETTINGS = {
   concurrency: setting(z.int().min(1).max(64).default(8), 'Parts reviewed at once', {
     flag: ['models', '--concurrency <n>'],
   }),
+  reviewers: setting(
+    z.int().min(1).max(8).default(1),
+    'Independent reviewers for each part, whose findings are merged',
+    { flag: ['models', '--reviewers <n>'] },
+  ),
   partLines: setting(z.int().min(10).default(1000), 'Changed lines in one part, which may run a quarter over'),
   canary: setting(off, 'After a streak of approvals, test the reviewer on a change with a known bug'),
   app: z

@@ -1,4 +1,5 @@
-import type { CheckResult, FileReport, Finding, LoopReport, Report, Repro } from '../../src/core/report.ts';
+import type { Finding, Repro } from '../../src/core/finding.ts';
+import type { CheckResult, FileReport, LoopReport, Report } from '../../src/core/report.ts';
 
 /** A repro that passes before the change and fails after it. */
 export function aRepro(overrides: Partial<Repro> = {}): Repro {

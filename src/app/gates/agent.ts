@@ -6,8 +6,9 @@ import { pushedChanges } from '../../change/pushed.ts';
 import { takeChange } from '../../change/sources.ts';
 import { describeCheck } from '../../checks/commands/runner.ts';
 import { MAX_ROUNDS } from '../../core/choices.ts';
+import { needsFixing } from '../../core/finding.ts';
 import { prompt } from '../../core/prompts.ts';
-import { blockedByScoresAlone, Report, stands } from '../../core/report.ts';
+import { blockedByScoresAlone, Report } from '../../core/report.ts';
 import { digest } from '../../core/text.ts';
 import { describeFinding } from '../../generate/brief.ts';
 import { findCommit } from '../../git/revisions.ts';
@@ -107,7 +108,7 @@ export interface StopDecision {
 }
 
 function feedback(report: Report, round: number): string {
-  const findings = report.findings.filter(blockedByScoresAlone(report) ? stands : ({ blocking }) => blocking);
+  const findings = report.findings.filter(blockedByScoresAlone(report) ? needsFixing : ({ blocking }) => blocking);
   const failed = report.checks.filter(({ status }) => status === 'failed');
   const evidence = [...failed.map(describeCheck), ...findings.map(describeFinding)].join('\n\n');
   return prompt('hook/blocked', { round, rounds: MAX_ROUNDS, reasons: report.reasons.join(' '), evidence });

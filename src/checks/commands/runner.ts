@@ -2,6 +2,7 @@ import { isTimeout, messageOf } from '../../core/errors.ts';
 import type { Progress } from '../../core/progress.ts';
 import { fence, prompt } from '../../core/prompts.ts';
 import type { CheckResult } from '../../core/report.ts';
+import { clip } from '../../core/text.ts';
 import type { Files, Revisions, TreeId, Trees } from '../../git/types.ts';
 import { type CommandResult, CopyError, type Sandbox } from '../../sandbox/types.ts';
 import type { Masker } from '../../secrets/masker.ts';
@@ -31,6 +32,7 @@ const RUNNER_MISSING =
   /^npm (error|ERR!) (Missing script|enoent)|ERR_PNPM_NO_SCRIPT|^\S*python[\d.]*: No module named /m;
 const STOPPED_EARLY =
   '"knownFailing" cannot apply, since the failure kept a later step from running. Make each step a check of its own.';
+const SUMMARY_LINES = 12;
 const MOST_NAMES = 10;
 
 function couldNotStart({ exitCode, output }: CommandResult): boolean {
@@ -166,4 +168,14 @@ export function describeCheck(check: CheckResult): string {
 
 export function checksOf(commands: Record<string, string>): Check[] {
   return Object.entries(commands).map(([name, command]) => ({ name, command }));
+}
+
+export const isTestCheck = ({ name }: Check): boolean => /test|spec|unit|e2e/i.test(name);
+
+/** Of a command that passed, a reviewer needs only the last lines, where a runner sums up. */
+export function summarised(check: CheckResult): CheckResult {
+  const lines = check.output.split('\n');
+  if (check.kind !== 'command' || check.status !== 'passed' || lines.length <= SUMMARY_LINES + 1) return check;
+  const cut = prompt('check#earlier-lines', { lines: lines.length - SUMMARY_LINES });
+  return { ...check, output: clip([cut, ...lines.slice(-SUMMARY_LINES)].join('\n'), 2000) };
 }

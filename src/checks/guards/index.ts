@@ -1,6 +1,6 @@
 import type { FileChange } from '../../core/diff.ts';
+import type { Finding } from '../../core/finding.ts';
 import type { GuardRule } from '../../core/guard-rules.ts';
-import type { Finding } from '../../core/report.ts';
 import type { Files } from '../../git/types.ts';
 import { helperCalls } from './assertions.ts';
 import { deletedTests } from './deleted-tests.ts';

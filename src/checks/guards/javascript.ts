@@ -1,5 +1,6 @@
 import { createContext, runInContext } from 'node:vm';
-import type { ParserOptions, ParserPlugin } from '@babel/parser';
+import type { ParseResult, ParserOptions, ParserPlugin } from '@babel/parser';
+import { orElse } from '../../core/errors.ts';
 import type { Lexed } from './lexer.ts';
 
 /** Classifies the lines of a whole file. Null if it does not parse, or exceeds a limit. */
@@ -45,28 +46,33 @@ export function needsParser(lexed: Lexed[], path: string): boolean {
   );
 }
 
-export async function loadJavaScriptParser(timeLimitMs = TIME_LIMIT_MS): Promise<JavaScriptParser> {
+/** Gives a function that parses a file. That gives null if the file does not parse, or exceeds a limit. */
+export async function loadBabel(
+  timeLimitMs = TIME_LIMIT_MS,
+): Promise<(source: string, path: string) => ParseResult | null> {
   const { parse } = await import('@babel/parser');
   const deadline = performance.now() + timeLimitMs;
   const context = createContext();
+  return (source, path) => {
+    for (const plugins of source.length > MAX_CHARACTERS ? [] : grammarsFor(path)) {
+      const timeout = Math.floor(deadline - performance.now());
+      if (timeout <= 0) break;
+      context.parse = (): ParseResult => parse(source, { ...OPTIONS, plugins });
+      // Only `vm` can interrupt a synchronous call. The file's own code is never run.
+      const parsed = orElse<ParseResult | null>(() => runInContext('parse()', context, { timeout }), null);
+      if (parsed) return parsed;
+    }
+    return null;
+  };
+}
+
+export async function loadJavaScriptParser(timeLimitMs?: number): Promise<JavaScriptParser> {
+  const parse = await loadBabel(timeLimitMs);
   return (lines, path) => {
     if (lines.length === 0) return [];
     const source = lines.join('\n');
-    if (source.length > MAX_CHARACTERS) return null;
-    for (const plugins of grammarsFor(path)) {
-      const timeout = Math.floor(deadline - performance.now());
-      if (timeout <= 0) break;
-      context.parse = (): unknown => parse(source, { ...OPTIONS, plugins }).tokens;
-      let tokens: Token[];
-      try {
-        // Only `vm` can interrupt a synchronous call. The file's own code is never run.
-        tokens = runInContext('parse()', context, { timeout });
-      } catch {
-        continue;
-      }
-      return classify(source, tokens);
-    }
-    return null;
+    const tokens = parse(source, path)?.tokens;
+    return tokens ? classify(source, tokens) : null;
   };
 }
 

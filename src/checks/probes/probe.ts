@@ -3,7 +3,7 @@ import type { FileChange } from '../../core/diff.ts';
 import type { Progress } from '../../core/progress.ts';
 import type { CheckResult, PageProblem } from '../../core/report.ts';
 import type { Tool } from '../../core/tool.ts';
-import type { Revisions, TreeId, Trees } from '../../git/types.ts';
+import type { Project, Revisions, TreeId, Trees } from '../../git/types.ts';
 import type { Settings } from '../../rules/settings.ts';
 import type { Sandbox } from '../../sandbox/types.ts';
 import type { Masker } from '../../secrets/masker.ts';
@@ -12,6 +12,7 @@ import type { GuardHit } from '../guards/index.ts';
 
 /** The means to run a project's code. The sandbox opens on first use. */
 export interface Execution {
+  project: Project;
   checks: CheckRunner;
   sandbox(): Promise<Sandbox>;
   app: App | null;

@@ -1,9 +1,8 @@
 import { isCodePath, isTestPath, languageOf } from '../../change/file-kinds.ts';
 import { prompt } from '../../core/prompts.ts';
 import { isGreen } from '../../core/report.ts';
+import { isTestCheck } from '../commands/runner.ts';
 import type { Probe } from './probe.ts';
-
-const TEST_CHECK = /test|spec|unit|e2e/i;
 
 /** Runs the change's tests on the old code. If every test check still passes, they do not exercise the change. */
 export const probeTestStrength: Probe = async (input) => {
@@ -12,7 +11,7 @@ export const probeTestStrength: Probe = async (input) => {
   const tests = files.filter((file) => isTestPath(file.path));
   const written = tests.filter((file) => file.added > 0);
   const testFile = written.find((file) => languageOf(file.path) !== null) ?? written[0];
-  const checks = input.checks.filter((check) => TEST_CHECK.test(check.name));
+  const checks = input.checks.filter(isTestCheck);
   const allGreen = checks.every((check) =>
     input.results.some((result) => result.name === check.name && isGreen(result)),
   );

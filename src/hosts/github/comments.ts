@@ -1,5 +1,6 @@
+import type { Finding } from '../../core/finding.ts';
 import { fence } from '../../core/prompts.ts';
-import type { Finding, Report } from '../../core/report.ts';
+import type { Report } from '../../core/report.ts';
 import { digest, printable } from '../../core/text.ts';
 import { sectionsOf, withinLimit } from '../../report/markdown/document.ts';
 import { code } from '../../report/markdown/escape.ts';

@@ -1,5 +1,5 @@
 import { parsePatch } from 'diff';
-import type { Finding } from '../../core/report.ts';
+import type { Finding } from '../../core/finding.ts';
 import { linesOf } from '../../report/wording.ts';
 import type { CommentPosition, PullFile } from './api.ts';
 

@@ -1,8 +1,9 @@
 import * as z from 'zod';
 import { messageOf } from '../../core/errors.ts';
+import type { Finding } from '../../core/finding.ts';
 import { transportErrorIn } from '../../core/http.ts';
 import type { Progress } from '../../core/progress.ts';
-import type { Finding, Report } from '../../core/report.ts';
+import type { Report } from '../../core/report.ts';
 import { count } from '../../core/text.ts';
 import { oneLine, withoutWorkflowCommands } from '../../report/inert.ts';
 import { shortened, standingFindings } from '../../report/wording.ts';

@@ -1,21 +1,24 @@
 // SARIF, GitLab, rdjson and annotations can only list problems, and an empty list reads as a pass.
 // So whatever keeps a review from passing is turned into an entry here, once for all of them.
-import type { Finding, LoopReport, Report } from '../../core/report.ts';
+import type { Finding } from '../../core/finding.ts';
+import type { LoopReport, Report } from '../../core/report.ts';
 import { count, digest } from '../../core/text.ts';
 import { manyLines, oneLine } from '../inert.ts';
 import { code, line, paragraphs, prose } from '../markdown/escape.ts';
-import { findingArgument } from '../markdown/finding.ts';
+import { findingArgument, suggestedDiff } from '../markdown/finding.ts';
 import {
   claimsProof,
   conclusionOf,
   describeCheckStatus,
+  describeFix,
+  describeProofOf,
   excerpt,
   filesByReason,
   firstFew,
   isLoop,
   locationOf,
   NO_MODEL,
-  PROOF_WORDS,
+  patchLines,
   shortened,
   standingFindings,
 } from '../wording.ts';
@@ -141,7 +144,10 @@ function fromFinding(finding: Finding): Diagnostic {
     removed,
     finding.detail,
     finding.scenario && `Scenario: ${finding.scenario}`,
-    claimsProof(finding) && `Proof: ${finding.proof}, ${PROOF_WORDS[finding.proof]}${command ? `: ${command}` : '.'}`,
+    claimsProof(finding) && `Proof: ${finding.proof}, ${describeProofOf(finding)}${command ? `: ${command}` : '.'}`,
+    finding.deliberate?.excused && 'A test was rewritten to expect this, so it is taken as deliberate.',
+    finding.mutation && ['Mutation:', ...patchLines(finding.mutation.patch)].join('\n'),
+    finding.fix && [`Fix ${describeFix(finding)}`, ...patchLines(finding.fix.patch)].join('\n'),
   ];
   return {
     rule: finding.rule,
@@ -153,6 +159,7 @@ function fromFinding(finding: Finding): Diagnostic {
       `${finding.severity}: ${line(finding.title)}`,
       line(removed),
       findingArgument(finding),
+      finding.fix && suggestedDiff(finding),
       `id ${code(finding.id)}`,
     ]),
     path: finding.path,

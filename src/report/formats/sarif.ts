@@ -60,7 +60,14 @@ function resultOf(diagnostic: Diagnostic, ruleIndex: number): object {
     // primaryLocationLineHash is left to the uploader, which computes its own and warns about any other.
     partialFingerprints: { 'sreview/v1': diagnostic.fingerprint },
     ...(replacements && { fixes: [{ artifactChanges: [{ artifactLocation, replacements }] }] }),
-    ...(finding && { properties: { severity: finding.severity, proof: finding.proof, blocking: finding.blocking } }),
+    ...(finding && {
+      properties: {
+        severity: finding.severity,
+        proof: finding.proof,
+        blocking: finding.blocking,
+        fix: finding.fix?.status,
+      },
+    }),
   };
 }
 

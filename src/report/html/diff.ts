@@ -2,14 +2,14 @@ import type { DiffLine, FileChange, Hunk } from '../../core/diff.ts';
 import {
   type BrowserStep,
   type CommandOutcome,
-  type FileReport,
   type Finding,
-  type Report,
+  filesOfRepro,
   type Repro,
   stands,
-} from '../../core/report.ts';
+} from '../../core/finding.ts';
+import type { FileReport, Report } from '../../core/report.ts';
 import { count } from '../../core/text.ts';
-import { claimsProof, locationOf } from '../wording.ts';
+import { claimsProof, describeFix, describeProofOf, locationOf, patchLines, remarksOn } from '../wording.ts';
 import { badge, block, type Content, html, type Markup, output, proseMarkup, type Tone, terms } from './markup.ts';
 import { findingAnchor, type RoundView } from './view.ts';
 
@@ -138,6 +138,8 @@ function badges(finding: Finding): Markup {
     badge(toneOf(finding), finding.blocking ? `${finding.severity}, blocking` : finding.severity),
     finding.source === 'guard' && badge('plain', 'guard'),
     claimsProof(finding) && badge(tone, label),
+    finding.fix?.status === 'verified' && badge('good', 'verified fix'),
+    finding.deliberate?.excused && badge('plain', 'deliberate'),
     finding.held && badge('plain', 'held from an earlier round'),
     finding.dismissed !== null && badge('plain', 'dismissed'),
   ]}</span>`;
@@ -155,20 +157,22 @@ function side(title: string, repro: Repro, outcome: CommandOutcome | null): Mark
 }
 
 function reproView(finding: Finding, repro: Repro): Markup {
-  return html`<div class="repro"><h5>Repro</h5><p>${PROOFS[finding.proof].meaning} ${proseMarkup(repro.note ?? '')}</p>
+  return html`<div class="repro"><h5>Repro</h5><p>${finding.mutation ? `${finding.proof}: ${describeProofOf(finding)}.` : PROOFS[finding.proof].meaning}</p>
 ${terms('terms', {
-  File: repro.content !== null && html`<code>${repro.path}</code>${block(repro.content)}`,
+  File:
+    filesOfRepro(repro).length > 0 &&
+    filesOfRepro(repro).map(({ path, content }) => html`<code>${path}</code>${block(content)}`),
   Command: repro.command && html`<code>${repro.command}</code>`,
   Steps: repro.steps && html`<ol>${repro.steps.map(stepText)}</ol>`,
   'Sign of the defect': html`<code>${repro.expect}</code>`,
 })}
-<div class="sides">${side('Before the change', repro, repro.before)}${side('With the change', repro, repro.after)}</div>
+<div class="sides">${side(finding.mutation ? 'With the change' : 'Before the change', repro, repro.before)}${side(finding.mutation ? 'With the mutation' : 'With the change', repro, repro.after)}</div>
 </div>`;
 }
 
 /** Set `quoted` when the card is not shown under its lines in the diff, so that it quotes them itself. */
 function findingCard(finding: Finding, round: number, quoted: boolean): Markup {
-  const { suggestion, dismissed, repro } = finding;
+  const { suggestion, dismissed, repro, fix, mutation } = finding;
   return html`<article class="finding ${toneOf(finding)}" id="${findingAnchor(round, finding.id)}" tabindex="-1">
 <h4>${proseMarkup(finding.title)}</h4>
 <p class="byline">${badges(finding)} <span class="quiet">${locationOf(finding)} · ${finding.rule} · ${finding.id}</span></p>
@@ -177,7 +181,10 @@ ${quoted && finding.quote !== '' && block(finding.quote)}
 ${terms('terms', {
   Scenario: finding.scenario && proseMarkup(finding.scenario),
   Breaks: finding.criterion && proseMarkup(finding.criterion),
-  Suggestion: suggestion !== null && (suggestion === '' ? 'Delete these lines.' : block(suggestion)),
+  Note: remarksOn(finding).length > 0 && proseMarkup(remarksOn(finding).join(' ')),
+  Mutation: mutation?.patch && block(patchLines(mutation.patch).join('\n')),
+  Fix: fix && html`${proseMarkup(describeFix(finding))}${fix.patch && block(patchLines(fix.patch).join('\n'))}`,
+  Suggestion: !fix && suggestion !== null && (suggestion === '' ? 'Delete these lines.' : block(suggestion)),
   Dismissed: dismissed,
 })}
 ${repro && reproView(finding, repro)}

@@ -1,5 +1,5 @@
+import { type Finding, isProven } from '../../core/finding.ts';
 import type { CheckResult, LoopRound, Report } from '../../core/report.ts';
-import { type Finding, isProven } from '../../core/report.ts';
 import { locationOf } from '../wording.ts';
 import { badge, type Content, html, proseMarkup, type Tone } from './markup.ts';
 import { verdictBadge } from './review.ts';

@@ -1,5 +1,5 @@
+import { type Finding, stands } from '../../core/finding.ts';
 import type { CheckResult, LoopReport, Report } from '../../core/report.ts';
-import { type Finding, stands } from '../../core/report.ts';
 import { count } from '../../core/text.ts';
 import { verbatim } from '../inert.ts';
 import {
@@ -8,6 +8,7 @@ import {
   describeAttempt,
   describeCheckStatus,
   describeExit,
+  describeProofOf,
   describeRequirements,
   describeScores,
   disputesOf,
@@ -16,7 +17,6 @@ import {
   isLoop,
   locationOf,
   NO_MODEL,
-  PROOF_WORDS,
   standingFindings,
   tally,
 } from '../wording.ts';
@@ -114,7 +114,8 @@ function failedCheck(check: CheckResult): MarkdownSection {
 }
 
 function setAsideFinding(finding: Finding): string {
-  const why = finding.dismissed === null ? `refuted: ${PROOF_WORDS.refuted}` : `dismissed: ${line(finding.dismissed)}`;
+  const why =
+    finding.dismissed === null ? `refuted: ${describeProofOf(finding)}` : `dismissed: ${line(finding.dismissed)}`;
   return `${code(locationOf(finding))} ${line(finding.title)} (${why})`;
 }
 

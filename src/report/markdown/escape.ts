@@ -37,7 +37,7 @@ export function folded(label: string, body: string): string {
   return `<details><summary>${label}</summary>\n\n${body}\n\n</details>`;
 }
 
-export function paragraphs(parts: (string | false | null)[]): string {
+export function paragraphs(parts: (string | false | null | undefined)[]): string {
   return parts.filter(Boolean).join('\n\n');
 }
 

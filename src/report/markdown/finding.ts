@@ -1,6 +1,18 @@
-import { type CommandOutcome, describeStep, type Finding, type Repro } from '../../core/report.ts';
+import { type CommandOutcome, describeStep, type Finding, filesOfRepro, type Repro } from '../../core/finding.ts';
 import { manyLines, oneLine, verbatim } from '../inert.ts';
-import { claimsProof, describeExit, excerpt, HELD, linesOf, locationOf, PROOF_WORDS, tagsOf } from '../wording.ts';
+import {
+  claimsProof,
+  describeExit,
+  describeFix,
+  describeProofOf,
+  excerpt,
+  linesOf,
+  locationOf,
+  patchLines,
+  remarksOn,
+  sidesOf,
+  tagsOf,
+} from '../wording.ts';
 import { code, codeBlock, folded, line, paragraphs, prose } from './escape.ts';
 
 const BLOCK_LINES = 40;
@@ -19,10 +31,11 @@ export function findingArgument(finding: Finding): string {
     prose(finding.detail),
     labelled('Scenario', finding.scenario),
     labelled('Criterion', finding.criterion),
-    claimsProof(finding) && `**Proof:** ${finding.proof}, ${PROOF_WORDS[finding.proof]}.`,
-    finding.held && HELD,
-    prose(finding.repro?.note ?? ''),
-    finding.repro && reproRun(finding.repro),
+    claimsProof(finding) && `**Proof:** ${finding.proof}, ${describeProofOf(finding)}.`,
+    ...remarksOn(finding).map(prose),
+    finding.mutation?.patch && paragraphs(['**Mutation:**', patchBlock(finding.mutation.patch)]),
+    finding.repro && reproRun(finding, finding.repro),
+    labelled('Fix', describeFix(finding)),
   ]);
 }
 
@@ -30,7 +43,10 @@ export function quotedCode({ quote }: Finding): string {
   return quote && codeBlock(excerpt(linesOf(quote).map(verbatim).join('\n'), BLOCK_LINES));
 }
 
-export function suggestedDiff({ quote, suggestion }: Finding): string {
+const patchBlock = (patch: string): string => patch && codeBlock(patchLines(patch).map(verbatim), 'diff');
+
+export function suggestedDiff({ quote, suggestion, fix }: Finding): string {
+  if (fix) return patchBlock(fix.patch);
   if (suggestion === null) return '';
   const signed = (sign: string, text: string): string[] => linesOf(text).map((part) => sign + verbatim(part));
   return paragraphs(['**Suggestion:**', codeBlock([...signed('-', quote), ...signed('+', suggestion)], 'diff')]);
@@ -46,19 +62,20 @@ function labelled(label: string, text: string): string {
   return escaped && `**${label}:** ${escaped}`;
 }
 
-function reproRun(repro: Repro): string {
+function reproRun(finding: Finding, repro: Repro): string {
+  const [before, after] = sidesOf(finding);
   const run = (label: string, outcome: CommandOutcome | null): string[] =>
-    outcome ? ['', `# ${label} the change: ${describeExit(outcome)}`, ...blockLines(outcome.output, repro.expect)] : [];
+    outcome ? ['', `# ${label}: ${describeExit(outcome)}`, ...blockLines(outcome.output, repro.expect)] : [];
   return paragraphs([
     codeBlock([
       ...(repro.command === null ? [] : blockLines(`$ ${repro.command}`)),
       ...(repro.steps ?? []).map((step, index) => `${index + 1}. ${oneLine(describeStep(step))}`),
-      ...run('before', repro.before),
-      ...run('after', repro.after),
+      ...run(before, repro.before),
+      ...run(after, repro.after),
     ]),
-    repro.path !== null &&
-      repro.content !== null &&
-      folded('The repro’s file', paragraphs([code(repro.path), codeBlock(blockLines(repro.content))])),
+    ...filesOfRepro(repro).map(({ path, content }) =>
+      folded('The repro’s file', paragraphs([code(path), codeBlock(blockLines(content))])),
+    ),
   ]);
 }
 

@@ -1,6 +1,24 @@
-import { type CommandOutcome, describeStep, type Finding, isProven, type Repro } from '../../core/report.ts';
+import {
+  type CommandOutcome,
+  describeStep,
+  type Finding,
+  filesOfRepro,
+  isProven,
+  type Repro,
+} from '../../core/finding.ts';
 import { oneLine, verbatim } from '../inert.ts';
-import { claimsProof, describeExit, HELD, linesOf, locationOf, PROOF_WORDS, tagsOf } from '../wording.ts';
+import {
+  claimsProof,
+  describeExit,
+  describeFix,
+  describeProofOf,
+  linesOf,
+  locationOf,
+  patchLines,
+  remarksOn,
+  sidesOf,
+  tagsOf,
+} from '../wording.ts';
 import { indent, spaced, type TextLayout, type TextLines } from './layout.ts';
 
 const FAILING_OUTPUT_LINES = 12;
@@ -22,7 +40,10 @@ export function standingFinding(finding: Finding, layout: TextLayout): TextLines
       ...layout.field('scenario', layout.beside(finding.scenario)),
       ...layout.field('criterion', layout.beside(finding.criterion)),
       ...layout.field('proof', claimsProof(finding) ? proof(finding, layout) : []),
-      ...layout.field('suggestion', suggestion(finding, layout)),
+      ...layout.field('mutation', patch(finding.mutation?.patch ?? '', layout)),
+      ...(finding.fix
+        ? layout.field('fix', [...layout.beside(describeFix(finding)), ...patch(finding.fix.patch, layout)])
+        : layout.field('suggestion', suggestion(finding, layout))),
       ...layout.field('id', [oneLine(finding.id)]),
     ]),
   ]);
@@ -36,8 +57,8 @@ export function setAsideFinding(finding: Finding, layout: TextLayout): TextLines
     return layout.field('dismissed', [heading, ...layout.beside(finding.dismissed)], dim);
   }
   const { repro } = finding;
-  const evidence = !repro ? [] : layout.verbose ? reproRun(repro, layout) : invocation(repro, layout);
-  return layout.field('refuted', [heading, `${PROOF_WORDS.refuted}${repro ? ':' : ''}`, ...evidence], dim);
+  const evidence = !repro ? [] : layout.verbose ? reproRun(finding, repro, layout) : invocation(repro, layout);
+  return layout.field('refuted', [heading, `${describeProofOf(finding)}${repro ? ':' : ''}`, ...evidence], dim);
 }
 
 function codeFrame(finding: Finding, layout: TextLayout): TextLines {
@@ -64,27 +85,27 @@ function proof(finding: Finding, layout: TextLayout): TextLines {
   const { repro } = finding;
   const name = isProven(finding) ? layout.chalk.bold.magenta(finding.proof) : finding.proof;
   return [
-    `${name}: ${PROOF_WORDS[finding.proof]}`,
-    ...(finding.held ? layout.beside(HELD) : []),
-    ...layout.beside(repro?.note ?? ''),
-    ...(repro ? reproRun(repro, layout) : []),
+    `${name}: ${describeProofOf(finding)}`,
+    ...remarksOn(finding).flatMap((remark) => layout.beside(remark)),
+    ...(repro ? reproRun(finding, repro, layout) : []),
   ];
 }
 
-function reproRun(repro: Repro, layout: TextLayout): TextLines {
+function reproRun(finding: Finding, repro: Repro, layout: TextLayout): TextLines {
   const run = (label: string, outcome: CommandOutcome | null): TextLines => {
     if (!outcome) return [];
     const passed = outcome.exitCode === 0;
     return [
-      `${label} the change: ${(passed ? layout.chalk.green : layout.chalk.red)(describeExit(outcome))}`,
+      `${label}: ${(passed ? layout.chalk.green : layout.chalk.red)(describeExit(outcome))}`,
       ...layout.output(outcome.output, passed ? PASSING_OUTPUT_LINES : FAILING_OUTPUT_LINES, repro.expect),
     ];
   };
-  const file =
-    repro.path !== null && repro.content !== null
-      ? [`with ${verbatim(repro.path)}:`, ...layout.output(repro.content, REPRO_FILE_LINES)]
-      : [];
-  return [...invocation(repro, layout), ...file, ...run('before', repro.before), ...run('after', repro.after)];
+  const file = filesOfRepro(repro).flatMap(({ path, content }) => [
+    `with ${verbatim(path)}:`,
+    ...layout.output(content, REPRO_FILE_LINES),
+  ]);
+  const [before, after] = sidesOf(finding);
+  return [...invocation(repro, layout), ...file, ...run(before, repro.before), ...run(after, repro.after)];
 }
 
 function invocation(repro: Repro, layout: TextLayout): TextLines {
@@ -102,4 +123,12 @@ function suggestion({ quote, suggestion }: Finding, layout: TextLayout): TextLin
     ...signed('-', quote).map((line) => layout.chalk.red(line)),
     ...signed('+', suggestion).map((line) => layout.chalk.green(line)),
   ];
+}
+
+function patch(text: string, layout: TextLayout): TextLines {
+  const { red, green, dim } = layout.chalk;
+  return patchLines(text).map((line) => {
+    const colour = line.startsWith('-') ? red : line.startsWith('+') ? green : dim;
+    return colour(codeLine(line, layout));
+  });
 }

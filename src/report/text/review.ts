@@ -1,4 +1,5 @@
-import { type CheckResult, type LoopReport, type LoopRound, type Report, stands } from '../../core/report.ts';
+import { stands } from '../../core/finding.ts';
+import type { CheckResult, LoopReport, LoopRound, Report } from '../../core/report.ts';
 import { oneLine, verbatim } from '../inert.ts';
 import {
   chosenRound,
@@ -63,6 +64,9 @@ function reviewBody(report: Report, layout: TextLayout): TextLines {
       ...report.notes.flatMap((note) => layout.field('note', layout.beside(note))),
       ...report.gaps.flatMap((gap) => layout.field('incomplete', layout.beside(gap), bold.yellow)),
     ],
+    standing.some(({ fix, deliberate }) => fix?.status === 'verified' && !deliberate?.excused)
+      ? [dim('To apply the verified fixes: sreview fix')]
+      : [],
     standing.some(({ blocking }) => blocking) ? [dim('If a finding is wrong: sreview dismiss ID --reason "…"')] : [],
   ]);
 }

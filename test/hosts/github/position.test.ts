@@ -1,8 +1,8 @@
 import { structuredPatch } from 'diff';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
+import type { Finding } from '../../../src/core/finding.ts';
 import { silentProgress } from '../../../src/core/progress.ts';
-import type { Finding } from '../../../src/core/report.ts';
 import { place } from '../../../src/hosts/github/position.ts';
 import { findPullRequest, postToGitHub } from '../../../src/hosts/github/post.ts';
 import { fakeGitHub } from '../../support/fake-github.ts';

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
+import type { Finding } from '../../../src/core/finding.ts';
 import { silentProgress } from '../../../src/core/progress.ts';
-import type { Finding } from '../../../src/core/report.ts';
 import { findPullRequest, postToGitHub } from '../../../src/hosts/github/post.ts';
 import { type FakeGitHubOptions, fakeGitHub, HEAD_SHA } from '../../support/fake-github.ts';
 import { aFinding, aReport, aRepro } from '../../support/reports.ts';

@@ -1,0 +1,166 @@
+import { isProgramPath, type Language, languageOf } from '../../change/file-kinds.ts';
+import { loadBabel } from '../../checks/guards/javascript.ts';
+import { lex } from '../../checks/guards/lexer.ts';
+import type { ControlKind } from '../../core/finding.ts';
+
+// Makes source code fail, and leaves its text in place. Nothing here can be caught as an exception, so a repro that
+// catches what the real defect throws still cannot say the same of the broken code.
+
+/** Lines, counted from 1, that run only when a function is called. */
+interface FunctionBody {
+  from: number;
+  to: number;
+  /** What to insert so that a call fails, as offsets into the text. */
+  insertions: { at: number; text: string }[];
+}
+
+/** `command` ends the whole command, so that a parent process cannot report the failure as the defect. */
+export type BreakScope = 'process' | 'command';
+
+/** It is in a compiler's message about the broken line. */
+export const CONTROL_MARK = 'sreview_control';
+
+const INTERPRETERS: [RegExp, string][] = [
+  [/\b(node|deno|bun|tsx)\b/, '.js'],
+  [/\bpython/, '.py'],
+  [/\bruby/, '.rb'],
+  [/\b(ba|z|da|k)?sh\b/, '.sh'],
+];
+
+/** A statement that ends the program, by the extension of a file in that language. */
+function fatalStatement(path: string, scope: BreakScope): string | null {
+  const target = (own: string): string => (scope === 'command' ? '0' : own);
+  if (/\.(sh|bash|zsh)$/.test(path)) return `kill -9 ${target('$$')}`;
+  if (path.endsWith('.rb')) return `Process.kill(9, ${target('$$')})`;
+  switch (languageOf(path)) {
+    case 'javascript':
+      return `globalThis.process.kill(${target('globalThis.process.pid')}, 9)`;
+    case 'python':
+      return `__import__('os').kill(${target("__import__('os').getpid()")}, 9)`;
+    case 'go':
+      return `if true { go panic("${CONTROL_MARK}"); select {} }`;
+    case 'rust':
+      return 'if true { ::std::process::abort() }';
+    case 'java':
+      return 'Runtime.getRuntime().halt(97);';
+    case null:
+      return null;
+  }
+}
+
+interface BabelNode {
+  type: string;
+  start: number;
+  end: number;
+  loc: { start: { line: number }; end: { line: number } };
+  body?: BabelNode & { body?: BabelNode[] };
+}
+
+async function javaScriptBodies(text: string, path: string, fatal: string): Promise<FunctionBody[]> {
+  const program = (await loadBabel())(text, path)?.program;
+  const bodies: FunctionBody[] = [];
+  // Not recursive, because a long chain such as `a + b + …` is a very deep tree.
+  const nodes = program ? [program as unknown as BabelNode] : [];
+  for (const node of nodes) {
+    const { type, body } = node;
+    if (!body || !/Function(Declaration|Expression)$|Method$/.test(type)) {
+      for (const child of Object.values(node).flat()) if (child?.type) nodes.push(child);
+    } else if (body.type === 'BlockStatement') {
+      const [from, to] = [body.body?.[0]?.loc.start.line ?? 0, body.body?.at(-1)?.loc.end.line ?? 0];
+      bodies.push({ from, to, insertions: [{ at: body.start + 1, text: `${fatal};` }] });
+    } else {
+      const insertions = [
+        { at: body.start, text: `(${fatal}, ` },
+        { at: body.end, text: ')' },
+      ];
+      bodies.push({ from: body.loc.start.line, to: body.loc.end.line, insertions });
+    }
+  }
+  return bodies;
+}
+
+const FUNCTION_HEADS: Partial<Record<Language, RegExp>> = {
+  python: /^\s*(async\s+)?def\s/,
+  go: /^func\s/,
+  rust: /^(?!.*\bconst\b)[\w\s():"]*\bfn\s/,
+  // Constructors are left out, since nothing may come before their call of super().
+  java: /^\s*(?!return|new|else|throw)(?:[\w.<>[\],?@]+\s+)+[a-z_]\w*\s*\(/,
+};
+
+const indentOf = (line: string): string => /^\s*/.exec(line)?.[0] ?? '';
+const balanceOf = (code: string): number => code.replace(/[^([{]/g, '').length - code.replace(/[^)\]}]/g, '').length;
+
+/** Functions as formatters lay them out: a head that ends its line, then a body that is indented further. */
+function indentedBodies(text: string, language: Language, fatal: string): FunctionBody[] {
+  const lines = text.split('\n');
+  const code = lex(lines, language).map((line) => (line.continued ? '' : line.code.trimEnd()));
+  const offsets = [0];
+  for (const line of lines) offsets.push((offsets.at(-1) ?? 0) + line.length + 1);
+  const bodies: FunctionBody[] = [];
+  for (let head = 0; head < lines.length; head++) {
+    if (!FUNCTION_HEADS[language]?.test(code[head] ?? '')) continue;
+    const depth = indentOf(code[head] ?? '').length;
+    let [opening, open] = [head, balanceOf(code[head] ?? '')];
+    const endsHead = (line = ''): boolean => (language === 'python' ? open <= 0 : /[{};]$/.test(line));
+    while (opening < lines.length - 1 && !endsHead(code[opening])) open += balanceOf(code[++opening] ?? '');
+    let end = opening + 1;
+    while (end < lines.length && (!code[end] || indentOf(code[end] ?? '').length > depth)) end++;
+    const first = opening + 1 + code.slice(opening + 1, end).findIndex(Boolean);
+    if (!/[:{]$/.test(code[opening] ?? '') || first <= opening) continue;
+    const insertions = [{ at: offsets[first] ?? 0, text: `${indentOf(lines[first] ?? '')}${fatal}\n` }];
+    bodies.push({ from: first + 1, to: code.findLastIndex((line, index) => index < end && line) + 1, insertions });
+    head = end - 1;
+  }
+  return bodies;
+}
+
+/** One source file, and the ways to make it fail. */
+export class SourceFile {
+  private constructor(
+    /** A script with no extension has that of its language here. */
+    private readonly path: string,
+    private readonly text: string,
+  ) {}
+
+  /** Null for a file that holds no program, such as data or a document. */
+  static of(path: string, text: string): SourceFile | null {
+    if (isProgramPath(path)) return new SourceFile(path, text);
+    const shebang = /^#!.*/.exec(text)?.[0];
+    const extension = INTERPRETERS.find(([pattern]) => pattern.test(shebang ?? ''))?.[1] ?? '';
+    return shebang ? new SourceFile(path + extension, text) : null;
+  }
+
+  /** Whether any of these lines is inside a function. */
+  async hasInFunction(from: number, to: number): Promise<boolean> {
+    return (await this.bodies('process'))?.some((body) => body.from <= to && body.to >= from) ?? false;
+  }
+
+  /** Where the language does not allow a way, the next one is used: `calls`, then `load`, then `compile`. */
+  async broken(way: ControlKind, scope: BreakScope): Promise<string> {
+    const bodies = way === 'calls' ? await this.bodies(scope) : null;
+    if (bodies) {
+      const insertions = bodies.flatMap((body) => body.insertions).sort((a, b) => a.at - b.at);
+      const pieces = insertions.map(
+        ({ at, text }, index) => this.text.slice(insertions[index - 1]?.at ?? 0, at) + text,
+      );
+      return pieces.join('') + this.text.slice(insertions.at(-1)?.at ?? 0);
+    }
+    const isCompiled = /\.(go|rs|java|d\.[cm]?ts)$/.test(this.path);
+    const line = (way !== 'compile' && !isCompiled && fatalStatement(this.path, scope)) || `)( ${CONTROL_MARK}`;
+    // These must stay first, or are where the code begins.
+    const opening = /^(?:[\s\S]*\n)?from __future__ (?:[^\n(]*\([^)]*\))?.*\n|^#!.*\n/;
+    const start =
+      (/\.(php|vue|svelte)$/.test(this.path) ? /^[\s\S]*?(<\?php|<script[^>]*>)\s?/ : opening).exec(this.text)?.[0] ??
+      '';
+    return `${start}${line};\n${this.text.slice(start.length)}`;
+  }
+
+  /** Null where functions cannot be found in this language. */
+  private async bodies(scope: BreakScope): Promise<FunctionBody[] | null> {
+    const [language, fatal] = [languageOf(this.path), fatalStatement(this.path, scope)];
+    if (!language || !fatal) return null;
+    return language === 'javascript'
+      ? javaScriptBodies(this.text, this.path, fatal)
+      : indentedBodies(this.text, language, fatal);
+  }
+}

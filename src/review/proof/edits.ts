@@ -1,0 +1,124 @@
+import { changeBetween } from '../../change/change.ts';
+import { runGuards } from '../../checks/guards/index.ts';
+import { decodeBytes } from '../../core/encoding.ts';
+import type { FileEdit, Finding } from '../../core/finding.ts';
+import { prompt } from '../../core/prompts.ts';
+import { foldersAbove } from '../../git/object-store.ts';
+import type { Files, Revisions, TreeId, Trees } from '../../git/types.ts';
+import type { Masker } from '../../secrets/masker.ts';
+import { projectPath } from '../../tools/paths.ts';
+import { openText } from '../../tools/text-file.ts';
+
+// A reviewer's edits, for a fix or a mutation, applied to a tree.
+
+export interface EditContext {
+  trees: Trees;
+  masker: Masker;
+  /** Gives the paths, among these, that no edit may touch. */
+  protectedAmong(paths: string[]): string[];
+}
+
+/** The tree with the edits made, or why they cannot be made. */
+export type Edited = { tree: TreeId } | { fault: string };
+
+const fault = (key: string, path = '', variables = {}): Edited => ({
+  fault: prompt(`review/edits#${key}`, { path, ...variables }),
+});
+
+/** Whether a file, a folder, or a file in the place of one of its folders is at this path. */
+export async function isOccupied(path: string, files: Files): Promise<boolean> {
+  const above = await Promise.all(foldersAbove(path).map((folder) => files.read(folder)));
+  return above.some(Boolean) || (await files.list(path)).length > 0;
+}
+
+/** Each `old` must be in its file once. An empty one makes a new file. Files keep their encoding and line ends. */
+export async function applyEdits(tree: TreeId, edits: FileEdit[], context: EditContext): Promise<Edited> {
+  const { trees, masker } = context;
+  const written = new Map<string, Buffer>();
+  for (const edit of edits) {
+    const path = projectPath(edit.path);
+    if (!path) return fault('outside', edit.path);
+    if (context.protectedAmong([path]).length > 0) return fault('protected', path);
+    const bytes = written.get(path) ?? (await trees.files(tree).read(path));
+    if (edit.old === '' && (bytes || (await isOccupied(path, trees.files(tree))))) return fault('exists', path);
+    if (edit.old !== '' && !bytes) return fault('no-file', path);
+
+    const file = openText(bytes ?? Buffer.alloc(0));
+    // The reviewer saw this file's secrets as masks, which the masker can undo once it has seen the file too.
+    await masker.mask(file.text);
+    const [old, replacement] = [edit.old, edit.new].map((text) => masker.restore(text, file.text));
+    if (typeof old !== 'string' || typeof replacement !== 'string') return fault('mask', path);
+    const [span, ...others] = bytes ? file.find(old) : [{ start: 0, end: 0 }];
+    if (!span || others.length > 0) return fault(span ? 'repeated' : 'missing', path);
+    const content = file.replaced(span, replacement);
+    if (!content) return fault('encoding', path);
+    written.set(path, content);
+  }
+  const edited = await trees.withFiles(
+    tree,
+    [...written].map(([path, content]) => ({ path, content })),
+  );
+  return edited === tree ? fault('no-change') : { tree: edited };
+}
+
+/** The same for a fix, which also may not weaken a test. */
+export async function applyFix(tree: TreeId, edits: FileEdit[], context: EditContext): Promise<Edited> {
+  const edited = await applyEdits(tree, edits, context);
+  if ('fault' in edited) return edited;
+  const { trees } = context;
+  const { files } = await changeBetween(trees, tree, edited.tree, 'the fix');
+  const revisions = { base: trees.files(tree), head: trees.files(edited.tree) };
+  const hits = await runGuards({
+    files,
+    revisions,
+    author: 'generator',
+    allowTestChanges: false,
+    disabled: [],
+    criteriaPaths: [],
+  });
+  const weakening = hits.find(({ category, severity }) => category === 'tests' && severity !== 'minor');
+  return weakening ? fault('weakens', weakening.path, { title: context.masker.hideKnown(weakening.title) }) : edited;
+}
+
+const maskedLines = async (tree: TreeId, path: string, { trees, masker }: EditContext): Promise<string[]> =>
+  (await masker.mask(decodeBytes((await trees.files(tree).read(path)) ?? Buffer.alloc(0)))).split(/\r?\n/);
+
+/** A suggestion as one edit. Lines around the quoted ones are added until the text is in the file only once. */
+export async function editOfSuggestion(finding: Finding, tree: TreeId, context: EditContext): Promise<FileEdit[]> {
+  const { path, line, endLine, side, suggestion } = finding;
+  if (suggestion === null || side === 'old') return [];
+  const lines = await maskedLines(tree, path, context);
+  const whole = lines.join('\n');
+  const replacement = suggestion === '' ? [] : [suggestion.replace(/\r?\n$/, '')];
+  // A deletion needs a neighbour, so that it takes a line end with it.
+  for (let margin = suggestion === '' ? 1 : 0; ; margin = margin * 2 || 1) {
+    const [above, below] = [
+      lines.slice(Math.max(0, line - 1 - margin), line - 1),
+      lines.slice(endLine, endLine + margin),
+    ];
+    const old = [...above, ...lines.slice(line - 1, endLine), ...below].join('\n');
+    if (whole.indexOf(old) === whole.lastIndexOf(old) || margin > lines.length)
+      return [{ path, old, new: [...above, ...replacement, ...below].join('\n') }];
+  }
+}
+
+/** The fix as a replacement for the quoted lines, which a code host can apply. Null if it changes anything else. */
+export async function suggestionOf(
+  finding: Finding,
+  { base, head }: Revisions,
+  context: EditContext,
+): Promise<string | null> {
+  const { path, line, endLine, side } = finding;
+  if (side === 'old' || (await context.trees.changedPaths(base, head)).join() !== path) return null;
+  const [before, after] = await Promise.all([maskedLines(base, path, context), maskedLines(head, path, context)]);
+  const end = after.length - (before.length - endLine);
+  const around = (lines: string[], from: number): string =>
+    [...lines.slice(0, line - 1), ...lines.slice(from)].join('\n');
+  return end >= line - 1 && around(before, endLine) === around(after, end)
+    ? after.slice(line - 1, end).join('\n')
+    : null;
+}
+
+export async function patchBetween({ base, head }: Revisions, { trees, masker }: EditContext): Promise<string> {
+  return masker.mask((await trees.diff(base, head)).toString());
+}
