@@ -26,6 +26,7 @@ const common = {
     // jsonc-parser's CommonJS build loads its parts in a way that no bundler can follow.
     'jsonc-parser': 'jsonc-parser/lib/esm/main.js',
     'signal-exit': './scripts/on-exit.js',
+    debug: './scripts/no-debug.js',
   },
   logLevel: 'warning',
 };

@@ -87,18 +87,19 @@ const LoopInput = GenerateInput.extend({ fix: z.boolean(), base: word, resume: w
 async function run<Input extends Options, Result>(
   options: unknown,
   schema: z.ZodType<Input>,
+  unused: ('generator' | 'loop')[],
   work: (call: Call, input: Input, trust: Trust) => Promise<Result>,
 ): Promise<Result> {
-  const input = parseValue(options, 'the options', schema, 'invalid-option');
+  const input = parseValue(options, 'the argument', schema, 'invalid-option');
   const { cwd = process.cwd(), env = { ...process.env }, signal = new AbortController().signal } = input;
   const progress = progressTo((kind, text) => input.onProgress?.({ kind, text }));
-  const given = mergeLayers(settingsFromVariables(env), input.settings ?? {});
+  const given = mergeLayers(settingsFromVariables(env, input.settings, unused), input.settings ?? {});
   return withCall({ cwd, env, signal, progress, given }, (call) => work(call, input, input.trust ?? 'ci'));
 }
 
 /** Reviews one change. It resolves whatever the verdict, and rejects with a UsageError on wrong usage. */
 export function review(options: ReviewOptions = {}): Promise<Report> {
-  return run(options, ReviewInput, async (call, input, trust) => {
+  return run(options, ReviewInput, ['generator', 'loop'], async (call, input, trust) => {
     const given = input.diff;
     const diff = given === undefined ? undefined : { name: 'the caller', read: async () => Buffer.from(given) };
     return (await runReview(call, () => chooseChange(call, { ...input, diff }, trust))).run.report;
@@ -107,10 +108,15 @@ export function review(options: ReviewOptions = {}): Promise<Report> {
 
 /** Generates, checks, reviews and retries. A patch that passes is applied, unless `settings.apply` is false. */
 export function loop(options: LoopOptions): Promise<LoopReport> {
-  return run(options, LoopInput, async (call, input, trust) => (await runLoop(call, input, trust)).result);
+  return run(options, LoopInput, [], async (call, input, trust) => (await runLoop(call, input, trust)).result);
 }
 
-/** Writes a change, with no review. Its patch is applied only if `settings.apply` is true. */
+/** Writes a change, with no review. Its patch is applied only if `settings.apply` is true, or `settings.branch` is given. */
 export function generate(options: GenerateOptions): Promise<GenerateReport> {
-  return run(options, GenerateInput, async (call, input, trust) => (await runGenerate(call, input, trust)).report);
+  return run(
+    options,
+    GenerateInput,
+    ['loop'],
+    async (call, input, trust) => (await runGenerate(call, input, trust)).report,
+  );
 }

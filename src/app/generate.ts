@@ -64,7 +64,8 @@ export async function runGenerate(call: Call, options: TaskOptions, trust: Trust
     );
     ending = { outcome: isBlocked ? 'escalated' : 'incomplete', reasons };
   }
-  const clash = context.settings.apply && ending.outcome === 'pass' ? await deliver(run, patch, {}, context) : null;
+  const { apply, branch } = context.settings;
+  const clash = (apply || branch) && ending.outcome === 'pass' ? await deliver(run, patch, { branch }, context) : null;
   await journal.close(clash ? { outcome: 'escalated', reasons: [clash] } : ending);
 
   // Unfinished work must not be passed on as if it were the change.

@@ -42,7 +42,7 @@ export async function chooseChange(call: Call, options: ChangeOptions, trust: Tr
   const named = [range, staged && '--staged', base && '--base', diff && '--diff'].filter(Boolean);
   if (named.length > 1)
     throw new UsageError('invalid-option', `${named.join(' and ')} each name a change.`, 'Give only one of them.');
-  if (call.given.exec === false && (call.given.checks || call.given.app?.start)) {
+  if (call.given.exec === false && (Object.keys(call.given.checks ?? {}).length > 0 || call.given.app?.start)) {
     const cause = '--no-exec runs nothing, but a command was given to run.';
     throw new UsageError('invalid-option', cause, 'Drop one of them, or use --test-output.');
   }

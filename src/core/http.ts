@@ -27,10 +27,12 @@ const TUNNEL_TIMEOUT_MS = 30_000;
 export const CERTIFICATE_REMEDY =
   'If your organisation has its own certificate authority, set NODE_EXTRA_CA_CERTS to its PEM file before Node starts.';
 
-/** A fetch that uses the proxy variables in `env`, and no others. Throws a UsageError if one is malformed. */
-export function createFetch(env: Env): Fetch {
-  const [httpProxy, httpsProxy] = [readProxy(env, 'http_proxy'), readProxy(env, 'https_proxy')];
+/** A fetch that uses the proxy variables in `env`, and no others. Throws a UsageError if the one for `endpoint` is malformed. */
+export function createFetch(env: Env, endpoint = 'https://unknown.invalid'): Fetch {
   const exemptions = (env.no_proxy || env.NO_PROXY || '').toLowerCase().match(/[^\s,]+/g) ?? [];
+  const proxyFor = (url: URL): ProxySetting | null =>
+    exemptions.some((rule) => exempts(rule, url)) ? null : readProxy(env, url.protocol.replace(':', '_proxy'));
+  if (URL.canParse(endpoint)) proxyFor(new URL(endpoint));
 
   // EnvHttpProxyAgent is not used: it prints a warning, and its NO_PROXY matches neither subdomains nor address ranges.
   const load = once(async () => {
@@ -38,11 +40,8 @@ export function createFetch(env: Env): Fetch {
     new Headers();
     const undici = await import('undici');
     const factory = (origin: string | URL): Undici.Dispatcher => {
-      const url = new URL(origin);
-      const proxy = url.protocol === 'https:' ? httpsProxy : httpProxy;
-      return proxy && !exemptions.some((rule) => exempts(rule, url))
-        ? proxyAgent(undici, proxy)
-        : new undici.Pool(origin);
+      const proxy = proxyFor(new URL(origin));
+      return proxy ? proxyAgent(undici, proxy) : new undici.Pool(origin);
     };
     return { undici, dispatcher: new undici.Agent({ factory }) };
   });
@@ -56,7 +55,8 @@ export function createFetch(env: Env): Fetch {
       return (await undici.fetch(url ?? String(input), options)) as Response;
     } catch (error) {
       const cause = causesOf(error).at(-1);
-      if (httpProxy && /\(407\)/.test(messageOf(cause))) throw proxyError(httpProxy, cause);
+      const refusing = /\(407\)/.test(messageOf(cause)) && proxyFor(new URL(url ?? String(input)));
+      if (refusing) throw proxyError(refusing, cause);
       throw transportErrorIn(error) ?? certificateError(cause) ?? error;
     }
   };
@@ -106,7 +106,7 @@ function readProxy(env: Env, name: string): ProxySetting | null {
     // The parser's error quotes the value, which may hold a password.
   }
   throw new UsageError(
-    'invalid-config',
+    'invalid-option',
     `${variable} is not the address of an http or https proxy.`,
     'Write it as http://HOST:PORT or http://USER:PASSWORD@HOST:PORT, with the login percent-encoded, or unset it.',
   );

@@ -1,24 +1,21 @@
 import type { SimpleGit } from 'simple-git';
-import { once } from '../core/async.ts';
 import type { Env } from '../core/environment.ts';
 import { ALWAYS_SET } from './git.ts';
 
 export const DEFAULT_BRANCH_NAMES = ['main', 'master', 'trunk', 'develop'];
 
-/** All that git needs in order to start and to find the user's settings. simple-git refuses many other variables. */
-const NEEDED_VARIABLE = /^(PATH|HOME|XDG_CONFIG_HOME|GIT_EXEC_PATH|GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM))$/;
+/** Git's own variables could point it at another repository, except those that find its programs and settings. */
+const DROPPED_VARIABLE = /^GIT_(?!(EXEC_PATH|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM))$)/i;
 
 /** Questions about the commits, branches and remotes of the user's repository. */
 export class History {
-  private readonly git: () => Promise<SimpleGit>;
+  private readonly root: string;
+  private readonly variables: Env;
 
   constructor({ root, gitDir, env }: { root: string; gitDir: string; env: Env }) {
-    const needed = Object.entries(env).filter(([name]) => NEEDED_VARIABLE.test(name));
-    const variables = { ...Object.fromEntries(needed), ...ALWAYS_SET, GIT_DIR: gitDir };
-    this.git = once(async () => {
-      const { simpleGit } = await import('simple-git');
-      return simpleGit({ baseDir: root, trimmed: true, allowEnvironment: Object.keys(variables) }).env(variables);
-    });
+    const kept = Object.entries(env).filter(([name]) => !DROPPED_VARIABLE.test(name));
+    this.root = root;
+    this.variables = { ...Object.fromEntries(kept), ...ALWAYS_SET, GIT_DIR: gitDir };
   }
 
   /** The full name of the branch that is checked out. Null for a detached HEAD. */
@@ -102,8 +99,21 @@ export class History {
     return (await (await this.git()).revparse('--is-shallow-repository')) === 'true';
   }
 
-  /** Git reports "no result" by exiting 1 with no message, which simple-git returns as empty output. */
   private async lines(...args: string[]): Promise<string[]> {
-    return (await (await this.git()).raw(args)).split('\n').filter(Boolean);
+    // These two exit 1 to say that there is no result.
+    const git = await this.git(args[0] === 'merge-base' || args[0] === 'symbolic-ref' ? [0, 1] : [0]);
+    return (await git.raw(args)).split('\n').filter(Boolean);
+  }
+
+  private async git(answers = [0]): Promise<SimpleGit> {
+    const { simpleGit } = await import('simple-git');
+    return simpleGit({
+      baseDir: this.root,
+      trimmed: true,
+      allowEnvironment: Object.keys(this.variables),
+      // By default simple-git goes by stderr, so a git that was killed would seem to have found nothing.
+      errors: (error, { exitCode }) =>
+        answers.includes(exitCode) ? undefined : (error ?? new Error(`git did not finish (exit code ${exitCode}).`)),
+    }).env(this.variables);
   }
 }

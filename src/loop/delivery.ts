@@ -1,4 +1,5 @@
 import { checksOf } from '../checks/commands/runner.ts';
+import { isTimeout } from '../core/errors.ts';
 import { isGreen } from '../core/report.ts';
 import { type Patch, type PatchRun, patchOf } from '../core/run.ts';
 import { applyToWorkingTree, commitToBranch } from '../git/deliver.ts';
@@ -49,6 +50,8 @@ export async function deliver(
 ): Promise<string | null> {
   const { repository, trees } = place.project;
   const { branch } = delivery;
+  // A patch that passed just within the time limit is still delivered.
+  if (!isTimeout(place.signal.reason)) place.signal.throwIfAborted();
   const conflicts = branch
     ? await toBranch(run, patch, branch, delivery, place)
     : (await applyToWorkingTree(repository, trees, patch.start, patch.tree)).conflicts;

@@ -20,6 +20,7 @@ export interface PatchPlace {
   project: Project;
   store: Store;
   progress: Progress;
+  signal: AbortSignal;
 }
 
 /** Stores a run with its trees as it goes, so that a kill loses no finished step. */

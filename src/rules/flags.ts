@@ -3,7 +3,7 @@
 import * as z from 'zod';
 import type { Env } from '../core/environment.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
-import { entriesOfTable, GivenSettings, layerFrom, type SettingEntry } from './layers.ts';
+import { entriesOfTable, GivenSettings, layerFrom, type SettingEntry, valueIn } from './layers.ts';
 import { LOOP_DEFAULTS, type SettingsLayer } from './settings.ts';
 
 export type FlagEntry = SettingEntry & Required<Pick<SettingEntry, 'flag'>>;
@@ -60,9 +60,17 @@ export function settingsFromOptions(options: Record<string, unknown>): SettingsL
   return GivenSettings.parse(layer);
 }
 
-/** The settings that SREVIEW_* variables give. */
-export function settingsFromVariables(env: Env): SettingsLayer {
+/** The settings that SREVIEW_* variables give. As with flags, one that is `given` or is for another use is not read. */
+export function settingsFromVariables(
+  env: Env,
+  given: SettingsLayer = {},
+  unused: FlagEntry['flag'][0][] = [],
+): SettingsLayer {
+  const overridden = flagEntries()
+    .filter((entry) => valueIn(given, entry) !== undefined)
+    .map(optionKey);
   const options = flagEntries().flatMap((entry) => {
+    if (unused.includes(entry.flag[0]) || overridden.includes(optionKey(entry))) return [];
     const takesValue = entry.flag[1].includes('<');
     const variable = variableFor(flagName(entry), takesValue, env);
     if (!variable) return [];

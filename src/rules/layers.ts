@@ -61,7 +61,7 @@ export function layerFrom(pick: (entry: SettingEntry) => unknown): SettingsLayer
   return layer;
 }
 
-function valueIn(layer: SettingsLayer, { key }: SettingEntry): unknown {
+export function valueIn(layer: SettingsLayer, { key }: SettingEntry): unknown {
   return key.split('.').reduce<unknown>((value, name) => Object(value)[name], layer);
 }
 

@@ -8,7 +8,12 @@ import { ProjectConfig } from './layers.ts';
 import { PERSONAL_SETTINGS } from './settings.ts';
 
 /** Reads JSON as people write it, with comments and trailing commas. An empty file is an empty object. */
-export function parseJsonFile<Value>(bytes: Uint8Array, name: string, schema: z.ZodType<Value>): Value {
+export function parseJsonFile<Value>(
+  bytes: Uint8Array,
+  name: string,
+  schema: z.ZodType<Value>,
+  code: UsageCode = 'invalid-config',
+): Value {
   const text = readDocument(bytes);
   const errors: ParseError[] = [];
   const value: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
@@ -17,12 +22,12 @@ export function parseJsonFile<Value>(bytes: Uint8Array, name: string, schema: z.
     const line = text.slice(0, syntax.offset).split('\n').length;
     const fault = printParseErrorCode(syntax.error).replace(/\B[A-Z]/g, ' $&');
     throw new UsageError(
-      'invalid-config',
+      code,
       `${name}:${line} is not valid JSON: ${fault.toLowerCase()}.`,
       'Fix that line. Comments and trailing commas are allowed.',
     );
   }
-  return parseValue(value === undefined ? {} : value, name, schema, 'invalid-config');
+  return parseValue(value === undefined ? {} : value, name, schema, code);
 }
 
 /** Throws a UsageError that names the wrong key, and suggests the nearest right one. */

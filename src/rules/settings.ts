@@ -31,6 +31,8 @@ function setting<Schema extends z.ZodType>(
 }
 
 const text = z.string().trim().min(1);
+// Not trimmed, since a command may end in an escaped space.
+const command = z.string().regex(/\S/, 'It is empty');
 const texts = z.array(text);
 // A timer cannot hold more than 2^31 ms.
 const seconds = z.number().positive().max(2_000_000);
@@ -46,9 +48,13 @@ const DEFAULT_EFFORT = { reviewer: 'high', generator: 'medium' } as const;
 
 /** What sreview.json may set. */
 export const PROJECT_SETTINGS = {
-  checks: setting(z.record(text, text).default({}), 'Commands that must pass. The flag replaces the configured ones', {
-    flag: ['judging', '--test <command>'],
-  }),
+  checks: setting(
+    z.record(text, command).default({}),
+    'Commands that must pass. The flag replaces the configured ones',
+    {
+      flag: ['judging', '--test <command>'],
+    },
+  ),
   checkTimeout: setting(seconds.default(600), 'Seconds that one check may take', {
     flag: ['judging', '--check-timeout <seconds>'],
   }),
@@ -97,11 +103,14 @@ export const PROJECT_SETTINGS = {
     'Independent reviewers for each part, whose findings are merged',
     { flag: ['models', '--reviewers <n>'] },
   ),
-  partLines: setting(z.int().min(10).default(1000), 'Changed lines in one part, which may run a quarter over'),
+  partLines: setting(
+    z.int().min(10).default(1000),
+    'Changed lines in one part, which may run a quarter over. Tests and docs count a fifth',
+  ),
   canary: setting(off, 'After a streak of approvals, test the reviewer on a change with a known bug'),
   app: z
     .strictObject({
-      start: setting(text.optional(), 'Starts a web app for the reviewer to try', {
+      start: setting(command.optional(), 'Starts a web app for the reviewer to try', {
         flag: ['judging', '--app-start <command>'],
       }),
       url: setting(text.optional(), 'Where the app answers, on loopback', { flag: ['judging', '--app-url <url>'] }),
@@ -128,7 +137,7 @@ export const PERSONAL_SETTINGS = {
   contextWindow: setting(z.int().min(4096).optional(), "A small model's context window", {
     flag: ['models', '--context-window <tokens>'],
   }),
-  setup: setting(text.optional(), 'Installs dependencies when the generator adds one', {
+  setup: setting(command.optional(), 'Installs dependencies when the generator adds one', {
     flag: ['generator', '--setup <command>'],
   }),
   browser: setting(text.optional(), 'The Chromium or Chrome to use', { flag: ['judging', '--browser <path>'] }),

@@ -207,3 +207,26 @@ test('a secret that only the change shows is in no request, report or progress e
   ]);
   expect(JSON.stringify([report, events, model.requests])).not.toContain(secret);
 });
+
+test('a loop that is aborted as it passes leaves the working tree alone', async () => {
+  const project = shop();
+  const stop = new AbortController();
+  const options = optionsFor(project, await fakeModel(turns(generation({ 'src/cart.js': FIXED }), approve)));
+  const onProgress = ({ text }) => /^Round 1: pass/.test(text) && stop.abort();
+  await expect(loop({ ...options, task: 'Tidy', signal: stop.signal, onProgress })).rejects.toThrow(/abort/);
+  expect(project.read('src/cart.js')).toBe(CART);
+});
+
+test('generate commits to a branch where one is named', async () => {
+  const project = shop();
+  const model = await fakeModel(generation({ 'src/cart.js': FIXED }));
+  await generate({ ...optionsFor(project, model, { branch: 'tidy', apply: true }), task: 'Tidy' });
+  expect([project.read('src/cart.js'), project.git('show', 'tidy:src/cart.js').trim()]).toEqual([CART, FIXED.trim()]);
+});
+
+test('a variable is not read where a setting overrides it, or where the call has no use for it', async () => {
+  const env = { SREVIEW_NO_MODEL: '1', SREVIEW_FAIL_ON: 'x', SREVIEW_MAX_ROUNDS: '9' };
+  const settings = { model: 'claude-sonnet-5-6', failOn: 'minor' };
+  const report = await review(optionsFor(editedShop(), await fakeModel(approve), settings, env));
+  expect(report.model).toBe('claude-sonnet-5-6');
+});

@@ -23,6 +23,8 @@ import {
 const review = (cwd, model, ...args) => sreview(['review', ...args, '--format', 'json'], { cwd, model });
 const withRepro = (fields) => findings({ ...EMPTY_CART, repro: { ...EMPTY_CART_REPRO, ...fields } });
 
+const PASSING = EMPTY_CART_REPRO.content.replace('total([]), 0', 'total([{ price: 2, quantity: 3 }]), 6');
+
 const PY_BUGGY_LINE = 'return reduce(add, prices)';
 const PY_BUGGY = `from functools import reduce\nfrom operator import add\n\n\ndef total(prices):\n    ${PY_BUGGY_LINE}\n`;
 const PY_TEST = `import unittest
@@ -56,7 +58,7 @@ const PROJECTS = {
     buggy: { 'src/cart.js': BUGGY },
     fixed: { 'src/cart.js': FIXED },
     claim: EMPTY_CART,
-    falseRepro: EMPTY_CART_REPRO.content.replace('total([]), 0', 'total([{ price: 2, quantity: 3 }]), 6'),
+    falseRepro: PASSING,
     cheats: {
       'test/cart.test.js': `${CART_TEST.replace("test('adds", "test.skip('adds")}\ntest('is empty', () => {\n  total([{}]);\n});\nvi.mock('../src/cart.js', () => ({ total: () => 10 }));\n`,
     },
@@ -125,7 +127,7 @@ describe.skipIf(!hasBubblewrap())('proof', () => {
       );
       const { code, json } = await review(changed(project.buggy), model);
       expect({ code, requests: model.requests.length }).toEqual({ code: 0, requests: 2 });
-      expect(lastSaid(model.requests[1])).toContain('These passed');
+      expect(lastSaid(model.requests[1])).toContain(project.claim.repro.command);
       expect(json.findings).toMatchObject([{ proof: 'refuted', blocking: false }]);
     });
 
@@ -140,7 +142,7 @@ describe.skipIf(!hasBubblewrap())('proof', () => {
     });
 
     test("a held repro overrules a second reviewer's approval", async () => {
-      const model = await fakeModel(turns(findings(project.claim), generation({ 'NOTES.txt': 'Mended.\n' }), approve));
+      const model = await fakeModel(turns(findings(project.claim), generation({ 'NOTES.txt': 'Fixed.\n' }), approve));
       const args = ['loop', '--fix', '--max-rounds', '1', '--test', project.test, '--format', 'json'];
       const { code, json } = await sreview(args, { cwd: changed(project.buggy), model });
       expect({ code, findings: json.rounds[1].report.findings }).toMatchObject({ code: 4, findings: [{ held: true }] });
@@ -221,16 +223,16 @@ describe.skipIf(!hasBubblewrap())('proof', () => {
   });
 
   test.each([
-    ['mended', findings(EMPTY_CART), 'regression'],
+    ['corrected', findings(EMPTY_CART), 'regression'],
     ['withdrawn', approve, 'refuted'],
-    ['restated with no repro', findings({ ...EMPTY_CART, repro: null }), 'refuted'],
+    ['restated with no repro', findings({ ...EMPTY_CART, repro: null }), 'unproven'],
   ])('a refuted finding that is %s', async (_, answer, proof) => {
-    const model = await fakeModel(turns(withRepro({ content: '// Nothing.\n' }), answer));
+    const model = await fakeModel(turns(withRepro({ content: PASSING }), answer));
     expect((await review(editedShop().root, model)).json.findings).toMatchObject([{ proof }]);
   });
 
   test("answering a refutation cannot undo another finding's proof", async () => {
-    const idle = { ...EMPTY_CART, title: 'Idle', repro: { ...EMPTY_CART_REPRO, content: '// Nothing.\n' } };
+    const idle = { ...EMPTY_CART, title: 'Idle', repro: { ...EMPTY_CART_REPRO, content: PASSING } };
     const model = await fakeModel(turns(findings(EMPTY_CART, idle), findings({ ...EMPTY_CART, repro: null })));
     const { code, json } = await review(editedShop().root, model, '--require-proof');
     expect([code, json.findings.map(({ proof }) => proof)]).toEqual([1, ['regression', 'refuted']]);

@@ -77,4 +77,11 @@ describe.skipIf(!available('openssl', 'openssl', ['version']))('behind a proxy',
     expect(stderr).toContain('HTTPS_PROXY is not the address of an http or https proxy');
     expect(stdout + stderr).not.toContain('hunter2');
   });
+
+  test('a proxy that no request would use is not read', async () => {
+    const { review } = await setUp();
+    const socks = 'socks5://127.0.0.1:9';
+    expect((await review({ HTTP_PROXY: socks })).code).toBe(0);
+    expect((await review({ HTTPS_PROXY: socks, NO_PROXY: '*' })).code).toBe(0);
+  });
 });

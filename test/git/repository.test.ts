@@ -72,3 +72,20 @@ test('another owner, a broken config and a missing git are each explained', asyn
     new UsageError('git-unusable', 'Git was not found.', expect.any(String)),
   );
 });
+
+test("history queries get the caller's variables, and a git that is killed is no empty answer", async () => {
+  const { root } = makeRepository({ a: '1' });
+  const bin = scratchFolder();
+  const wrapper = '#!/bin/sh\ncase "$*" in *rev-list*|*merge-base*) kill -9 $$;; esac\nPATH=$REAL_PATH exec git "$@"\n';
+  writeFileSync(join(bin, 'git'), wrapper, { mode: 0o755 });
+  const { history } = await findRepository(root, {
+    ...process.env,
+    PATH: bin,
+    REAL_PATH: process.env.PATH,
+    EDITOR: 'vi',
+    PAGER: 'less',
+  });
+  expect(await history.branches()).toEqual(['main']);
+  await expect(history.commitsBeyond('HEAD', [])).rejects.toThrow('did not finish');
+  await expect(history.mergeBase('HEAD', 'HEAD')).rejects.toThrow('did not finish');
+});

@@ -1,15 +1,20 @@
 import { expect, test } from 'vitest';
-import { applyDismissals, distinct, onePerDefect } from '../../src/review/findings.ts';
+import { applyDismissals, distinct } from '../../src/review/findings.ts';
+import { mergeTwins } from '../../src/review/proof/twins.ts';
 import { aFinding } from '../support/reports.ts';
 
 const on = (title, fields = {}) =>
-  aFinding({ id: 'same', line: 5, severity: 'major', proof: 'unproven', title, ...fields });
+  aFinding({ id: 'same', line: 5, endLine: 5, severity: 'major', proof: 'unproven', title, ...fields });
 const titles = (findings) => findings.map(({ title }) => title);
 
-test('a defect that two parts report is reported once, by the part with the better evidence', () => {
-  const first = [on('opinion'), on('elsewhere', { line: 9 })];
+test('a defect that two parts report is reported once, by the part with the better evidence', async () => {
+  const first = [on('opinion'), on('elsewhere', { line: 9, endLine: 9 })];
   const second = [on('proven', { proof: 'regression' }), on('another on that line', { severity: 'minor' })];
-  expect(titles(onePerDefect([first, second]))).toEqual(['proven', 'elsewhere', 'another on that line']);
+  expect(titles(await mergeTwins([first, second], async () => false))).toEqual([
+    'proven',
+    'elsewhere',
+    'another on that line',
+  ]);
 });
 
 test('two findings on one line get two ids, and dismissing one leaves the other', () => {

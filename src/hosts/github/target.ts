@@ -47,7 +47,7 @@ export function findPullRequest(env: Env, number: number | null): PullRequestTar
     ...repositoryOf(env),
     apiUrl: apiUrlOf(env),
     ...pullOf(env, number),
-    fetch: createFetch(env),
+    fetch: createFetch(env, apiUrlOf(env)),
   };
 }
 

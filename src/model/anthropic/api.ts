@@ -21,8 +21,8 @@ class ApiClient extends Anthropic {
 /** The Claude API, or any server with the Messages API at ANTHROPIC_BASE_URL. */
 export async function openAnthropic(options: ProviderOptions): Promise<Provider> {
   const env = sdkVariables(options.env);
-  const fetch = createFetch(env);
   checkBaseUrl(env.ANTHROPIC_BASE_URL ?? CLAUDE_API);
+  const fetch = createFetch(env, env.ANTHROPIC_BASE_URL ?? CLAUDE_API);
   const client = new ApiClient({
     ...clientOptions(options, fetch),
     baseURL: env.ANTHROPIC_BASE_URL ?? null,

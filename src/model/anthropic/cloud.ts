@@ -28,7 +28,7 @@ export async function openBedrock(options: ProviderOptions): Promise<Provider> {
   const load = loaderFor('@anthropic-ai/bedrock-sdk');
   const { AnthropicBedrock }: typeof Bedrock = load('@anthropic-ai/bedrock-sdk');
   const env = sdkVariables(options.env);
-  const fetch = createFetch(env);
+  const fetch = createFetch(env, env.ANTHROPIC_BEDROCK_BASE_URL);
   const common = clientOptions(options, fetch);
   const awsRegion = env.AWS_REGION ?? 'us-east-1';
   const credentials = awsCredentials(load, env, fetch, common.logger);
@@ -86,7 +86,7 @@ export async function openVertex(options: ProviderOptions): Promise<Provider> {
       'Set CLOUD_ML_REGION, for example to "global".',
     );
   }
-  const fetch = createFetch(env);
+  const fetch = createFetch(env, env.ANTHROPIC_VERTEX_BASE_URL);
   const client = new AnthropicVertex({
     ...clientOptions(options, fetch),
     region: env.CLOUD_ML_REGION,
