@@ -18,7 +18,7 @@ import {
 } from './merge.ts';
 import type { PacketSource } from './packet.ts';
 import { type ReviewedPart, reviewParts } from './parts.ts';
-import { proofNote } from './proof/output.ts';
+import { withoutFiles } from './proof/edits.ts';
 import type { Prover } from './proof/prover.ts';
 import { mergeTwins } from './proof/twins.ts';
 import { openProver, type Review, type ReviewRequest, type Services } from './request.ts';
@@ -65,7 +65,7 @@ export async function reviewChange(request: ReviewRequest, services: Services): 
     revisions && (model || request.held?.length) ? await openProver(services, request, revisions.base) : null;
   const held = await heldFailures(request, prover, services);
   const prove = async (finding: Finding): Promise<Finding> =>
-    prover && revisions ? prover.prove(finding, revisions.head) : unrun(finding);
+    prover && revisions ? prover.prove(finding, revisions.head) : withoutFiles(finding);
   const parts =
     model && abilities ? await askReviewers({ ...request, model }, { plan, facts, abilities, prove }, services) : [];
 
@@ -121,16 +121,6 @@ export async function reviewChange(request: ReviewRequest, services: Services): 
     policy,
   );
   return { report, packets: parts.flatMap((part) => part.packet ?? []), files: plan.files, screenshots };
-}
-
-/** For a diff that is reviewed as text, where there are no files to run or to edit. */
-function unrun(finding: Finding): Finding {
-  return {
-    ...finding,
-    fix: null,
-    mutation: null,
-    repro: finding.repro && { ...finding.repro, note: proofNote('cannot-run') },
-  };
 }
 
 export function checkGaps(checks: CheckResult[]): string[] {

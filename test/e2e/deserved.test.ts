@@ -62,7 +62,7 @@ describe('a break that comes with a rewritten test', () => {
     ['Give the total in cents', false],
   ])('from a generator blocks unless the task asks for it: %s', async (task, blocking) => {
     const claim = aClaim({ ...BREAK, rewritten_test: { ...BREAK.rewritten_test, requirement: 'the total in cents' } });
-    const requirements = [{ requirement: task, status: 'met', evidence: 'It is done.' }];
+    const requirements = [{ text: task, status: 'met', evidence: 'It is done.' }];
     const model = await fakeModel((request) =>
       isReviewer(request) ? verdictOn(request, { findings: [claim], requirements }) : generation(IN_CENTS),
     );

@@ -4,6 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { fakeModel, SREVIEW, sreview } from '../support/cli.ts';
 import { available, hasBubblewrap } from '../support/programs.ts';
 import { approve, findings, generation, openingOf, turns } from '../support/replies.ts';
+import { scratchFolder } from '../support/repository.ts';
 import { BUGGY, BUGGY_LINE, EMPTY_CART, EMPTY_CART_REPRO, editedShop, FIXED, TEST } from '../support/shop.ts';
 
 const edit = (old, text, path = 'src/cart.js') => ({ path, old, new: text });
@@ -74,6 +75,18 @@ describe.skipIf(!hasBubblewrap())('a fix', () => {
     ]);
     expect((await run('fix')).stdout).toContain('No verified fix');
     expect(read('src/cart.js')).toBe(BUGGY);
+  });
+
+  test('for a diff with no repository is untried, and still a suggestion', async () => {
+    const input = `${editedShop().git('diff')}\n`;
+    const model = await fakeModel(findings(CART_FINDING));
+    const { json } = await sreview(['review', '--format', 'json'], { cwd: scratchFolder(), model, input });
+    expect(json.findings).toMatchObject([
+      {
+        suggestion: FIXED.split('\n')[1],
+        fix: { status: 'untried', patch: expect.stringContaining('+sum + line, 0)') },
+      },
+    ]);
   });
 
   test('is shown to the generator', async () => {
@@ -166,7 +179,7 @@ describe.skipIf(!hasBubblewrap() || !available('script'))('on a terminal', () =>
     ];
     expect(await onTerminal(root, answers)).toBe(0);
     expect([read('src/cart.js'), read('src/tax.js')]).toEqual([FIXED, TAX]);
-    expect(read('.sreview/dismissed.json')).toContain('It is a fifth.');
+    expect(read('.sreview-dismissals.json')).toContain('It is a fifth.');
   });
 
   test('a finding is handed to the loop', async () => {
@@ -184,6 +197,6 @@ describe.skipIf(!hasBubblewrap() || !available('script'))('on a terminal', () =>
         ['Finding 2 of 2', '\x03'],
       ]),
     ).toBe(130);
-    expect([read('src/cart.js'), existsSync(`${root}/.sreview`)]).toEqual([BUGGY, false]);
+    expect([read('src/cart.js'), existsSync(`${root}/.sreview-dismissals.json`)]).toEqual([BUGGY, false]);
   });
 });

@@ -8,6 +8,7 @@ import type { Files, Revisions, TreeId, Trees } from '../../git/types.ts';
 import type { Masker } from '../../secrets/masker.ts';
 import { projectPath } from '../../tools/paths.ts';
 import { openText } from '../../tools/text-file.ts';
+import { proofNote } from './output.ts';
 
 // A reviewer's edits, for a fix or a mutation, applied to a tree.
 
@@ -121,4 +122,24 @@ export async function suggestionOf(
 
 export async function patchBetween({ base, head }: Revisions, { trees, masker }: EditContext): Promise<string> {
   return masker.mask((await trees.diff(base, head)).toString());
+}
+
+/** For a diff that is reviewed as text. With no files to edit, a fix's patch has no line numbers. */
+export function withoutFiles(finding: Finding): Finding {
+  const { path, quote, side, repro } = finding;
+  const edits = finding.fix?.edits ?? [];
+  const signed = (sign: string, text: string): string => text && `${text.replace(/\n$/, '').replace(/^/gm, sign)}\n`;
+  const hunks = edits.map(
+    (edit) =>
+      `diff --git a/${edit.path} b/${edit.path}\n--- a/${edit.path}\n+++ b/${edit.path}\n@@\n${signed('-', edit.old)}${signed('+', edit.new)}`,
+  );
+  const [edit, ...others] = edits;
+  const around = edit?.old && others.length === 0 && edit.path === path && side === 'new' ? quote.split(edit.old) : [];
+  return {
+    ...finding,
+    suggestion: around.length === 2 ? around.join(edit?.new) : finding.suggestion,
+    fix: finding.fix && { ...finding.fix, patch: hunks.join('') },
+    mutation: null,
+    repro: repro && { ...repro, note: proofNote('cannot-run') },
+  };
 }
