@@ -219,7 +219,7 @@ test('a loop that is aborted as it passes leaves the working tree alone', async 
 
 test('generate commits to a branch where one is named', async () => {
   const project = shop();
-  const model = await fakeModel(generation({ 'src/cart.js': FIXED }));
+  const model = await fakeModel(turns(generation({ 'src/cart.js': FIXED })));
   await generate({ ...optionsFor(project, model, { branch: 'tidy', apply: true }), task: 'Tidy' });
   expect([project.read('src/cart.js'), project.git('show', 'tidy:src/cart.js').trim()]).toEqual([CART, FIXED.trim()]);
 });

@@ -169,7 +169,9 @@ describe.skipIf(!hasBubblewrap()).each(LANGUAGES)('in $name', ({ isHere, path, f
     const claim = (title, value) => ({
       title,
       path,
-      quote: '/ 3',
+      quote: source(3)
+        .split('\n')
+        .find((line) => line.includes('/ 3')),
       repro: { ...probe(value), expect: 'NOT TWO' },
       fix: [{ path, old: '/ 3', new: '/ 2' }],
     });
