@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { fakeModel, SREVIEW, sreview } from '../support/cli.ts';
 import { available, hasBubblewrap } from '../support/programs.ts';
-import { approve, findings, generation, openingOf, turns } from '../support/replies.ts';
+import { approve, findings, generation, isReviewer, openingOf, turns } from '../support/replies.ts';
 import { scratchFolder } from '../support/repository.ts';
 import { BUGGY, BUGGY_LINE, EMPTY_CART, EMPTY_CART_REPRO, editedShop, FIXED, TEST } from '../support/shop.ts';
 
@@ -184,9 +184,12 @@ describe.skipIf(!hasBubblewrap() || !available('script'))('on a terminal', () =>
 
   test('a finding is handed to the loop', async () => {
     const { root, read } = await reviewed([EMPTY_CART]);
-    const model = await fakeModel(turns(generation({ 'src/cart.js': FIXED }), approve));
+    // The reviewer approves throughout, so it is the held repro that calls for the fix.
+    const model = await fakeModel((request) =>
+      isReviewer(request) ? approve(request) : generation({ 'src/cart.js': FIXED }),
+    );
     expect(await onTerminal(root, [['Finding 1 of 1', '\r']], model.env)).toBe(0);
-    expect([read('src/cart.js'), model.requests.length]).toEqual([FIXED, 2]);
+    expect(read('src/cart.js')).toBe(FIXED);
   });
 
   test('Ctrl-C writes nothing', async () => {
