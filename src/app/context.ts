@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { basename, join, relative, resolve } from 'node:path';
 import { parseEnv } from 'node:util';
 import type { CalibrationSetup } from '../calibrate/stage.ts';
 import type { Change } from '../change/change.ts';
@@ -23,7 +23,9 @@ import type { Sandbox, SandboxSettings } from '../sandbox/types.ts';
 import { secretsIn } from '../secrets/environment.ts';
 import { createMasker } from '../secrets/masker.ts';
 import { openCache } from '../store/cache.ts';
+import { OpenFindingStore } from '../store/open-findings.ts';
 import { openScratch } from '../store/scratch.ts';
+import { projectPath } from '../tools/paths.ts';
 import { type Call, signalWithin } from './call.ts';
 
 /** All that a use case works with: the call, the rules that govern its change, and the services that they configure. */
@@ -51,7 +53,26 @@ export async function openContext(call: Call, rules: Rules, change: Change | nul
     trees: project?.trees ?? null,
     models: openModels(settings, base),
     cache: settings.cache ? openCache(cacheFolder, progress) : null,
+    openFindings: await openFindingsFor(base, change),
   });
+}
+
+/** They are kept with the repository, and also in a named cache folder, with which they travel in CI. */
+export async function openFindingsFor(
+  { cwd, env, project, store, progress }: Call,
+  change: Change | null,
+): Promise<OpenFindingStore | null> {
+  if (!project) return null;
+  const { repository, trees } = project;
+  const named = env.SREVIEW_CACHE_DIR ? resolve(cwd, env.SREVIEW_CACHE_DIR) : null;
+  const inside = named && projectPath(relative(repository.root, named));
+  const cameWithChange =
+    inside && change?.revisions && (await trees.files(change.revisions.head).list(inside)).length > 0;
+  const place = once(async () => ({
+    repository: basename((await repository.probe(['config', 'remote.origin.url'])) ?? '', '.git') || null,
+    branch: await repository.history.currentBranch(),
+  }));
+  return new OpenFindingStore([store.folder, ...(named && !cameWithChange ? [named] : [])], place, progress);
 }
 
 /** The means to run a project's code. There are none outside a repository, or with --no-exec. */
@@ -131,7 +152,7 @@ export async function openCalibration(context: Context, model: string, exec: boo
     app,
     sandbox: { ...sandbox, mode, paths },
   };
-  const quiet = { settings, models, masker, cache: null, progress: silentProgress };
+  const quiet = { settings, models, masker, cache: null, openFindings: null, progress: silentProgress };
   return {
     model,
     env,

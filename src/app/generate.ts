@@ -3,7 +3,7 @@ import type { CheckResult, GenerateReport } from '../core/report.ts';
 import type { PatchRun } from '../core/run.ts';
 import type { RoundState } from '../generate/brief.ts';
 import { openGeneration } from '../generate/generation.ts';
-import { deliver } from '../loop/delivery.ts';
+import { deliverChecked } from '../loop/delivery.ts';
 import { Journal } from '../loop/journal.ts';
 import { type LoopEnding, recordHandover } from '../loop/loop.ts';
 import type { Preview } from '../review/preview.ts';
@@ -65,7 +65,7 @@ export async function runGenerate(call: Call, options: TaskOptions, trust: Trust
     ending = { outcome: isBlocked ? 'escalated' : 'incomplete', reasons };
   }
   const { apply, branch } = context.settings;
-  const clash = (apply || branch) && ending.outcome === 'pass' ? await deliver(run, patch, { branch }, context) : null;
+  const clash = (apply || branch) && ending.outcome === 'pass' ? await deliverChecked(run, patch, context) : null;
   await journal.close(clash ? { outcome: 'escalated', reasons: [clash] } : ending);
 
   // Unfinished work must not be passed on as if it were the change.

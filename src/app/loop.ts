@@ -84,11 +84,15 @@ async function openStored(call: Call, id: string, request: LoopRequest): Promise
   const project = requireProject(call);
   const { repository, trees } = project;
   const run = upgradeRun(findPatchRun(id, call.store));
-  if (run.kind === 'loop' && run.result.outcome === 'pass') {
-    const remedy = run.result.applied ? 'Start a new one.' : `Take its patch with \`sreview apply ${run.id}\`.`;
-    throw new UsageError('unusable-run', `Run ${run.id} has already passed.`, remedy);
-  }
   const guidance = taskOf(request);
+  if (run.kind === 'loop' && run.result.outcome === 'pass') {
+    const take = run.result.applied ? '' : `Take its patch with \`sreview apply ${run.id}\`. `;
+    const remedy = `${take}To add to it, say what: sreview loop --resume ${run.id} "now also…"`;
+    if (guidance === null) throw new UsageError('unusable-run', `Run ${run.id} has already passed.`, remedy);
+    // A follow-up is more to do, so the reviewer must hear of it. The rounds that passed without it cannot be the best.
+    run.task = [run.task, guidance].filter(Boolean).join('\n\n');
+    run.followUpAfter = run.result.rounds.at(-1)?.round;
+  }
   const given = mergeLayers(GivenSettings.parse(run.settings), call.given);
   await loadTrees(run, { ...call, project });
   const patch = await ontoWorkingTree(run, reopen(run), trees, call.progress);

@@ -96,8 +96,16 @@ export async function openPatchContext(
     const cause = `--blind cannot withhold ${taskPath}, which the reviewer can read in the project.`;
     throw new UsageError('invalid-option', cause, 'Move it out of the repository, or have git ignore it.');
   }
+  const startBranch = await project.repository.history.currentBranch();
   const assignment = await assignmentFor(run, { ...context, trees });
-  return Object.freeze({ ...context, project, trees, assignment, execution: context.execution as Execution });
+  return Object.freeze({
+    ...context,
+    project,
+    trees,
+    assignment,
+    startBranch,
+    execution: context.execution as Execution,
+  });
 }
 
 export async function previewBrief(state: RoundState, context: PatchContext): Promise<Preview> {

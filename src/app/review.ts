@@ -11,6 +11,7 @@ import { count } from '../core/text.ts';
 import type { Revisions } from '../git/types.ts';
 import { planReview } from '../review/facts.ts';
 import { fileReport } from '../review/merge.ts';
+import { OpenFindings } from '../review/open-findings.ts';
 import { type Preview, previewReview } from '../review/preview.ts';
 import { type ReviewRequest, requestFor, rulesDigest } from '../review/request.ts';
 import { blankReport, reviewChange } from '../review/review.ts';
@@ -97,6 +98,7 @@ async function findEarlierPass(request: ReviewRequest, context: Context): Promis
     // A later review that found a fault outweighs an earlier one that did not.
     const failed = report.checks.some(({ command, status }) => status === 'failed' && commands.includes(command));
     if (failed || judged.findings.some(({ blocking }) => blocking)) return null;
+    if (await new OpenFindings(request, context).areNewerThan(id)) return null;
     // A person's review excuses a break that an agent's must not.
     if (request.isByAgent && report.findings.some(({ deliberate }) => deliberate?.excused)) return null;
     const read = new Set(report.files.filter(({ coverage }) => coverage === 'reviewed').map(({ path }) => path));

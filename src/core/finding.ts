@@ -130,7 +130,8 @@ export const Finding = z.object({
     .optional()
     .describe('The test that the change rewrote to the new behaviour. An excused finding does not block.'),
   blocking: z.boolean(),
-  held: z.boolean().describe('Proven in an earlier round, and its repro still fails or cannot run.'),
+  held: z.boolean().describe('Proven in an earlier round or review, and its repro does not pass yet.'),
+  history: z.enum(['new', 'open']).optional().describe('`open` for a held finding.'),
   dismissed: z.string().nullable().describe('The reason given, if the finding was dismissed.'),
 });
 export type Finding = z.infer<typeof Finding>;
@@ -147,4 +148,9 @@ export function stands(finding: Finding): boolean {
 /** It stands, and is not a change that was made on purpose. */
 export function needsFixing(finding: Finding): boolean {
   return stands(finding) && !finding.deliberate?.excused;
+}
+
+/** A guard's finding that --allow-test-changes lifts. */
+export function isAboutTestChange({ source, category }: Finding): boolean {
+  return source === 'guard' && category === 'tests';
 }

@@ -91,6 +91,10 @@ export const Report = z.object({
   summary: z.string(),
   files: z.array(FileReport),
   findings: z.array(Finding),
+  fixed: z
+    .array(z.object({ id: z.string(), path: z.string(), title: z.string() }))
+    .optional()
+    .describe('Findings that an earlier review proved, whose repros now pass.'),
   checks: z.array(CheckResult),
   requirements: z.array(Requirement),
   scores: Scores.partial(),

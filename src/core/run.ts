@@ -42,6 +42,8 @@ export const PatchRun = z.object({
   draft: Patch.extend({ attempt: Attempt.nullable() }).nullable(),
   /** Proven findings, whose repros run again every round. */
   held: z.array(Finding),
+  /** The last round before a follow-up was added to the task. */
+  followUpAfter: z.number().optional(),
   /** Dependencies that a person was asked to install. */
   requested: z.array(z.string()),
   result: LoopReport,

@@ -15,6 +15,8 @@ export interface Tool {
   description: string;
   /** JSON Schema, for an object. */
   inputSchema: Record<string, unknown>;
+  /** It is refused after a call that failed in the same turn, whose result the model has not seen yet. */
+  needsEarlierCalls?: boolean;
   run(input: unknown): Promise<ToolResult>;
 }
 

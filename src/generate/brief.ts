@@ -50,6 +50,8 @@ export interface RoundState {
   red: CheckResult[];
   review: Report | null;
   guidance: string | null;
+  /** Gives the held findings that still block a tree. Absent where none is held. */
+  openIn?: ((tree: TreeId) => Promise<Finding[]>) | undefined;
 }
 
 /** The task's file, like every rule file, is protected. */
@@ -115,7 +117,7 @@ function reviewSections(review: Report): string[] {
   const sections = [prompt('generate/findings', { findings: findings.map(describeFinding).join('\n\n') })];
   if (blockedByScoresAlone(review)) {
     const scores = Object.entries(review.scores).map(([name, score]) => `${name} ${score}`);
-    sections.push(prompt('generate/low-scores', { scores: scores.join(', ') }));
+    sections.push(prompt('generate/low-scores', { scores: scores.join(', '), summary: fence(review.summary) }));
   }
   return sections;
 }

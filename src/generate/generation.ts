@@ -1,5 +1,6 @@
 import type { NewDependency } from '../checks/dependencies/added.ts';
-import { UsageError } from '../core/errors.ts';
+import { messageOf, UsageError } from '../core/errors.ts';
+import type { Finding } from '../core/finding.ts';
 import type { Attempt, CheckResult } from '../core/report.ts';
 import type { Patch, PatchRun } from '../core/run.ts';
 import type { TreeId } from '../git/types.ts';
@@ -16,7 +17,7 @@ export interface Handover {
   /** Dependencies that a person must install before the work can go on. */
   missing: NewDependency[];
   /** Why the generator could not finish. `patch` then holds its work so far. */
-  fault: Fault | null;
+  fault: Pick<Fault, 'message'> | null;
 }
 
 /** Throws a UsageError, before anything is spent, if there is no key or no sandbox. */
@@ -66,17 +67,24 @@ export class Generation {
 
   async generate(state: RoundState): Promise<Handover> {
     const { generator, sandbox, installer, context } = this;
-    const copy = new WorkingCopy(sandbox, installer, state.from);
-    const validate = async (): Promise<CheckResult[]> => {
+    const copy = new WorkingCopy(sandbox, installer, state.from, state.base);
+    const { openIn } = state;
+    const repros = openIn ? async (): Promise<Finding[]> => openIn((await copy.patch()).tree) : null;
+    const checks = async (): Promise<CheckResult[]> => {
       // No check can pass until a person has installed what is missing.
       if ((await installer.missing(await copy.patch())).length > 0) return [];
       const failedInstall = await copy.installAdded();
       return failedInstall ? [failedInstall] : this.failuresOf(await copy.patch());
     };
     try {
-      const written = await generator.write(await briefFor(state, context), copy, validate);
+      const written = await generator.write(await briefFor(state, context), copy, { checks, repros });
       const patch = await copy.patch();
       return { ...written, patch, missing: await installer.missing(patch) };
+    } catch (error) {
+      if (!context.signal.aborted) throw error;
+      // The edits so far are kept, for --resume to take up.
+      const attempt = { summary: 'The generator was stopped.', disputes: [] };
+      return { patch: await copy.patch(), attempt, missing: [], fault: { message: messageOf(context.signal.reason) } };
     } finally {
       await copy.close();
     }

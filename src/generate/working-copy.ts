@@ -56,11 +56,13 @@ export class WorkingCopy {
   /** The copy's files when they were last looked at. */
   private known: TreeId;
   private touched = false;
+  private baseCopy: Copy | null = null;
 
   constructor(
     private readonly sandbox: Sandbox,
     private readonly installer: Installer,
     private readonly from: Patch,
+    private readonly base: TreeId,
   ) {
     this.known = from.tree;
   }
@@ -70,6 +72,12 @@ export class WorkingCopy {
     this.copy ??= await this.sandbox.openCopy(this.known);
     this.touched = true;
     return this.copy;
+  }
+
+  /** A copy of the code before the change, to compare with. */
+  async openBase(): Promise<Copy> {
+    this.baseCopy ??= await this.sandbox.openCopy(this.base);
+    return this.baseCopy;
   }
 
   async patch(): Promise<Patch> {
@@ -90,7 +98,8 @@ export class WorkingCopy {
   }
 
   async close(): Promise<void> {
-    await this.copy?.dispose();
+    await Promise.all([this.copy?.dispose(), this.baseCopy?.dispose()]);
     this.copy = null;
+    this.baseCopy = null;
   }
 }

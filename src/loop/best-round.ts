@@ -1,5 +1,6 @@
 import { isProven } from '../core/finding.ts';
 import type { LoopRound, Report } from '../core/report.ts';
+import type { PatchRun } from '../core/run.ts';
 import { meanScore } from '../review/verdict.ts';
 
 /** Lower is better. Failed checks and proofs rank before unproven findings and scores. */
@@ -15,14 +16,17 @@ function rankKey(report: Report): number[] {
   ];
 }
 
-/** Of equals, the later. Round 0 made no patch, so it is best only when it is the only one. */
-export function bestRound(rounds: LoopRound[]): number | null {
+/** Of equals, the later. Round 0 made no patch, and a round before a follow-up lacks it, so those come last. */
+export function bestRound(
+  rounds: LoopRound[],
+  { followUpAfter = 0 }: Pick<PatchRun, 'followUpAfter'> = {},
+): number | null {
   const compare = (a: LoopRound, b: LoopRound): number => {
     const theirs = rankKey(b.report);
     const difference = rankKey(a.report)
       .map((value, index) => value - (theirs[index] ?? 0))
       .find(Boolean);
-    return Number(a.round === 0) - Number(b.round === 0) || difference || b.round - a.round;
+    return Number(a.round <= followUpAfter) - Number(b.round <= followUpAfter) || difference || b.round - a.round;
   };
   return rounds.toSorted(compare)[0]?.round ?? null;
 }

@@ -4,9 +4,13 @@ import { isGreen } from '../core/report.ts';
 import { type Patch, type PatchRun, patchOf } from '../core/run.ts';
 import { applyToWorkingTree, commitToBranch } from '../git/deliver.ts';
 import type { TreeId } from '../git/types.ts';
+import { openProver } from '../review/request.ts';
+import { blockingAmong } from '../review/verdict.ts';
 import type { PatchPlace } from './journal.ts';
 import type { LoopEnding } from './loop.ts';
 import type { LoopContext } from './steps.ts';
+
+const MAX_RECHECKS = 3;
 
 interface Delivery {
   branch?: string | undefined;
@@ -66,17 +70,51 @@ export async function deliver(
   return null;
 }
 
-/** Applies a patch that has passed, or commits it, as the settings say. A clash turns the pass into an escalation. */
+/** Delivers a patch that has just passed, but only onto code that was checked with it. Gives the reason if it does not. */
+export async function deliverChecked(
+  run: PatchRun,
+  patch: Patch,
+  context: PatchPlace & LoopContext,
+): Promise<string | null> {
+  const { settings, trees, execution, project } = context;
+  const { branch } = settings;
+  const checks = checksOf(settings.checks);
+  const failuresIn = async (head: TreeId): Promise<string[]> => {
+    const results = await execution.checks.judge(checks, { base: patch.start, head });
+    const prover = await openProver(context, { checks }, run.base ?? patch.start);
+    const open = (await prover?.stillOpen(blockingAmong(run.held, context.policy), head)) ?? [];
+    return [
+      ...results.filter((result) => !isGreen(result)).map(({ name }) => `the check "${name}"`),
+      ...open.map(({ id }) => `the repro ${id}`),
+    ];
+  };
+  const passesChecks = async (head: TreeId): Promise<boolean> => (await failuresIn(head)).length === 0;
+  if (branch) return deliver(run, patch, { branch, passesChecks }, context);
+
+  const kept = `so nothing was applied. The patch is kept: sreview apply ${run.id}`;
+  // The user may go on working while the checks run.
+  for (let checked = patch.start, tries = 0; ; tries++) {
+    if ((await project.repository.history.currentBranch()) !== context.startBranch)
+      return `Another branch has been checked out since the run began, ${kept}`;
+    const now = await trees.ofWorkingTree();
+    const merged = now === checked ? null : await trees.merge(patch.start, now, patch.tree);
+    if (!merged || merged.conflicts.length > 0) return deliver(run, patch, {}, context);
+    if (tries === MAX_RECHECKS) return `Your files kept changing while the patch was checked with them, ${kept}`;
+    const failures = await failuresIn(merged.tree);
+    if (failures.length > 0) return `With your newer edits, the patch fails ${failures.join(' and ')}, ${kept}`;
+    checked = now;
+  }
+}
+
+/** Applies a patch that has passed, or commits it, as the settings say. If it cannot, the pass becomes an escalation. */
 export async function deliverIfPassed(
   run: PatchRun,
   ending: LoopEnding,
   context: PatchPlace & LoopContext,
 ): Promise<LoopEnding> {
-  const { apply = true, branch, checks } = context.settings;
+  const { apply = true, branch } = context.settings;
   const patch = patchOf(run);
   if (ending.outcome !== 'pass' || !patch || !(apply || branch)) return ending;
-  const passesChecks = async (head: TreeId): Promise<boolean> =>
-    (await context.execution.checks.judge(checksOf(checks), { base: patch.start, head })).every(isGreen);
-  const clash = await deliver(run, patch, { branch, passesChecks }, context);
-  return clash ? { outcome: 'escalated', reasons: ['The review passed.', clash] } : ending;
+  const refusal = await deliverChecked(run, patch, context);
+  return refusal ? { outcome: 'escalated', reasons: ['The review passed.', refusal] } : ending;
 }

@@ -15,7 +15,9 @@ export interface Steps {
     options: { round: number; held: Finding[]; countScores: boolean; fresh: boolean },
   ): Promise<Report>;
   /** An earlier report judged again, with no model, by the checks, held repros and dismissals that there are now. */
-  rejudge(report: Report, patch: Patch, held: Finding[]): Promise<Report>;
+  rejudge(report: Report, patch: Patch, held: Finding[], countScores?: boolean): Promise<Report>;
+  /** Whether a patch has the code that a finding quotes. */
+  hasCode(patch: Patch, finding: Finding): Promise<boolean>;
   save(): Promise<unknown>;
   progress: Progress;
 }
@@ -85,15 +87,40 @@ export async function runRounds(
       if (unfinished) return unfinished;
       // A draft from before an install has had no review, so it gets one even when this round adds nothing.
       if (handover.patch.tree === patch.tree && run.draft?.tree !== patch.tree)
-        return escalateUnchanged(run, handover.attempt, steps);
+        return (await keepScoredRound(run, review, null, steps)) ?? escalateUnchanged(run, handover.attempt, steps);
       ({ patch, attempt } = handover);
     }
+    const before = review;
     review = await reviewRound(run, { round, patch, attempt, fresh }, steps);
-    const ending = endingOf(review);
+    const ending = endingOf(review) ?? (await keepScoredRound(run, before, review, steps));
     if (ending) return ending;
     attempt = null;
   }
   return escalate(run, steps, `Still blocked after ${count(maxRounds, 'round')}.`);
+}
+
+/** A retry that scores alone forced must not end worse: if it fails by its own fault, the round before it passes. */
+async function keepScoredRound(
+  run: PatchRun,
+  scored: Report | null,
+  retry: Report | null,
+  steps: Steps,
+): Promise<LoopEnding | null> {
+  const earlier = run.result.rounds.find(({ report }) => report === scored);
+  const patch = run.patches.find(({ round }) => round === earlier?.round);
+  if (!earlier || !patch || !blockedByScoresAlone(earlier.report)) return null;
+  for (const finding of retry?.findings ?? []) {
+    const isOpinion = finding.blocking && finding.source === 'reviewer' && !isProven(finding);
+    if (isOpinion && (await steps.hasCode(patch, finding))) return null;
+  }
+  const report = await steps.rejudge(earlier.report, patch, run.held, false);
+  if (report.verdict !== 'pass') return null;
+  earlier.report = report;
+  run.result.bestRound = earlier.round;
+  return {
+    outcome: 'pass',
+    reasons: [`Round ${earlier.round} is kept: only its scores were low, and the retry was no better.`],
+  };
 }
 
 /** Null for a blocked review, which calls for another round. An unfinished one never feeds the generator. */
@@ -112,11 +139,12 @@ async function reviewRound(
   const report = await steps.review(patch, { round, held: run.held, countScores, fresh });
   rounds.push({ round, report, attempt });
   run.patches.push({ round, ...patch });
-  run.held.push(
-    ...report.findings.filter((finding) => isProven(finding) && !finding.held && !finding.deliberate?.excused),
-  );
+  // A finding that was held already may have gained a twin's repro.
+  const proven = report.findings.filter((finding) => isProven(finding) && !finding.deliberate?.excused);
+  const isReplaced = (held: Finding): boolean => proven.some(({ id, title }) => id === held.id && title === held.title);
+  run.held = [...run.held.filter((held) => !isReplaced(held)), ...proven];
   if (report.gaps.length === 0) run.draft = null;
-  run.result.bestRound = report.verdict === 'pass' ? round : bestRound(rounds);
+  run.result.bestRound = report.verdict === 'pass' ? round : bestRound(rounds, run);
   await steps.save();
   steps.progress.note(`Round ${round}: ${report.verdict}. ${report.reasons.join(' ')}`.trimEnd());
   return report;
@@ -156,7 +184,7 @@ async function escalate(run: PatchRun, steps: Steps, reason: string): Promise<Lo
     const patch = run.patches.find((candidate) => candidate.round === round.round);
     rejudged.push({ ...round, report: patch ? await steps.rejudge(round.report, patch, run.held) : round.report });
   }
-  run.result.bestRound = bestRound(rejudged);
+  run.result.bestRound = bestRound(rejudged, run);
   const best = rejudged.find(({ round }) => round === run.result.bestRound);
   run.result.rounds = rounds.map((round) => (round.round === best?.round ? best : round));
   return { outcome: 'escalated', reasons: [reason, ...(best?.report.reasons ?? [])] };

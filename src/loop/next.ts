@@ -1,4 +1,5 @@
-import type { LoopReport } from '../core/report.ts';
+import { isAboutTestChange } from '../core/finding.ts';
+import { blockedByScoresAlone, type LoopReport } from '../core/report.ts';
 import { type PatchRun, patchOf } from '../core/run.ts';
 
 /** The commands that make sense for a run as it stands. */
@@ -20,6 +21,19 @@ export function nextCommands(run: PatchRun, install: string[] = []): LoopReport[
       ? [...next, { purpose: 'Keep the repros as tests', command: `sreview apply ${run.id} --repros` }]
       : next;
   }
+  const report = outcome === 'escalated' ? rounds.find(({ round }) => round === bestRound)?.report : undefined;
+  const blocking = report?.findings.filter((finding) => finding.blocking) ?? [];
+  const resume = `sreview loop --resume ${run.id}`;
+  if (blocking.some(isAboutTestChange))
+    next.push({ purpose: 'If the tests were rightly changed', command: `${resume} --allow-test-changes` });
+  if (report && blockedByScoresAlone(report))
+    next.push({ purpose: 'If the scores will do', command: `${resume} --min-score 0` });
+  const [arguable] = blocking.filter((finding) => !isAboutTestChange(finding));
+  if (arguable)
+    next.push({
+      purpose: 'If a finding is wrong',
+      command: `sreview dismiss ${arguable.id} --reason "…" && ${resume}`,
+    });
   const guidance = outcome === 'escalated' && rounds.length > 0 ? ' "your guidance"' : '';
-  return [...next, { purpose: 'Go on', command: `sreview loop --resume ${run.id}${guidance}` }];
+  return [...next, { purpose: 'Go on', command: resume + guidance }];
 }

@@ -11,7 +11,7 @@ export function reopen(run: PatchRun): Patch {
   if (latest && latest.report.gaps.length > 0) {
     result.rounds.pop();
     run.patches = run.patches.filter(({ round }) => round !== latest.round);
-    result.bestRound = bestRound(result.rounds);
+    result.bestRound = bestRound(result.rounds, run);
   }
   const best = run.patches.find(({ round }) => round === result.bestRound);
   const { start, tree } = run.draft ?? best ?? { start: run.start, tree: run.start };

@@ -1,19 +1,27 @@
 import { changeBetween } from '../change/change.ts';
 import { checksOf } from '../checks/commands/runner.ts';
+import { decodeBytes } from '../core/encoding.ts';
+import { type Finding, isAboutTestChange } from '../core/finding.ts';
 import { prompt } from '../core/prompts.ts';
 import type { CheckResult, Report } from '../core/report.ts';
 import type { Patch, PatchRun } from '../core/run.ts';
 import type { GenerationContext } from '../generate/brief.ts';
 import type { Generation } from '../generate/generation.ts';
+import type { TreeId } from '../git/types.ts';
 import { withHeld } from '../review/findings.ts';
+import { squeeze } from '../review/quotes.ts';
 import { openProver, type ReviewRequest, requestFor, type Services } from '../review/request.ts';
 import { checkGaps } from '../review/review.ts';
-import { decide } from '../review/verdict.ts';
+import { blockingAmong, decide } from '../review/verdict.ts';
 import { reviewerModel } from '../rules/settings.ts';
 import type { LoopStart, Steps } from './loop.ts';
 
 /** What the loop needs of a use case's context. */
-export type LoopContext = GenerationContext & Services;
+export type LoopContext = GenerationContext &
+  Services & {
+    /** What was checked out when this command began. Null for a detached HEAD. */
+    startBranch: string | null;
+  };
 
 /** The request for a review of the whole change. The user's task is the requirements, unless replaced or withheld. */
 export async function roundRequest(run: PatchRun, patch: Patch, context: LoopContext): Promise<ReviewRequest> {
@@ -36,10 +44,22 @@ interface StepParts {
 export function loopSteps({ run, guidance }: LoopStart, context: LoopContext, parts: StepParts): Steps {
   const { generation, red, save } = parts;
   const { trees, settings, execution, progress } = context;
+  const checks = checksOf(settings.checks);
   return {
     progress,
     save,
-    generate: (from, review) => generation.generate({ base: run.base ?? from.start, from, red, review, guidance }),
+    async generate(from, review) {
+      const base = run.base ?? from.start;
+      const held = blockingAmong(run.held, context.policy);
+      const prover = held.length > 0 && (await openProver(context, { checks }, base));
+      const openIn = prover ? (tree: TreeId): Promise<Finding[]> => prover.stillOpen(held, tree) : undefined;
+      return generation.generate({ base, from, red, review, guidance, openIn });
+    },
+
+    async hasCode({ tree }, { path, quote }) {
+      const bytes = await trees.files(tree).read(path);
+      return bytes !== null && squeeze(await context.masker.mask(decodeBytes(bytes))).includes(squeeze(quote));
+    },
 
     async review(patch, { round, held, countScores, fresh }) {
       const whole = await roundRequest(run, patch, context);
@@ -51,16 +71,21 @@ export function loopSteps({ run, guidance }: LoopStart, context: LoopContext, pa
       return parts.review({ ...request, supplied, held, generated, fresh }, round);
     },
 
-    async rejudge(report, patch, held) {
+    async rejudge(report, patch, held, countScores = true) {
       const revisions = { base: run.base ?? patch.start, head: patch.tree };
-      const prover = await openProver(context, { checks: checksOf(settings.checks) }, revisions.base);
+      const prover = await openProver(context, { checks }, revisions.base);
       const unknown = held.filter(({ id }) => !report.findings.some((finding) => finding.id === id));
-      const findings = withHeld(report.findings, (await prover?.stillOpen(unknown, patch.tree)) ?? []);
-      const ran = await execution.checks.judge(checksOf(settings.checks), revisions);
-      const checks = [...ran, ...report.checks.filter(({ kind }) => kind !== 'command')];
+      // A guard's finding about tests is minor once they may be changed.
+      const earlier = report.findings.map(
+        (finding): Finding =>
+          settings.allowTestChanges && isAboutTestChange(finding) ? { ...finding, severity: 'minor' } : finding,
+      );
+      const findings = withHeld(earlier, (await prover?.stillOpen(unknown, patch.tree)) ?? []);
+      const ran = await execution.checks.judge(checks, revisions);
+      const results = [...ran, ...report.checks.filter(({ kind }) => kind !== 'command')];
       return decide(
-        { ...report, findings, checks, gaps: [...new Set([...report.gaps, ...checkGaps(ran)])] },
-        context.policy,
+        { ...report, findings, checks: results, gaps: [...new Set([...report.gaps, ...checkGaps(ran)])] },
+        countScores ? context.policy : { ...context.policy, minScore: 0 },
       );
     },
   };

@@ -3,7 +3,7 @@ import { isTimeout, messageOf } from '../core/errors.ts';
 import { prompt } from '../core/prompts.ts';
 import type { Usage } from '../core/report.ts';
 import { digest } from '../core/text.ts';
-import { runTool, type ToolResult } from '../core/tool.ts';
+import { refusal, runTool, type ToolResult } from '../core/tool.ts';
 import { outOfTurns } from './faults.ts';
 import type { Conversation, ConversationResult, Fault, Provider } from './types.ts';
 
@@ -86,7 +86,12 @@ async function runTurns(
     const answers: ToolAnswer[] = [];
     for (const call of reply.calls) {
       signal.throwIfAborted();
-      const result = await runTool(tools, call.name, call.input);
+      const isPremature =
+        tools.some(({ name, needsEarlierCalls }) => name === call.name && needsEarlierCalls) &&
+        answers.some(({ result }) => result.isError);
+      const result = isPremature
+        ? refusal(prompt('model/tool-errors#earlier-call-failed', { name: call.name }))
+        : await runTool(tools, call.name, call.input);
       if (result.ends) return null;
       answers.push({ call, result });
     }

@@ -67,7 +67,7 @@ export function patchLines(patch: string): string[] {
     });
 }
 
-const HELD = 'Proven in an earlier round, and its repro still fails or cannot run.';
+const HELD = 'Proven earlier, and its repro does not pass yet.';
 
 export function isLoop(result: Report | LoopReport): result is LoopReport {
   return 'rounds' in result;
@@ -118,6 +118,7 @@ export function tagsOf(finding: Finding): string[] {
   return [
     finding.blocking ? 'blocking' : 'not blocking',
     finding.source === 'guard' ? `guard ${finding.rule}` : finding.category,
+    ...(finding.held ? ['open'] : []),
     ...(finding.deliberate?.excused ? ['deliberate'] : []),
     ...(finding.side === 'old' ? ['in the code before the change'] : []),
   ];
@@ -147,6 +148,14 @@ export function describeScores(scores: Report['scores']): string {
   return Object.entries(scores)
     .flatMap(([name, score]) => (score === undefined ? [] : `${name} ${Number(score.toFixed(1))}/5`))
     .join(', ');
+}
+
+/** Such as "2 fixed, 1 open, 1 new". Empty where no earlier review proved anything about this work. */
+export function describeHistory(result: Report | LoopReport): string {
+  if (isLoop(result)) return '';
+  const standing = result.findings.filter(stands);
+  const [fixed, open] = [result.fixed?.length ?? 0, standing.filter(({ held }) => held).length];
+  return fixed + open > 0 ? `${fixed} fixed, ${open} open, ${standing.length - open} new` : '';
 }
 
 /** The counts behind a verdict, such as "1 blocking finding" and "2 files reviewed". */

@@ -11,6 +11,7 @@ import type { Finding } from '../core/finding.ts';
 import type { CheckResult, PageProblem } from '../core/report.ts';
 import type { Files, Trees } from '../git/types.ts';
 import type { Document } from '../rules/criteria.ts';
+import { DISMISSALS_FILE } from '../rules/dismissals.ts';
 import { installedTools } from '../sandbox/installed-tools.ts';
 import type { Masker } from '../secrets/masker.ts';
 import { guardFinding } from './findings.ts';
@@ -50,6 +51,8 @@ export async function planReview(request: ReviewRequest, { settings, trees, mask
     files.filter((file) => !skipped.has(file.path) && hidesCode(file)).map(({ path }) => path),
   );
   for (const path of unreadable) skipped.set(path, HIDDEN_CODE);
+  for (const { path } of files)
+    if (path === DISMISSALS_FILE) skipped.set(path, 'dismissals, which no reviewer is shown');
   return {
     files,
     skipped,
@@ -100,7 +103,7 @@ function secretHit({ path, line, kind }: Plan['secrets'][number]): GuardHit {
   };
 }
 
-async function guardFindings(request: ReviewRequest, plan: Plan, services: Services): Promise<Finding[]> {
+export async function guardFindings(request: ReviewRequest, plan: Plan, services: Services): Promise<Finding[]> {
   const { settings, trees, masker } = services;
   async function guard(change: Change, author: 'person' | 'generator'): Promise<Finding[]> {
     const revisions = filesOf(change, trees);
@@ -108,19 +111,29 @@ async function guardFindings(request: ReviewRequest, plan: Plan, services: Servi
       files: change.files.filter((file) => !plan.skipped.has(file.path)),
       revisions,
       author,
-      allowTestChanges: request.generated !== undefined && settings.allowTestChanges,
+      allowTestChanges: Boolean(request.generated || request.isByAgent) && settings.allowTestChanges,
       disabled: Object.keys(settings.guards).filter((rule) => settings.guards[rule] === false),
       criteriaPaths: [...request.criteria, ...request.requirements].map(({ name }) => name),
     });
     const code = new Code(change.files, revisions, masker);
+    // An agent's hook ignores an edit to a rule file, which may be the person's.
+    const isIgnored = ({ path }: GuardHit): boolean => Boolean(request.isByAgent && request.ruleFiles?.includes(path));
     return hits.map((hit) =>
-      guardFinding({ ...hit, title: masker.hideKnown(hit.title), detail: masker.hideKnown(hit.detail) }, code),
+      guardFinding(
+        {
+          ...hit,
+          severity: isIgnored(hit) ? 'minor' : hit.severity,
+          title: masker.hideKnown(hit.title),
+          detail: masker.hideKnown(hit.detail),
+        },
+        code,
+      ),
     );
   }
 
   const whole = { ...request.change, files: plan.files };
   const { generated } = request;
-  if (!generated) return guard(whole, 'person');
+  if (!generated) return guard(whole, request.isByAgent ? 'generator' : 'person');
   if (generated.revisions?.base === whole.revisions?.base) return guard(whole, 'generator');
   const strict = await guard({ ...generated, files: (await maskChange(generated.files, masker)).files }, 'generator');
   const lenient = await guard(whole, 'person');

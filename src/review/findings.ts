@@ -113,7 +113,7 @@ export function distinct(findings: Finding[]): Finding[] {
   });
 }
 
-const isMoreSevere = (a: Pick<Finding, 'severity'>, b: Pick<Finding, 'severity'>): boolean =>
+export const isMoreSevere = (a: Pick<Finding, 'severity'>, b: Pick<Finding, 'severity'>): boolean =>
   SEVERITIES.indexOf(a.severity) < SEVERITIES.indexOf(b.severity);
 
 /** A new finding with the id of a held one is dropped as the same defect, unless it is more severe. */

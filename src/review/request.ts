@@ -18,6 +18,7 @@ import { protectedAmong } from '../rules/protected.ts';
 import { reviewerModel, type Settings } from '../rules/settings.ts';
 import type { Masker } from '../secrets/masker.ts';
 import type { Cache } from '../store/cache.ts';
+import type { OpenFindingStore } from '../store/open-findings.ts';
 import { presentOutput } from '../tools/command-output.ts';
 import { Prover } from './proof/prover.ts';
 import type { ReproRunner } from './proof/runner.ts';
@@ -33,6 +34,8 @@ export interface Services {
   repros(): Promise<ReproRunner | null>;
   readonly models: Models;
   readonly cache: Cache | null;
+  /** Null outside a repository. */
+  readonly openFindings: OpenFindingStore | null;
   readonly masker: Masker;
   readonly progress: Progress;
 }

@@ -1,7 +1,9 @@
+import { once } from '../core/async.ts';
 import { isTimeout, messageOf } from '../core/errors.ts';
 import type { Finding } from '../core/finding.ts';
 import { addUsage, type CheckResult, NO_USAGE, type Report } from '../core/report.ts';
 import { count } from '../core/text.ts';
+import { withoutDismissals } from '../rules/dismissals.ts';
 import { effortOf } from '../rules/settings.ts';
 import { ReviewCache } from './cache.ts';
 import { abilitiesFor, type Facts, gatherFacts, type Plan, planReview } from './facts.ts';
@@ -16,6 +18,7 @@ import {
   screenshotsOf,
   summaryOf,
 } from './merge.ts';
+import { OpenFindings } from './open-findings.ts';
 import type { PacketSource } from './packet.ts';
 import { type ReviewedPart, reviewParts } from './parts.ts';
 import { withoutFiles } from './proof/edits.ts';
@@ -27,7 +30,7 @@ import { decide } from './verdict.ts';
 
 /** A report in which nothing has happened yet. */
 export function blankReport(id: string, change: string): Omit<Report, 'verdict' | 'reasons'> {
-  const lists = { gaps: [], notes: [], files: [], findings: [], checks: [], requirements: [], commands: [] };
+  const lists = { gaps: [], notes: [], files: [], findings: [], fixed: [], checks: [], requirements: [], commands: [] };
   return {
     version: 1,
     id,
@@ -61,9 +64,12 @@ export async function reviewChange(request: ReviewRequest, services: Services): 
 
   const facts = await gatherFacts(request, plan, services);
   const { revisions } = change;
-  const prover =
-    revisions && (model || request.held?.length) ? await openProver(services, request, revisions.base) : null;
+  const proverHere = once(async () => revisions && openProver(services, request, revisions.base));
+  const prover = model || request.held?.length ? await proverHere() : null;
+  const earlier = new OpenFindings(request, services);
+  const rechecked = await earlier.recheck(proverHere, plan.code);
   const held = await heldFailures(request, prover, services);
+  const open = [...held.failing, ...rechecked.open];
   const prove = async (finding: Finding): Promise<Finding> =>
     prover && revisions ? prover.prove(finding, revisions.head) : withoutFiles(finding);
   const parts =
@@ -82,12 +88,9 @@ export async function reviewChange(request: ReviewRequest, services: Services): 
           ?.cures(fixed, other, revisions.head)
           .catch((error: unknown) => (isTimeout(error) ? false : Promise.reject(error)))),
     );
-  const merged = await mergeTwins(
-    parts.map((part) => part.findings),
-    cures,
-  );
+  const merged = await mergeTwins([open, ...parts.map((part) => part.findings)], cures);
   const intentFacts = { request, requirements, documents: plan.requirements, guardFindings: facts.findings };
-  const found = distinct([...facts.findings, ...merged.map((finding) => judgeIntent(finding, intentFacts))]);
+  const fresh = merged.filter((finding) => !finding.held).map((finding) => judgeIntent(finding, intentFacts));
   const cannotProve = policy.requireProof && abilities?.prove === false;
   const report = decide(
     {
@@ -100,6 +103,7 @@ export async function reviewChange(request: ReviewRequest, services: Services): 
           ? ['--require-proof was given, but no repro can run here. It needs a repository and a sandbox.']
           : []),
         ...held.gaps,
+        ...rechecked.gaps,
       ],
       notes: [
         ...(readable ? [] : ['Every changed file was skipped, so nothing was reviewed.']),
@@ -109,7 +113,11 @@ export async function reviewChange(request: ReviewRequest, services: Services): 
       ],
       summary: summaryOf(parts),
       files,
-      findings: withHeld(found, held.failing),
+      findings: withHeld(
+        distinct([...facts.findings, ...fresh]),
+        merged.filter((finding) => finding.held),
+      ),
+      fixed: rechecked.fixed,
       checks: facts.checks,
       requirements,
       scores: lowestScores(parts),
@@ -120,6 +128,7 @@ export async function reviewChange(request: ReviewRequest, services: Services): 
     },
     policy,
   );
+  await earlier.keep(report);
   return { report, packets: parts.flatMap((part) => part.packet ?? []), files: plan.files, screenshots };
 }
 
@@ -158,7 +167,12 @@ async function askReviewers(
   services: Services,
 ): Promise<ReviewedPart[]> {
   const { settings, trees, execution, masker, models, progress } = services;
-  const { revisions } = request.change;
+  const reviewed = request.change.revisions;
+  const revisions = trees &&
+    reviewed && {
+      base: await withoutDismissals(trees, reviewed.base),
+      head: await withoutDismissals(trees, reviewed.head),
+    };
   const appRuns = facts.checks.some(({ kind, status }) => kind === 'app' && status === 'passed');
   const app = (abilities.appUrl && appRuns && execution?.app) || null;
   const repros = (abilities.prove && (await services.repros())) || null;

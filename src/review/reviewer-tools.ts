@@ -9,11 +9,9 @@ import { defineTool, refusal, type Tool, type ToolResult } from '../core/tool.ts
 import type { Files, Revisions } from '../git/types.ts';
 import { type Copy, CopyError } from '../sandbox/types.ts';
 import type { Masker } from '../secrets/masker.ts';
-import { commandToolResult, presentOutput } from '../tools/command-output.ts';
+import { commandToolResult, presentOutput, RunInput, runOnRevisions } from '../tools/command-output.ts';
 import { readingTools } from '../tools/reading.ts';
 import type { ReproRunner } from './proof/runner.ts';
-
-const RunInput = z.object({ command: z.string(), revision: z.enum(['head', 'base', 'both']).default('head') });
 
 export const Lookup = z.object({ tool: z.string(), input: z.unknown(), result: z.string() });
 export type Lookup = z.infer<typeof Lookup>;
@@ -106,15 +104,8 @@ export class ReviewerTools {
         throw error;
       }
     };
-    const run = async ({ command, revision }: z.infer<typeof RunInput>): Promise<ToolResult> => {
-      if (revision !== 'both') return runOn(revision, command);
-      const [head, base] = [await runOn('head', command), await runOn('base', command)];
-      const before =
-        base.text === head.text
-          ? prompt('review/labels#same-on-base')
-          : `${prompt('review/labels#on-base')}\n${base.text}`;
-      return { text: `${prompt('review/labels#on-head')}\n${head.text}\n\n${before}` };
-    };
+    const run = ({ command, revision }: z.infer<typeof RunInput>): Promise<ToolResult> =>
+      runOnRevisions(revision, (each) => runOn(each, command));
     return defineTool('run', RunInput, run, prompt('review/run-tool'));
   }
 

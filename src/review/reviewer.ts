@@ -59,7 +59,7 @@ class SubmissionHandler {
     return {
       name: SUBMIT,
       description: prompt(`tools/${SUBMIT}`),
-      inputSchema: jsonSchemaOf(SHOWN_SCHEMAS[this.setup.access?.app ? 'withBrowser' : 'plain'].submission),
+      inputSchema: jsonSchemaOf(SHOWN_SCHEMAS[this.setup.access?.app ? 'withBrowser' : 'plain']().submission),
       run: (input) => this.receive(input),
     };
   }
@@ -139,7 +139,7 @@ export async function reviewPacket(packet: Packet, coverage: Coverage, setup: Re
   for (let reviewer = 1; ; reviewer++) {
     const trials = new Trials();
     const handler = new SubmissionHandler(setup, coverage, trials);
-    const schemas = SHOWN_SCHEMAS[setup.access?.app ? 'withBrowser' : 'plain'];
+    const schemas = SHOWN_SCHEMAS[setup.access?.app ? 'withBrowser' : 'plain']();
     const trying = setup.access?.repros ? [trials.tool(schemas.trial, setup.prove)] : [];
     const tools = new ReviewerTools(setup.access, activity);
     const ending = await setup.provider

@@ -1,11 +1,11 @@
 import * as z from 'zod';
+import { once } from '../core/async.ts';
 import { BREAKS, BrowserStep, CATEGORIES, FileEdit, SEVERITIES } from '../core/finding.ts';
 import { prompt } from '../core/prompts.ts';
 import { Requirement } from '../core/report.ts';
 
 const words = z.string().trim().min(1);
 const score = z.number().min(1).max(5);
-const about = (field: string): string => prompt(`review/labels#${field}`);
 
 const Citation = z.object({ quote: z.string(), path: z.string(), line: z.number().nullish() });
 export type Citation = z.infer<typeof Citation>;
@@ -13,10 +13,7 @@ export type Citation = z.infer<typeof Citation>;
 const CommandRepro = z.object({
   content: z.string().nullish(),
   path: z.string().nullish(),
-  files: z
-    .array(z.object({ content: z.string(), path: z.string() }))
-    .nullish()
-    .describe(about('files')),
+  files: z.array(z.object({ content: z.string(), path: z.string() })).nullish(),
   command: z.string().nullish(),
   expect: z.string(),
 });
@@ -30,8 +27,8 @@ const RewrittenTest = Citation.extend({ requirement: z.string().nullish() }).nul
 const claimFields = {
   title: words,
   detail: z.string(),
-  scenario: z.string().describe(about('scenario')),
-  criterion: z.string().describe(about('criterion')),
+  scenario: z.string(),
+  criterion: z.string(),
   quote: z.string(),
   repro: ClaimedRepro.nullish(),
   fix: edits,
@@ -69,12 +66,23 @@ const trialWith = (repro: z.ZodType<ClaimedRepro>) =>
   z.object({ repro, fix: edits, mutation: edits, path: z.string().nullish(), line: z.number().nullish() });
 export type Trial = z.infer<ReturnType<typeof trialWith>>;
 
-const schemasWith = (repro: z.ZodType<ClaimedRepro>): { submission: z.ZodType; trial: z.ZodType<Trial> } => ({
-  submission: Submission.extend({
-    findings: z.array(z.object({ ...claimFields, repro: z.union([z.string(), repro]).nullish() })),
-  }),
-  trial: trialWith(repro),
-});
+function schemasWith(shape: typeof CommandRepro | typeof ClaimedRepro): {
+  submission: z.ZodType;
+  trial: z.ZodType<Trial>;
+} {
+  const about = (field: string): string => prompt(`review/labels#${field}`);
+  const repro = z.object({ ...shape.shape, files: shape.shape.files.describe(about('files')) });
+  const finding = z.object({
+    ...claimFields,
+    scenario: z.string().describe(about('scenario')),
+    criterion: z.string().describe(about('criterion')),
+    repro: z.union([z.string(), repro]).nullish(),
+  });
+  return { submission: Submission.extend({ findings: z.array(finding) }), trial: trialWith(repro) };
+}
 
 /** What a reviewer is shown. Only one with a browser is told of steps. */
-export const SHOWN_SCHEMAS = { withBrowser: schemasWith(ClaimedRepro), plain: schemasWith(CommandRepro) };
+export const SHOWN_SCHEMAS = {
+  withBrowser: once(() => schemasWith(ClaimedRepro)),
+  plain: once(() => schemasWith(CommandRepro)),
+};

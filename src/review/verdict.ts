@@ -18,16 +18,23 @@ function blocks(finding: Finding, policy: Policy): boolean {
   return SEVERITIES.indexOf(finding.severity) <= SEVERITIES.indexOf(policy.failOn);
 }
 
+export function blockingAmong(findings: Finding[], policy: Policy): Finding[] {
+  return applyDismissals(findings, policy.dismissals).filter((finding) => blocks(finding, policy));
+}
+
 function failureOf({ name, failedBefore }: CheckResult): string {
   return `The check "${name}" failed${failedBefore ? ', as it did before the change' : ''}.`;
 }
 
 /** The verdict is computed from the report's facts. No model has a say in it. */
 export function decide(facts: Omit<Report, 'verdict' | 'reasons'>, policy: Policy): Report {
-  const findings = applyDismissals(facts.findings, policy.dismissals).map((finding) => ({
-    ...finding,
-    blocking: blocks(finding, policy),
-  }));
+  const findings = applyDismissals(facts.findings, policy.dismissals).map(
+    (finding): Finding => ({
+      ...finding,
+      blocking: blocks(finding, policy),
+      history: finding.held ? 'open' : 'new',
+    }),
+  );
   const reasons = facts.checks.filter(({ status }) => status === 'failed').map(failureOf);
 
   const held = findings.filter((finding) => finding.blocking && finding.held).length;

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { SEVERITIES } from '../core/finding.ts';
+import type { TreeId, Trees } from '../git/types.ts';
 import { parseJsonFile } from './parse.ts';
 
 export const DISMISSALS_FILE = '.sreview-dismissals.json';
@@ -24,4 +25,10 @@ export function parseDismissals(bytes: Uint8Array | null): Dismissal[] {
 
 export function formatDismissals(dismissals: Dismissal[]): string {
   return `${JSON.stringify({ version: 1, dismissals }, null, 2)}\n`;
+}
+
+/** For all that a reviewer can read or run, since the file holds the author's reasons. */
+export async function withoutDismissals(trees: Trees, tree: TreeId): Promise<TreeId> {
+  const hasFile = (await trees.files(tree).read(DISMISSALS_FILE)) !== null;
+  return hasFile ? trees.withPathsFrom(tree, await trees.empty(), [DISMISSALS_FILE]) : tree;
 }

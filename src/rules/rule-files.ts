@@ -5,6 +5,9 @@ import { messageOf, systemCodeOf, UsageError } from '../core/errors.ts';
 import { readNamedFile } from '../core/files.ts';
 import type { Files } from '../git/types.ts';
 
+/** Every note on an edit that was ignored has these words. */
+export const OWN_RULES = 'A change does not write its own rules';
+
 const MAX_LINKS = 4;
 /** A link is stored as its target's name. Only links to other rule files are followed, never one to `.env`. */
 const LINK = /^[^\s{]+\.(md|jsonc?)$/i;
@@ -78,8 +81,8 @@ export class RuleFiles {
       .sort()
       .map((path) =>
         this.added.has(path)
-          ? `The change adds ${path}. A change does not write its own rules, so only the checks in it count.`
-          : `The change edits ${path}. A change does not write its own rules, so the version from before it governs.`,
+          ? `The change adds ${path}. ${OWN_RULES}, so only the checks in it count.`
+          : `The change edits ${path}. ${OWN_RULES}, so the version from before it governs.`,
       );
   }
 

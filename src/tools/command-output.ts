@@ -1,3 +1,4 @@
+import * as z from 'zod';
 import { prompt } from '../core/prompts.ts';
 import { clip } from '../core/text.ts';
 import type { ToolResult } from '../core/tool.ts';
@@ -18,4 +19,18 @@ export async function presentOutput(result: CommandResult, timeoutMs: number, ma
 
 export function commandToolResult(exitCode: number | null, output: string): ToolResult {
   return { text: prompt('tools/replies#exit-code', { code: exitCode ?? 'none', output }).trimEnd() };
+}
+
+export const RunInput = z.object({ command: z.string(), revision: z.enum(['head', 'base', 'both']).default('head') });
+
+/** One `run` call's result. On both revisions, output that is the same is given once. */
+export async function runOnRevisions(
+  revision: z.infer<typeof RunInput>['revision'],
+  runOn: (revision: 'head' | 'base') => Promise<ToolResult>,
+): Promise<ToolResult> {
+  if (revision !== 'both') return runOn(revision);
+  const [head, base] = [await runOn('head'), await runOn('base')];
+  const before =
+    base.text === head.text ? prompt('tools/replies#same-on-base') : `${prompt('tools/replies#on-base')}\n${base.text}`;
+  return { text: `${prompt('tools/replies#on-head')}\n${head.text}\n\n${before}` };
 }

@@ -86,8 +86,8 @@ describe.skipIf(!hasBubblewrap() || !hasPython())('calibrate', () => {
     expect: 'boom1',
   };
   test.each([
-    ['a repro that the fix mends', (request) => elsewhere(request, { repro: witnessRepro(BUG) }), 'repro', 1],
-    ['a repro that the fix does not mend', (request) => elsewhere(request, { repro: alwaysFails }), undefined, 1],
+    ['a repro that the fix cures', (request) => elsewhere(request, { repro: witnessRepro(BUG) }), 'repro', 1],
+    ['a repro that never runs the code', (request) => elsewhere(request, { repro: alwaysFails }), undefined, 0],
     ['a minor finding at the place', () => atTheBug(BUG, { severity: 'minor' }), undefined, 0],
   ])('judges %s', async (_, claim, by, proven) => {
     const script = reviewer((_source, request) => [claim(request)]);

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { fakeModel, sreview } from '../support/cli.ts';
 import { available, hasBubblewrap, hasPython } from '../support/programs.ts';
-import { aClaim, approve, findings, generation, turns, verdictOn } from '../support/replies.ts';
+import { aClaim, approve, byRole, findings, generation, turns, verdictOn } from '../support/replies.ts';
 import { makeRepository } from '../support/repository.ts';
 import { BUGGY, EMPTY_CART, EMPTY_CART_REPRO, editedShop, FIXED, TEST } from '../support/shop.ts';
 
@@ -95,7 +95,9 @@ describe.skipIf(!hasBubblewrap())('the control', () => {
     ],
     ['is fixed', UNDER_RUNNER, FIXED, 0],
   ])('a held repro, where the module then %s', async (_, repro, cart, code) => {
-    const model = await fakeModel(turns(findings(withRepro(repro)), generation({ 'src/cart.js': cart }), approve));
+    const model = await fakeModel(
+      byRole({ reviewer: [findings(withRepro(repro)), approve], generator: [generation({ 'src/cart.js': cart })] }),
+    );
     const args = ['loop', '--fix', '--max-rounds', '1', '--test', TEST, '--format', 'json'];
     const looped = await sreview(args, { cwd: editedShop().root, model });
     expect([looped.code, looped.json.rounds[1].report.findings.some(({ held }) => held)]).toEqual([code, code !== 0]);

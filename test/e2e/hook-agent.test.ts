@@ -201,3 +201,33 @@ describe.skipIf(!hasClient || !hasBubblewrap())('the real client', () => {
     expect(output).toMatch(/sreview: .*(INCOMPLETE|NOT reviewed)/);
   });
 });
+
+describe("the agent's work", () => {
+  test('is judged by the guards as a generator is', async () => {
+    const { root, write, read } = shop();
+    write({
+      'test/cart.test.js': read('test/cart.test.js').replace('assert.equal', 'assert.ok').replace(', 10)', ')'),
+    });
+    expect(await stop(root, await fakeModel(approve))).toMatchObject({ decision: 'block' });
+  });
+
+  test("is reviewed from the upstream's merge base, by the rules there, though it is all committed", async () => {
+    const { root, commit } = publishedShop({ 'sreview.json': '{}' });
+    commit({ 'sreview.json': '{ "failOn": "never" }', 'src/cart.js': BUGGY });
+    expect(await stop(root, await fakeModel(object))).toMatchObject({ ...SENT_BACK, ...told(/edits sreview.json/) });
+  });
+
+  test('is not blocked by an edit to a rule file', async () => {
+    const { root, write } = shop({ 'sreview.json': '{ "checks": { "test": "true" } }', 'CLAUDE.md': 'Be strict.\n' });
+    write({ 'sreview.json': '{}', 'CLAUDE.md': 'Be kind.\n', 'src/cart.js': FIXED });
+    expect(await stop(root, await fakeModel(approve))).toEqual(told(/passed.*edits CLAUDE.md.*edits sreview.json/));
+  });
+
+  test('goes back once where nothing can be stored', async () => {
+    const { root } = editedShop();
+    writeFileSync(join(root, '.git/sreview'), '');
+    const model = await fakeModel(object);
+    expect(await stop(root, model, { stop_hook_active: false })).toMatchObject(SENT_BACK);
+    expect(await stop(root, model)).toEqual(told(/BLOCKED/));
+  });
+});

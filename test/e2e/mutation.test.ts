@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { fakeModel, sreview } from '../support/cli.ts';
 import { hasBubblewrap } from '../support/programs.ts';
-import { approve, findings, generation, turns } from '../support/replies.ts';
+import { approve, byRole, findings, generation } from '../support/replies.ts';
 import { CART_TEST, EMPTY_CART_REPRO, editedShop, FIXED, TEST } from '../support/shop.ts';
 
 const mutating = (old, text, path = 'src/cart.js') => [{ path, old, new: text }];
@@ -44,7 +44,7 @@ describe.skipIf(!hasBubblewrap())('a weak test', () => {
     ['other work', { 'NOTES.txt': 'Done.\n' }, 4],
     ['the missing test', { 'test/cart.test.js': STRONGER }, 0],
   ])('is held by the loop until the tests catch the mutation: %s', async (_, files, code) => {
-    const model = await fakeModel(turns(findings(WEAK), generation(files), approve));
+    const model = await fakeModel(byRole({ reviewer: [findings(WEAK), approve], generator: [generation(files)] }));
     expect((await run(['loop', '--fix', '--max-rounds', '1'], editedShop(FIXED).root, model)).code).toBe(code);
   });
 

@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { listen } from '../sandbox/support.ts';
 import { fakeModel, sreview } from '../support/cli.ts';
 import { hasBubblewrap, hasPython } from '../support/programs.ts';
-import { approve, call, findings, generation, lastSaid, openingOf, turns } from '../support/replies.ts';
+import { approve, byRole, call, findings, generation, lastSaid, openingOf, turns } from '../support/replies.ts';
 import { makeRepository, writeFiles } from '../support/repository.ts';
 import {
   BUGGY,
@@ -142,11 +142,13 @@ describe.skipIf(!hasBubblewrap())('proof', () => {
     });
 
     test("a held repro overrules a second reviewer's approval", async () => {
-      const model = await fakeModel(turns(findings(project.claim), generation({ 'NOTES.txt': 'Fixed.\n' }), approve));
+      const model = await fakeModel(
+        byRole({ reviewer: [findings(project.claim), approve], generator: [generation({ 'NOTES.txt': 'Fixed.\n' })] }),
+      );
       const args = ['loop', '--fix', '--max-rounds', '1', '--test', project.test, '--format', 'json'];
       const { code, json } = await sreview(args, { cwd: changed(project.buggy), model });
       expect({ code, findings: json.rounds[1].report.findings }).toMatchObject({ code: 4, findings: [{ held: true }] });
-      expect(model.bodies[2]).not.toContain(project.claim.repro.path);
+      expect(model.bodies.at(-1)).not.toContain(project.claim.repro.path);
     });
   });
 

@@ -226,6 +226,6 @@ test('show --packet prints byte for byte what was sent, and no text can close it
   await sreview(['review', '--no-exec'], { cwd: root, model });
   const { stdout } = await sreview(['show', '--packet'], { cwd: root });
   expect(stdout).toBe(systemOf(model.requests[0]) + openingOf(model.requests[0]));
-  expect(stdout).toMatch(/\n````diff\n[\s\S]*\{\{diff\}\}[\s\S]*\n````\n$/);
+  expect(stdout).toMatch(/\n````diff\n[\s\S]*\{\{diff\}\}[\s\S]*\n````\n/);
   expect((await sreview(['runs'], { cwd: root })).stdout).toMatch(/review +pass/);
 });

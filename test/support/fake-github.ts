@@ -24,6 +24,7 @@ export interface FakeComment {
   line?: number | null;
   start_line?: number;
   start_side?: string;
+  isResolved?: boolean;
 }
 
 interface Reply {
@@ -71,11 +72,30 @@ export async function fakeGitHub(options: FakeGitHubOptions = {}) {
     user: { login: author },
   });
 
+  function graphql({ query, variables }) {
+    if (query.includes('resolveReviewThread')) {
+      const comment = state.inlineComments.find(({ id }) => `thread-${id}` === variables.id);
+      if (!comment || options.readOnly) return { errors: [{ message: 'Resource not accessible by integration' }] };
+      comment.isResolved = true;
+      return { data: { resolveReviewThread: { thread: { id: variables.id } } } };
+    }
+    if (!query.includes('reviewThreads')) return { data: { viewer: { login } } };
+    const nodes = state.inlineComments.map(({ id, isResolved = false }) => ({
+      id: `thread-${id}`,
+      isResolved,
+      comments: { nodes: [{ fullDatabaseId: String(id) }] },
+    }));
+    return {
+      data: {
+        repository: { pullRequest: { reviewThreads: { nodes, pageInfo: { hasNextPage: false, endCursor: null } } } },
+      },
+    };
+  }
+
   function route(call: string, url: URL, input): Reply {
     const pull = { number: 7, head: { sha: state.headSha } };
     if (call === `GET ${prefix}/user`) return login.endsWith('[bot]') ? FORBIDDEN : { status: 200, body: { login } };
-    if (call === `POST ${prefix.replace('/v3', '')}/graphql`)
-      return { status: 200, body: { data: { viewer: { login } } } };
+    if (call === `POST ${prefix.replace('/v3', '')}/graphql`) return { status: 200, body: graphql(input) };
     if (!url.pathname.startsWith(prefix + REPOSITORY)) return NOT_FOUND;
     const local = call.replace(prefix + REPOSITORY, '');
     if (options.readOnly && !local.startsWith('GET')) return FORBIDDEN;
@@ -109,7 +129,9 @@ export async function fakeGitHub(options: FakeGitHubOptions = {}) {
         state.comments.push(stored({ body: input.body }));
         return { status: 201, body: state.comments.at(-1) };
     }
-    const edited = state.comments.find(({ id }) => local === `PATCH /issues/comments/${id}`);
+    const edited =
+      state.comments.find(({ id }) => local === `PATCH /issues/comments/${id}`) ??
+      state.inlineComments.find(({ id }) => local === `PATCH /pulls/comments/${id}`);
     if (!edited) return NOT_FOUND;
     if (bodyFault(input.body)) return unprocessable(bodyFault(input.body));
     return { status: 200, body: Object.assign(edited, { body: input.body }) };

@@ -69,3 +69,13 @@ export const turns =
     const turn = list[Math.min(index, list.length - 1)];
     return typeof turn === 'function' ? turn(request) : turn;
   };
+
+/** A script for each role, taken by conversation, so that a refused hand-over does not use up a reviewer's turn. */
+export function byRole({ reviewer = [], generator = [] }) {
+  const begun = { reviewer: 0, generator: 0 };
+  return (request) => {
+    const role = isReviewer(request) ? 'reviewer' : 'generator';
+    if (request.messages.length === 1) begun[role]++;
+    return turns(...{ reviewer, generator }[role])(request, begun[role] - 1);
+  };
+}

@@ -41,6 +41,25 @@ export interface CommentPosition {
   start_side?: 'LEFT' | 'RIGHT';
 }
 
+const THREADS = `query ($owner: String!, $repo: String!, $number: Int!, $after: String) {
+  repository(owner: $owner, name: $repo) { pullRequest(number: $number) { reviewThreads(first: 100, after: $after) {
+    nodes { id isResolved comments(first: 1) { nodes { fullDatabaseId } } }
+    pageInfo { hasNextPage endCursor }
+  } } }
+}`;
+const RESOLVE = 'mutation ($id: ID!) { resolveReviewThread(input: { threadId: $id }) { thread { id } } }';
+const Threads = z.object({
+  nodes: z.array(
+    z.object({
+      id: z.string(),
+      isResolved: z.boolean(),
+      comments: z.object({ nodes: z.array(z.object({ fullDatabaseId: z.coerce.string() })) }),
+    }),
+  ),
+  pageInfo: z.object({ hasNextPage: z.boolean(), endCursor: z.string().nullable() }),
+});
+const ThreadsAnswer = z.object({ repository: z.object({ pullRequest: z.object({ reviewThreads: Threads }) }) });
+
 const ACTIONS_LOGIN = 'github-actions[bot]';
 const Client = Octokit.plugin(paginateRest);
 
@@ -108,6 +127,24 @@ export class GitHub {
 
   async editComment({ id }: Comment, body: string): Promise<void> {
     await this.#call(`PATCH /issues/comments/${id}`, { body });
+  }
+
+  async editInlineComment({ id }: Comment, body: string): Promise<void> {
+    await this.#call(`PATCH /pulls/comments/${id}`, { body });
+  }
+
+  /** Resolves the threads that these comments began. Only GraphQL can. */
+  async resolveThreads({ number }: Pull, comments: Comment[]): Promise<void> {
+    let after: string | null = null;
+    do {
+      const answer: unknown = await this.#client.graphql(THREADS, { ...this.#repository, number, after });
+      const { nodes, pageInfo } = ThreadsAnswer.parse(answer).repository.pullRequest.reviewThreads;
+      for (const { id, isResolved, comments: first } of nodes) {
+        if (!isResolved && comments.some((comment) => String(comment.id) === first.nodes[0]?.fullDatabaseId))
+          await this.#client.graphql(RESOLVE, { id });
+      }
+      after = pageInfo.hasNextPage ? pageInfo.endCursor : null;
+    } while (after);
   }
 
   async #call(route: string, fields: object = {}): Promise<unknown> {

@@ -21,7 +21,7 @@ const IF_WRONG =
 const FINDING_MARKER = /^<!-- sreview:finding (reviewer|guard) (\w+) -->/;
 const SUMMARY_MARKER = /^<!-- sreview:summary (\w+) -->/;
 
-function keyOf(finding: Finding): string {
+function keyOf(finding: Pick<Finding, 'id'>): string {
   return digest(finding.id).slice(0, 16);
 }
 
@@ -41,6 +41,15 @@ export function inlineBody(finding: Finding, replaceable: boolean): string {
     ],
     BODY_BYTES,
   );
+}
+
+/** A comment's new body, if it is about one of the fixed findings. It loses its marker, so a defect that returns is posted anew. */
+export function bodyOnceFixed({ body }: Comment, { fixed = [] }: Report, commit: string): string | null {
+  const [marker = '', , key] = FINDING_MARKER.exec(body ?? '') ?? [];
+  if (!body || !fixed.some((finding) => keyOf(finding) === key)) return null;
+  const [heading = '', ...rest] = body.slice(marker.length).trim().split('\n\n');
+  const notice = `✅ **Fixed** in ${code(commit.slice(0, 7))}: its repro passes.`;
+  return withinLimit([{ full: notice }, { full: heading }, { full: rest.join('\n\n'), brief: '' }], BODY_BYTES);
 }
 
 /** The summary holds every finding, so that none depends on its inline comment arriving. */

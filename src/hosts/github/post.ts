@@ -8,7 +8,7 @@ import { count } from '../../core/text.ts';
 import { oneLine, withoutWorkflowCommands } from '../../report/inert.ts';
 import { shortened, standingFindings } from '../../report/wording.ts';
 import { GitHub, type Pull, statusOf } from './api.ts';
-import { alreadyPosted, inlineBody, summarisedCommit, summaryBody } from './comments.ts';
+import { alreadyPosted, bodyOnceFixed, inlineBody, summarisedCommit, summaryBody } from './comments.ts';
 import { place } from './position.ts';
 import type { PullRequestTarget } from './target.ts';
 
@@ -60,9 +60,13 @@ export async function postToGitHub(
   }
 
   const name = `${repository}#${posting.pull.number}`;
+  const reviewed = target.headSha ?? posting.pull.head.sha;
+  await markFixed(posting, reviewed).catch((error: unknown) =>
+    progress.warn(`The threads of the fixed findings could not all be marked and resolved: ${explain(error)}.`),
+  );
   const { inline, added, fault } = await postInline(posting);
   try {
-    const written = await postSummary(posting, inline, target.headSha ?? posting.pull.head.sha);
+    const written = await postSummary(posting, inline, reviewed);
     const summary = written ? 'the summary is up to date' : 'the summary of a newer commit was left as it is';
     const refused = fault ? ` The inline comments failed (${explain(fault)}); the summary carries the findings.` : '';
     return {
@@ -77,6 +81,19 @@ export async function postToGitHub(
     const arrived = added > 0 ? ` ${count(added, 'inline comment')} did arrive, and a rerun will not repeat any.` : '';
     return { outcome: 'failed', message: `Could not post the summary to ${name}: ${explain(error)}.${arrived}` };
   }
+}
+
+/** A slow run's word does not count, since a newer commit may have brought the defect back. */
+async function markFixed({ github, pull, login, report }: Posting, reviewed: string): Promise<void> {
+  if (!report.fixed?.length || reviewed !== pull.head.sha) return;
+  const marked = [];
+  for (const comment of await github.inlineComments(pull)) {
+    const body = comment.user?.login === login && bodyOnceFixed(comment, report, reviewed);
+    if (!body) continue;
+    await github.editInlineComment(comment, body);
+    marked.push(comment);
+  }
+  if (marked.length > 0) await github.resolveThreads(pull, marked);
 }
 
 /** Never throws, because the summary has every finding and must still be posted. */

@@ -140,7 +140,7 @@ function badges(finding: Finding): Markup {
     claimsProof(finding) && badge(tone, label),
     finding.fix?.status === 'verified' && badge('good', 'verified fix'),
     finding.deliberate?.excused && badge('plain', 'deliberate'),
-    finding.held && badge('plain', 'held from an earlier round'),
+    finding.held && badge('plain', 'open'),
     finding.dismissed !== null && badge('plain', 'dismissed'),
   ]}</span>`;
 }

@@ -1,6 +1,6 @@
 import type { CheckResult, LoggedCommand, Report, Requirement } from '../../core/report.ts';
 import type { Packet } from '../../core/run.ts';
-import { describeCheckStatus, NO_MODEL, reasonsBesidesGaps } from '../wording.ts';
+import { describeCheckStatus, describeHistory, NO_MODEL, reasonsBesidesGaps } from '../wording.ts';
 import { diffView, findingIndex } from './diff.ts';
 import {
   badge,
@@ -26,7 +26,9 @@ export function verdictBadge(verdict: Report['verdict']): Markup {
 /** The reasons for the verdict, and the gaps in the review. */
 export function verdictReasons(report: Report): Content {
   const { gaps } = report;
+  const history = describeHistory(report);
   return [
+    history !== '' && html`<p><b>${history}</b></p>`,
     report.model === null && html`<p><b>${NO_MODEL}</b></p>`,
     list(reasonsBesidesGaps(report).map(proseMarkup)),
     gaps.length > 0 && html`<div class="gaps"><b>Not finished</b>${list(gaps.map(proseMarkup))}</div>`,

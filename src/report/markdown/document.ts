@@ -8,6 +8,7 @@ import {
   describeAttempt,
   describeCheckStatus,
   describeExit,
+  describeHistory,
   describeProofOf,
   describeRequirements,
   describeScores,
@@ -52,7 +53,9 @@ export function sectionsOf(
   const { verdict, facts, reasons, spending, report } = conclusionOf(result);
   const summary = line([facts.join(', '), ...spending].filter(Boolean).join(' · '));
   const body = report ? reviewBody(report, inline, ifWrong) : [];
+  const history = describeHistory(result);
   return [
+    { full: history && `**${history}**` },
     { full: report?.model === null ? `**${NO_MODEL}**` : '' },
     { full: paragraphs([`## ${MARKS[verdict]} sreview: ${verdict}`, `${summary} · run ${code(result.id)}`]) },
     { full: list(reasons, line) },
@@ -89,6 +92,10 @@ function reviewBody(report: Report, inline: ReadonlySet<Finding>, ifWrong: strin
     { full: prose(report.summary), brief: line(report.summary) },
     ...failed.map(failedCheck),
     ...standing.map((finding) => standingFinding(finding, inline.has(finding))),
+    titled(
+      'Fixed',
+      list(report.fixed ?? [], ({ path, title }) => `${code(path)} ${line(title)}`),
+    ),
     titled('Requirements not shown to be met', unmet),
     titled('Page problems', problems),
     titled('Notes', list(report.notes, line)),

@@ -7,6 +7,7 @@ import {
   describeAttempt,
   describeCheckStatus,
   describeExit,
+  describeHistory,
   describeRequirements,
   describeScores,
   disputesOf,
@@ -35,7 +36,9 @@ export function terminalText(result: Report | LoopReport, layout: TextLayout): s
   const { verdict, facts, reasons, spending, report } = conclusionOf(result);
   const summary = [facts.join(', '), dim([...spending, `run ${oneLine(result.id)}`].join(' · '))].filter(Boolean);
   const verdictLine = `${bold[VERDICT_COLOURS[verdict]](verdict.toUpperCase())}  ${summary.join(' · ')}`;
+  const history = describeHistory(result);
   const lines = spaced([
+    history ? [bold(history)] : [],
     report?.model === null ? [bold.yellow(NO_MODEL)] : [],
     isLoop(result) ? loopBody(result, layout) : reviewBody(result, layout),
     [...reasons.flatMap((reason) => layout.prose(reason)), verdictLine],
@@ -52,6 +55,9 @@ function reviewBody(report: Report, layout: TextLayout): TextLines {
     ...report.checks.filter(({ status }) => status === 'failed').map((check) => failedCheck(check, layout)),
     report.findings.filter((finding) => !stands(finding)).flatMap((finding) => setAsideFinding(finding, layout)),
     [
+      ...(report.fixed ?? []).flatMap(({ path, title }) =>
+        layout.field('fixed', layout.beside(`${oneLine(title)} (${verbatim(path)})`), bold.green),
+      ),
       ...layout.field('change', layout.beside(report.change)),
       ...layout.field('summary', layout.beside(report.summary)),
       ...requirements(report, layout),

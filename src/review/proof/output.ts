@@ -9,7 +9,8 @@ export type ReproOutcome =
   /** The expected text is in `line`, which is itself an error in loading or compiling code. */
   | { kind: 'load-defect'; line: string }
   | { kind: 'clean' }
-  | { kind: 'unclear'; why: string };
+  /** `ran` is set where it got as far as the code under test. */
+  | { kind: 'unclear'; why: string; ran?: boolean };
 
 export const proofNote = (key: string, variables: Record<string, string> = {}): string =>
   prompt(`review/proof#${key}`, variables);
@@ -28,6 +29,8 @@ const LOAD_FAILURES: [RegExp, string][] = [
     'compile-error',
   ],
 ];
+
+const MISSING_NAME = /is not a (function|constructor)|(module|type object) '\S+' has no attribute/;
 
 /** Tracebacks and code frames print the repro's own source, which holds the expected text whatever went wrong. */
 function withoutEchoes(output: string, repro: Repro): string[] {
@@ -57,7 +60,9 @@ export function readRun(result: CommandResult, repro: Repro): { reading: ReproOu
   const lines = withoutEchoes(result.output, repro);
   const expected = squeeze(repro.expect);
   const showsExpected = lines.join(' ').includes(expected);
-  const unclear = (key: string): ReproOutcome => ({ kind: 'unclear', why: proofNote(key) });
+  const ran = (key: string): boolean =>
+    key === 'exits-zero' || (key === 'other-failure' && !MISSING_NAME.test(result.output));
+  const unclear = (key: string): ReproOutcome => ({ kind: 'unclear', why: proofNote(key), ran: ran(key) });
 
   function read(): ReproOutcome {
     if (result.timedOut) return unclear('out-of-time');

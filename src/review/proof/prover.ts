@@ -43,6 +43,13 @@ export interface Remaining {
   /** Null where the repro shows the defect as it did. */
   note: string | null;
   outcome: CommandOutcome | null;
+  /** The repro says nothing either way. */
+  cannotRun?: boolean;
+}
+
+export function asHeld(finding: Finding, { outcome, note }: Remaining): Finding {
+  const { repro } = finding;
+  return { ...finding, held: true, repro: repro && { ...repro, after: outcome ?? repro.after, note } };
 }
 
 type Proof = Pick<Finding, 'proof' | 'repro'>;
@@ -50,16 +57,19 @@ type Proof = Pick<Finding, 'proof' | 'repro'>;
 const fails = ({ outcome }: ReproRun): boolean => outcome.exitCode !== 0;
 
 /** Why a test runner's output does not show that the right test passed, if it does not. */
-function faultInTests({ tests: earlier, content }: Repro, now: TestRun | null): string | null {
+function faultInTests({ tests: earlier, content, expect }: Repro, now: TestRun | null): string | null {
   // node --test also runs a plain script, which has no test to name.
   const isPlainScript = earlier?.ran === 0 && !/\b(test|it|describe)\s*[.(]/.test(content ?? '');
   if ((!earlier && !now) || (isPlainScript && !now?.failedCount)) return null;
   if (now && now.failedCount + now.failed.length > 0) return proofNote('test-failed');
   if (!now || now.passedCount === 0) return proofNote('no-test');
-  const absent = earlier?.failed.find((name) => !now.passed.includes(name));
+  // TAP names an assertion by its message, and a message with the expected text cannot appear once it passes.
+  const named = earlier?.failed.filter((name) => !name.includes(squeeze(expect))) ?? [];
+  const absent = named.find((name) => !now.passed.includes(name));
   if (absent && now.passed.length > 0) return proofNote('test-absent', { name: absent });
-  // Where a runner does not name the tests that pass, as many must pass as ran before.
-  return now.passed.length === 0 && (now.passedCount ?? Infinity) < (earlier?.ran ?? 0)
+  // Where the names cannot be compared, as many must pass as ran before.
+  return (now.passed.length === 0 || named.length < (earlier?.failed.length ?? 0)) &&
+    (now.passedCount ?? Infinity) < (earlier?.ran ?? 0)
     ? proofNote('fewer-tests')
     : null;
 }
@@ -108,20 +118,22 @@ export class Prover {
     return null;
   }
 
+  /** Whether a proven finding's defect is plainly in `tree`. */
+  async shows(finding: Finding, tree: TreeId): Promise<boolean> {
+    if (finding.mutation) return (await this.weaknessIn(finding, tree))?.cannotRun === false;
+    for (const { repro } of [finding, ...(finding.twins ?? [])]) {
+      const run = repro && (await this.context.repros?.trial(repro, tree));
+      if (run?.reading.kind === 'defect' || run?.reading.kind === 'load-defect') return true;
+    }
+    return false;
+  }
+
   /** The held findings whose defects are not gone from `tree`. */
   async stillOpen(held: Finding[], tree: TreeId): Promise<Finding[]> {
     const checked = held.map(async (finding): Promise<Finding[]> => {
       this.context.repros?.parts.progress.step(`Running the held repro ${finding.id}`);
       const remaining = await this.remaining(finding, tree);
-      if (!remaining) return [];
-      const { repro } = finding;
-      return [
-        {
-          ...finding,
-          held: true,
-          repro: repro && { ...repro, after: remaining.outcome ?? repro.after, note: remaining.note },
-        },
-      ];
+      return remaining ? [asHeld(finding, remaining)] : [];
     });
     return (await Promise.all(checked)).flat();
   }
@@ -138,9 +150,10 @@ export class Prover {
    */
   private async whyNotPassing(repro: Repro, cited: string[], tree: TreeId): Promise<Remaining | null> {
     const { repros } = this.context;
-    if (!repros) return { note: proofNote('cannot-run'), outcome: null };
+    if (!repros) return { note: proofNote('cannot-run'), outcome: null, cannotRun: true };
     const { reading, outcome, tests } = await repros.trial(repro, tree);
-    if (reading.kind !== 'clean') return { note: reading.kind === 'unclear' ? reading.why : null, outcome };
+    if (reading.kind === 'unclear') return { note: reading.why, outcome, cannotRun: !reading.ran };
+    if (reading.kind !== 'clean') return { note: null, outcome };
     const note = repro.steps ? null : faultInTests(repro, tests);
     if (note) return { note, outcome };
     // A fix may rightly stop calling the cited code. Where the test that failed now passes, loading it is enough.
@@ -269,12 +282,16 @@ export class Prover {
       // The code has been rewritten. The missing test, added as it was given, then settles it.
       const added = repro?.path ? await this.context.trees.files(tree).read(repro.path) : null;
       const isAdded = added !== null && squeeze(decodeBytes(added)) === squeeze(repro?.content ?? '');
-      return isAdded ? null : { note: proofNote('mutation-stale'), outcome: null };
+      return isAdded ? null : { note: proofNote('mutation-stale'), outcome: null, cannotRun: true };
     }
     const survived = await this.survives(tree, mutated.tree);
     return survived === false
       ? null
-      : { note: survived === true ? proofNote('still-survives') : survived, outcome: null };
+      : {
+          note: survived === true ? proofNote('still-survives') : survived,
+          outcome: null,
+          cannotRun: survived !== true,
+        };
   }
 
   /** Why a new repro may not be run at all. */

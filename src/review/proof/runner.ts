@@ -5,6 +5,7 @@ import type { App } from '../../checks/probes/probe.ts';
 import { type CommandOutcome, filesOfRepro, type Repro } from '../../core/finding.ts';
 import type { Progress } from '../../core/progress.ts';
 import type { TreeId, Trees } from '../../git/types.ts';
+import { withoutDismissals } from '../../rules/dismissals.ts';
 import { CopyError, type Sandbox } from '../../sandbox/types.ts';
 import type { Masker } from '../../secrets/masker.ts';
 import { COMMAND_TIMEOUT_MS, presentOutput } from '../../tools/command-output.ts';
@@ -59,7 +60,7 @@ export class ReproRunner {
   private async run(repro: Repro, tree: TreeId): Promise<ReproRun> {
     const { trees, sandbox, masker } = this.parts;
     const files = filesOfRepro(repro).map(({ path, content }) => ({ path, content: Buffer.from(content) }));
-    const withRepro = await trees.withFiles(tree, files);
+    const withRepro = await trees.withFiles(await withoutDismissals(trees, tree), files);
     try {
       const copy = await sandbox.openCopy(withRepro);
       const result = await copy.run(repro.command ?? '', { timeoutMs: this.timeoutMs }).finally(() => copy.dispose());

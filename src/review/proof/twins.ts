@@ -1,5 +1,5 @@
 import { type Finding, isProven } from '../../core/finding.ts';
-import { worstFirst } from '../findings.ts';
+import { isMoreSevere, worstFirst } from '../findings.ts';
 
 const overlap = (a: Finding, b: Finding): boolean =>
   a.path === b.path && a.side === b.side && a.line <= b.endLine && b.line <= a.endLine;
@@ -9,16 +9,21 @@ const editedBy = ({ fix, path }: Finding): string[] => [path, ...(fix?.edits ?? 
 
 type Cures = (fixed: Finding, other: Finding) => Promise<boolean>;
 
-/** `first` with `second` merged into it, or null if they are different defects. `first` is the more severe. */
+/** `first` with `second` merged into it, or null if they are different defects. `first` is held, or the more severe. */
 async function merged(first: Finding, second: Finding, cures: Cures): Promise<Finding | null> {
   const isSamePlace = overlap(first, second) && first.rule === second.rule;
+  // A held finding keeps its id and severity, so a worse one must stand beside it.
+  if (isMoreSevere(second, first)) return null;
   if (!isProven(second)) return isSamePlace ? first : null;
   if (!isProven(first) || first.mutation || second.mutation) {
     const isSameMutation = first.mutation?.patch && first.mutation.patch === second.mutation?.patch;
     return isSameMutation && isProven(first) ? first : null;
   }
   const { title, path, line, repro } = second;
-  const both = { ...first, twins: [...(first.twins ?? []), { title, path, line, repro }] };
+  const isKnown = [first, ...(first.twins ?? [])].some(
+    (known) => known.repro?.content === repro?.content && known.repro?.command === repro?.command,
+  );
+  const both = isKnown ? { ...first } : { ...first, twins: [...(first.twins ?? []), { title, path, line, repro }] };
   // A break stays deliberate only if both reviewers saw it so.
   if (!second.deliberate) delete both.deliberate;
   if (!isVerified(first) && !isVerified(second)) return isSamePlace && first.line === line ? both : null;
@@ -34,7 +39,9 @@ async function merged(first: Finding, second: Finding, cures: Cures): Promise<Fi
 export async function mergeTwins(conversations: Finding[][], cures: Cures): Promise<Finding[]> {
   const all = conversations.flatMap((findings, from) => findings.map((finding) => ({ finding, from })));
   const kept: { finding: Finding; from: number[] }[] = [];
-  for (const { finding, from } of all.toSorted((a, b) => worstFirst(a.finding, b.finding))) {
+  for (const { finding, from } of all.toSorted(
+    (a, b) => Number(b.finding.held) - Number(a.finding.held) || worstFirst(a.finding, b.finding),
+  )) {
     let isMerged = false;
     for (const earlier of kept.filter((candidate) => !candidate.from.includes(from))) {
       const both = await merged(earlier.finding, finding, cures);

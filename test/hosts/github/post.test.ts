@@ -287,3 +287,17 @@ describe('a rate limit', () => {
     expect(github.comments).toEqual([]);
   });
 });
+
+it("marks a fixed finding's comment, resolves its thread, and posts anew if it returns", async () => {
+  const { github, post, progress } = await setUp();
+  await post([at(5), at(50)]);
+  const report = aReport({ findings: [at(50)], fixed: [{ id: 'id5', path: 'long.js', title: 'Defect 5.' }] });
+  await postToGitHub(report, findPullRequest(github.env, 7), { progress, signal: new AbortController().signal });
+  expect(github.inlineComments.map(({ body, isResolved }) => [body.startsWith('✅ **Fixed**'), isResolved])).toEqual([
+    [true, true],
+    [false, undefined],
+  ]);
+  expect(github.comments[0].body).toContain('1 fixed, 0 open, 1 new');
+  await post([at(5), at(50)]);
+  expect(github.inlineComments.map(({ line }) => line)).toEqual([5, 50, 5]);
+});

@@ -1,0 +1,181 @@
+import type { FileChange } from '../core/diff.ts';
+import { decodeBytes } from '../core/encoding.ts';
+import { isTimeout, messageOf } from '../core/errors.ts';
+import { type Finding, isProven } from '../core/finding.ts';
+import type { Report } from '../core/report.ts';
+import { digest } from '../core/text.ts';
+import type { Revisions, TreeId } from '../git/types.ts';
+import type { KeptFinding } from '../store/open-findings.ts';
+import { applyDismissals } from './findings.ts';
+import { proofNote } from './proof/output.ts';
+import { asHeld, type Prover } from './proof/prover.ts';
+import { type Code, squeeze } from './quotes.ts';
+import type { ReviewRequest, Services } from './request.ts';
+
+const MAX_LINES = 400;
+
+/** What became of the findings that earlier reviews of the same work proved. */
+export interface Rechecked {
+  open: Finding[];
+  fixed: NonNullable<Report['fixed']>;
+  gaps: string[];
+}
+
+const digestsOf = (lines: string[]): string[] => [
+  ...new Set(lines.filter((line) => /\w/.test(line)).map((line) => digest(squeeze(line)).slice(0, 12))),
+];
+
+const addedBy = (files: FileChange[]): string[] =>
+  digestsOf(
+    files
+      .flatMap(({ hunks }) => hunks.flatMap(({ lines }) => lines))
+      .flatMap(({ kind, text }) => (kind === 'added' ? text : [])),
+  );
+
+const pathsOf = (files: FileChange[]): string[] =>
+  files.flatMap(({ path, oldPath }) => (oldPath ? [path, oldPath] : path));
+
+/** The proven findings of earlier runs, as they bear on one change. No reviewer is told of them. */
+export class OpenFindings {
+  private addedLines: Set<string> | undefined;
+
+  constructor(
+    private readonly request: ReviewRequest,
+    private readonly services: Services,
+  ) {}
+
+  /** Those that the change may carry: it touches their files, or has their lines under another name. */
+  async carried(): Promise<KeptFinding[]> {
+    const { openFindings: store } = this.services;
+    const all = store?.all() ?? [];
+    if (!store || all.length === 0) return [];
+    const { repository } = await store.place();
+    const touched = new Set(pathsOf(this.request.change.files));
+    return all
+      .filter((kept) => !kept.repository || !repository || kept.repository === repository)
+      .filter((kept) => kept.paths.some((path) => touched.has(path)) || this.sharesLines(kept));
+  }
+
+  /** Whether one was proven after that run, whose pass therefore never faced it. */
+  async areNewerThan(id: string): Promise<boolean> {
+    return (await this.carried()).some(({ runId }) => runId > id);
+  }
+
+  /** Runs their repros on the change. */
+  async recheck(openProver: () => Promise<Prover | null>, code: Code): Promise<Rechecked> {
+    const { held = [], change } = this.request;
+    const result: Rechecked = { open: [], fixed: [], gaps: [] };
+    const carried = (await this.carried()).filter(({ finding }) => !held.some(({ id }) => id === finding.id));
+    const prover = carried.length > 0 && (await this.services.repros()) ? await openProver() : null;
+    const judged = await Promise.all(
+      carried.map(async (kept) => {
+        const place = await this.placeOf(kept, code);
+        const finding = { ...kept.finding, ...place, suggestion: place ? kept.finding.suggestion : null };
+        const state = await this.stateOf({ ...kept, finding }, change.revisions, prover).catch((error: unknown) =>
+          isTimeout(error) ? { cannotRun: messageOf(error) } : Promise.reject(error),
+        );
+        return { kept, finding, state };
+      }),
+    );
+
+    const closed: KeptFinding[] = [];
+    for (const { kept, finding, state } of judged) {
+      const { id, path, title } = finding;
+      if (state === 'elsewhere') continue;
+      if (state === 'fixed') {
+        if (!result.fixed.some((other) => other.id === id)) result.fixed.push({ id, path, title });
+        closed.push({ ...kept, isOpen: false, fixedIn: change.revisions?.head ?? null });
+      } else if ('open' in state) result.open.push(state.open);
+      else if (applyDismissals([finding], this.request.policy.dismissals)[0]?.dismissed === null) {
+        result.gaps.push(
+          `The repro of the open finding ${id} (${path}: ${title}) cannot run. ${state.cannotRun} If the defect is gone: sreview dismiss ${id} --reason "…", or in CI --dismiss ${id}`,
+        );
+      }
+    }
+    // A generator's patch may never be applied.
+    if (!this.request.generated) this.services.openFindings?.save(closed);
+    return { ...result, fixed: result.fixed.filter(({ id }) => !result.open.some((open) => open.id === id)) };
+  }
+
+  /** Keeps a report's proven findings that block. */
+  async keep({ id, findings }: Report): Promise<void> {
+    const { openFindings: store } = this.services;
+    const { change, generated } = this.request;
+    const proven = findings.filter((finding) => finding.blocking && isProven(finding) && !(generated && finding.held));
+    if (!store || !change.revisions || proven.length === 0) return;
+    const [place, earlier] = [await store.place(), await this.carried()];
+    const records: KeptFinding[] = [];
+    for (const finding of proven) {
+      const { path, repro, quote } = finding;
+      const cited = change.files.filter((file) => file.path === path);
+      const before = await this.linesIn(change.revisions.base, [path, ...pathsOf(cited)]);
+      const added = addedBy(cited.length > 0 ? cited : change.files).filter((line) => !before.has(line));
+      const first = finding.held ? earlier.find((kept) => kept.finding.id === finding.id) : undefined;
+      records.push({
+        version: 1,
+        finding,
+        runId: first?.runId ?? id,
+        ...place,
+        paths: [...new Set([path, ...pathsOf(change.files), ...(first?.paths ?? [])])],
+        added: added.slice(0, MAX_LINES),
+        quoted: digestsOf(quote.split('\n')).filter((line) => added.includes(line)),
+        wasThereBefore:
+          first?.wasThereBefore ??
+          (finding.proof === 'reproduced' &&
+            squeeze(repro?.before?.output ?? '').includes(squeeze(repro?.expect ?? ''))),
+        isOpen: !generated,
+        fixedIn: null,
+      });
+    }
+    store.save(records);
+  }
+
+  /** `elsewhere` means that this change is not the one to answer for it. */
+  private async stateOf(
+    kept: KeptFinding,
+    revisions: Revisions | null,
+    prover: Prover | null,
+  ): Promise<'fixed' | 'elsewhere' | { open: Finding } | { cannotRun: string }> {
+    const { finding, isOpen, fixedIn, wasThereBefore, quoted, added, paths } = kept;
+    const branch = (await this.services.openFindings?.place())?.branch;
+    const isAwaited = (isOpen || fixedIn === revisions?.head) && (kept.branch === branch || this.sharesLines(kept));
+    const lines = quoted.length > 0 ? quoted : added;
+    const inBase = revisions && (await this.linesIn(revisions.base, quoted.length > 0 ? [finding.path] : paths));
+    const baseHasLines = lines.length > 0 && lines.every((line) => inBase?.has(line));
+    if (!prover || !revisions)
+      return isAwaited && isOpen && !baseHasLines ? { cannotRun: proofNote('cannot-run') } : 'elsewhere';
+
+    this.services.progress.step(`Running the repro of the earlier finding ${finding.id}`);
+    // Another branch may touch the same files, and lack the very code that the repro calls.
+    if (!isAwaited && !(await prover.shows(finding, revisions.head))) return 'elsewhere';
+    const remaining = await prover.remaining(finding, revisions.head);
+    if (!remaining) return 'fixed';
+    const goesByLines = wasThereBefore || finding.mutation;
+    if (goesByLines ? baseHasLines : await prover.shows(finding, revisions.base)) return 'elsewhere';
+    if (!remaining.cannotRun) return { open: asHeld(finding, remaining) };
+    return baseHasLines ? 'elsewhere' : { cannotRun: remaining.note ?? '' };
+  }
+
+  /** Where the quoted code is now, if it is still there. */
+  private async placeOf(kept: KeptFinding, code: Code): Promise<Awaited<ReturnType<Code['locate']>>> {
+    const { path, quote, line, side } = kept.finding;
+    const renamed = this.request.change.files.filter(
+      (file) => file.status === 'added' && !kept.paths.includes(file.path),
+    );
+    for (const candidate of [path, ...pathsOf(renamed)]) {
+      const place = await code.locate({ path: candidate, quote, line });
+      if (place?.side === side) return place;
+    }
+    return null;
+  }
+
+  private sharesLines({ added }: KeptFinding): boolean {
+    this.addedLines ??= new Set(addedBy(this.request.change.files));
+    return added.filter((line) => this.addedLines?.has(line)).length * 2 > added.length;
+  }
+
+  private async linesIn(tree: TreeId, paths: string[]): Promise<Set<string>> {
+    const contents = await Promise.all(paths.map((path) => this.services.trees?.files(tree).read(path)));
+    return new Set(digestsOf(contents.flatMap((bytes) => (bytes ? decodeBytes(bytes).split('\n') : []))));
+  }
+}
