@@ -61,6 +61,7 @@ class FixTrial {
     private readonly context: Context & EditContext & { execution: Execution },
     private readonly checks: Check[],
     private readonly prover: Prover,
+    private readonly now: TreeId,
   ) {}
 
   /** Why a tree with these findings fixed will not do, or null if it will. */
@@ -72,8 +73,12 @@ class FixTrial {
     for (const check of this.checks) {
       const { name, status, output, note } = await this.context.execution.checks.run(check, tree);
       const lastLines = (note ?? output).split('\n').filter(Boolean).slice(-8).join('\n');
-      if (status === 'failed' || status === 'not-run')
-        return `The check "${name}" ${status === 'failed' ? 'fails' : 'cannot run'} with it.\n${lastLines}`.trimEnd();
+      if (status !== 'failed' && status !== 'not-run') continue;
+      const also =
+        (await this.context.execution.checks.run(check, this.now)).status === status
+          ? ', and without it: fix that first, or give another with --test'
+          : '';
+      return `The check "${name}" ${status === 'failed' ? 'fails' : 'cannot run'} with it${also}.\n${lastLines}`.trimEnd();
     }
     return null;
   }
@@ -140,7 +145,7 @@ async function openTrial(call: Call, run: ReviewRun, now: TreeId): Promise<{ tri
     execution,
     protectedAmong: (some: string[]) => protectedAmong(some, { globs: settings.protect, ruleFiles: paths }),
   };
-  return { trial: new FixTrial(editing, checks, prover), context };
+  return { trial: new FixTrial(editing, checks, prover, now), context };
 }
 
 /** Applies verified fixes to the working tree, once they pass together. With `addTests`, their repros come too. */
@@ -152,6 +157,13 @@ export async function applyFixes(
 ): Promise<FixResult> {
   const { repository, trees } = requireProject(call);
   const now = await trees.ofWorkingTree();
+  const paths = run.report.files.map(({ path }) => path);
+  // A base that was never committed is gone by now.
+  const changed = run.revisions && (await trees.changedPaths(run.revisions.base, now).catch(() => null));
+  if (changed && !changed.some((path) => paths.includes(path))) {
+    const cause = `Your files do not have the change that was last reviewed: ${run.report.change}.`;
+    throw new UsageError('unusable-run', cause, 'Check it out or apply it first.');
+  }
   const { trial, context } = await openTrial(call, run, now);
   const verified = findings.filter(hasVerifiedFix);
   // All together first, since a check may need several fixes. Only if that fails is each one tried in turn.

@@ -25,7 +25,13 @@ test.each(Object.keys(RUNNERS))("%s's names and counts are read, with either lin
   const property = fc.property(names, fc.nat(8), fc.constantFrom('\n', '\r\n'), (all, cut, lineEnd) => {
     const [passed, failed] = [all.slice(0, cut), all.slice(cut)];
     const output = RUNNERS[runner](passed, failed).replaceAll('\n', lineEnd);
-    expect(readTestRun(output)).toEqual({ passed, failed, passedCount: passed.length, failedCount: failed.length });
+    expect(readTestRun(output)).toEqual({
+      passed,
+      failed,
+      passedCount: passed.length,
+      failedCount: failed.length,
+      skipsAny: false,
+    });
   });
   fc.assert(property, { seed: 1, numRuns: 60 });
 });

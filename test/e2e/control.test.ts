@@ -13,6 +13,10 @@ import { test } from 'node:test';
 ${IMPORT}test('an empty cart', () => assert.equal(total([]), 0));
 test('one item', () => assert.equal(total([{ price: 1, quantity: 1 }]), 1));
 `;
+const IN_A_CHILD = `import { spawnSync } from 'node:child_process';
+const { stderr } = spawnSync('node', ['-e', "import('./src/cart.js').then((cart) => cart.total([]))"]);
+if (stderr.includes('TypeError')) throw new Error('IT ' + 'CRASHED');
+`;
 const UNDER_RUNNER = { content: NAMED_TEST, command: 'node --test test/empty.test.js' };
 
 describe.skipIf(!hasBubblewrap())('the control', () => {
@@ -64,10 +68,77 @@ describe.skipIf(!hasBubblewrap())('the control', () => {
     ['only imports the code', { content: IMPORT }],
     ['skips its test', { ...UNDER_RUNNER, content: NAMED_TEST.replaceAll('test(', 'test.skip(') }],
     ['matches no test', { ...UNDER_RUNNER, command: 'node --test --test-name-pattern=absent test/empty.test.js' }],
+    ['skips its test and passes another', { ...UNDER_RUNNER, content: NAMED_TEST.replace('test(', 'test.skip(') }],
     ['hides its exit code', { command: 'node test/empty.test.js >/dev/null 2>&1; true' }],
   ])('a repro that %s refutes nothing', async (_, repro) => {
     const { code, json } = await review(editedShop().root, await fakeModel(findings(withRepro(repro))));
     expect([code, json.findings]).toMatchObject([1, [{ proof: 'unproven' }]]);
+  });
+
+  test('a call that the module makes as it loads is not one that the repro made', async () => {
+    const { root } = editedShop(`${BUGGY}function table() {\n  return {};\n}\nexport const cache = table();\n`);
+    const copy = withRepro({ content: `${IMPORT}[].reduce((sum, line) => sum + line);\n` }, { title: 'Copy' });
+    const { json } = await review(
+      root,
+      await fakeModel(findings(EMPTY_CART, copy, withRepro({ content: IMPORT }, { title: 'Idle' }))),
+    );
+    expect(json.findings.map(({ proof }) => proof)).toEqual(['regression', 'unproven', 'unproven']);
+  });
+
+  test.each([
+    [
+      'a renamed export',
+      { 'a.cjs': 'exports.halve = (n) => n / 2;\n' },
+      'a.cjs',
+      "require('./a.cjs').half(4);",
+      'half is not a function',
+      'regression',
+    ],
+    [
+      'a bad import in a new file',
+      { 'b.cjs': "require('./absent.cjs');\n" },
+      'b.cjs',
+      "require('./b.cjs');",
+      "Cannot find module './absent.cjs'",
+      'reproduced',
+    ],
+    [
+      "the repro's own bad import",
+      { 'b.cjs': 'exports.b = 1;\n' },
+      'b.cjs',
+      "require('./b.cjs'); require('./absent.cjs');",
+      "Cannot find module './absent.cjs'",
+      'unproven',
+    ],
+    [
+      'a deleted file',
+      { 'a.cjs': null },
+      'a.cjs',
+      "require('./caller.cjs').call();",
+      "Cannot find module './a.cjs'",
+      'regression',
+    ],
+    [
+      'a deleted file that the repro never needs',
+      { 'a.cjs': null },
+      'a.cjs',
+      "require('./caller.cjs');",
+      'anything',
+      'unproven',
+    ],
+  ])('%s', async (_, change, path, content, text, proof) => {
+    const before = {
+      'a.cjs': 'exports.half = (n) => n / 2;\n',
+      'caller.cjs': "exports.call = () => require('./a.cjs');\n",
+    };
+    const { root, write } = makeRepository(before);
+    write(change);
+    const repro = { path: 'probe.cjs', content, command: 'node probe.cjs', expect: text };
+    const { json } = await review(
+      root,
+      await fakeModel(findings({ path, quote: change[path] ?? before[path], repro })),
+    );
+    expect(json.findings).toMatchObject([{ proof }]);
   });
 
   test('a data file is proven with no control, and the report says so', async () => {
@@ -93,7 +164,10 @@ describe.skipIf(!hasBubblewrap())('the control', () => {
       BUGGY.replace('{\n', '{\n  if (items.length === 0) process.exit(0);\n'),
       4,
     ],
+    ['exits in the function', {}, BUGGY.replace('{\n', '{\n  if (items.length === 0) process.exit(0);\n'), 4],
     ['is fixed', UNDER_RUNNER, FIXED, 0],
+    ["is fixed, and the test's name is the expected text", { ...UNDER_RUNNER, expect: 'an empty cart' }, FIXED, 0],
+    ['is fixed, and the repro reads a child process', { content: IN_A_CHILD, expect: 'IT CRASHED' }, FIXED, 0],
   ])('a held repro, where the module then %s', async (_, repro, cart, code) => {
     const model = await fakeModel(
       byRole({ reviewer: [findings(withRepro(repro)), approve], generator: [generation({ 'src/cart.js': cart })] }),

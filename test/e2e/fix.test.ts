@@ -62,6 +62,11 @@ describe.skipIf(!hasBubblewrap())('a fix', () => {
     ['is ambiguous', [edit('item', 'x')], /more than once/],
     ['touches a rule file', [SEED, edit('', '{}', 'sreview.json')], /rule file/],
     ['weakens a test', [SEED, edit("test('adds", "test.skip('adds", 'test/cart.test.js')], /weakens/],
+    [
+      'rewrites an older assertion',
+      [SEED, edit('2 }]), 10)', '1 }]), 5)', 'test/cart.test.js')],
+      /rewrites an assertion/,
+    ],
     ['leaves the project', [edit('', 'x', '../x')], /not a path/],
   ])('that %s fails, is no suggestion, and leaves the finding proven', async (_, fix, note) => {
     const { found, run, read } = await reviewed([{ ...EMPTY_CART, fix }]);
@@ -140,6 +145,12 @@ describe.skipIf(!hasBubblewrap())('sreview fix', () => {
     const { run, read } = await reviewed([{ ...EMPTY_CART, fix: [twoLines] }], { 'src/cart.js': saved(BUGGY) });
     await run('fix');
     expect(read('src/cart.js')).toBe(saved(FIXED));
+  });
+
+  test('says so where the reviewed change is not checked out', async () => {
+    const { run, git } = await reviewed([CART_FINDING]);
+    git('checkout', '.');
+    expect(await run('fix')).toMatchObject({ code: 2, stderr: expect.stringContaining('do not have the change') });
   });
 
   test('with no review says to run one', async () => {

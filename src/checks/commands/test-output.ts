@@ -6,6 +6,7 @@ export interface TestRun {
   /** How many tests passed and failed. Null where the runner does not say. */
   passedCount: number | null;
   failedCount: number;
+  skipsAny: boolean;
 }
 
 /** A line that names one test, with the name in the first group that matches. */
@@ -35,6 +36,8 @@ const SUMMARY =
 const PASSED_COUNT = /(\d+) (?:tests? )?pass(?:ed|ing)\b|^[#ℹ] pass (\d+)/;
 const FAILED_COUNT = /(\d+) (?:tests? )?(?:fail(?:ed|ing)|errors?)\b|^[#ℹ] fail (\d+)/;
 const SUREFIRE = /^(?:\[\w+\] )?Tests run: (\d+), Failures: (\d+)(?:, Errors: (\d+), Skipped: (\d+))?$/;
+const SKIPS =
+  /\b[1-9]\d* (skipped|todo|pending|deselected|xfailed|ignored)\b|^[#ℹ] (skipped|todo) [1-9]|(skipped|expected failures)=|^--- SKIP|Skipped: [1-9]|^ok .*# (SKIP|TODO)/;
 const GO_PACKAGE = /^(ok|FAIL) \S+ ([\d.]+s|\(cached\))/;
 /** node --test reports a file that has no tests, or that ended early, as one test under the file's name. */
 const FILE_NAME = /^\S*\.[cm]?[jt]sx?(?: \(\d+ tests?.*)?$|^\/.*\.[cm]?[jt]sx?$/;
@@ -98,5 +101,6 @@ export function readTestRun(output: string): TestRun | null {
     failed: tests(failed),
     passedCount: passedCount === null ? null : Math.max(0, passedCount - filesIn(passed)),
     failedCount: Math.max(0, failedCount - filesIn(failed)),
+    skipsAny: lines.some((line) => SKIPS.test(line)),
   };
 }

@@ -1,17 +1,26 @@
 import { isProgramPath, type Language, languageOf } from '../../change/file-kinds.ts';
 import { loadBabel } from '../../checks/guards/javascript.ts';
 import { lex } from '../../checks/guards/lexer.ts';
-import type { ControlKind } from '../../core/finding.ts';
+import type { ControlKind, Finding } from '../../core/finding.ts';
 
 // Makes source code fail, and leaves its text in place. Nothing here can be caught as an exception, so a repro that
 // catches what the real defect throws still cannot say the same of the broken code.
 
+interface Insertion {
+  at: number;
+  text: string;
+}
+
+export type Lines = Pick<Finding, 'line' | 'endLine'>;
+
 /** Lines, counted from 1, that run only when a function is called. */
 interface FunctionBody {
+  /** The line on which the function begins. */
+  head: number;
   from: number;
   to: number;
-  /** What to insert so that a call fails, as offsets into the text. */
-  insertions: { at: number; text: string }[];
+  /** What to insert so that a call runs this statement first, as offsets into the text. */
+  insertions(statement: string): Insertion[];
 }
 
 /** `command` ends the whole command, so that a parent process cannot report the failure as the defect. */
@@ -56,24 +65,25 @@ interface BabelNode {
   body?: BabelNode & { body?: BabelNode[] };
 }
 
-async function javaScriptBodies(text: string, path: string, fatal: string): Promise<FunctionBody[]> {
+async function javaScriptBodies(text: string, path: string): Promise<FunctionBody[]> {
   const program = (await loadBabel())(text, path)?.program;
   const bodies: FunctionBody[] = [];
   // Not recursive, because a long chain such as `a + b + …` is a very deep tree.
   const nodes = program ? [program as unknown as BabelNode] : [];
   for (const node of nodes) {
     const { type, body } = node;
+    const head = node.loc?.start.line;
     if (!body || !/Function(Declaration|Expression)$|Method$/.test(type)) {
       for (const child of Object.values(node).flat()) if (child?.type) nodes.push(child);
     } else if (body.type === 'BlockStatement') {
       const [from, to] = [body.body?.[0]?.loc.start.line ?? 0, body.body?.at(-1)?.loc.end.line ?? 0];
-      bodies.push({ from, to, insertions: [{ at: body.start + 1, text: `${fatal};` }] });
+      bodies.push({ head, from, to, insertions: (fatal) => [{ at: body.start + 1, text: `${fatal};` }] });
     } else {
-      const insertions = [
+      const insertions = (fatal: string): Insertion[] => [
         { at: body.start, text: `(${fatal}, ` },
         { at: body.end, text: ')' },
       ];
-      bodies.push({ from: body.loc.start.line, to: body.loc.end.line, insertions });
+      bodies.push({ head, from: body.loc.start.line, to: body.loc.end.line, insertions });
     }
   }
   return bodies;
@@ -91,7 +101,7 @@ const indentOf = (line: string): string => /^\s*/.exec(line)?.[0] ?? '';
 const balanceOf = (code: string): number => code.replace(/[^([{]/g, '').length - code.replace(/[^)\]}]/g, '').length;
 
 /** Functions as formatters lay them out: a head that ends its line, then a body that is indented further. */
-function indentedBodies(text: string, language: Language, fatal: string): FunctionBody[] {
+function indentedBodies(text: string, language: Language): FunctionBody[] {
   const lines = text.split('\n');
   const code = lex(lines, language).map((line) => (line.continued ? '' : line.code.trimEnd()));
   const offsets = [0];
@@ -107,11 +117,46 @@ function indentedBodies(text: string, language: Language, fatal: string): Functi
     while (end < lines.length && (!code[end] || indentOf(code[end] ?? '').length > depth)) end++;
     const first = opening + 1 + code.slice(opening + 1, end).findIndex(Boolean);
     if (!/[:{]$/.test(code[opening] ?? '') || first <= opening) continue;
-    const insertions = [{ at: offsets[first] ?? 0, text: `${indentOf(lines[first] ?? '')}${fatal}\n` }];
-    bodies.push({ from: first + 1, to: code.findLastIndex((line, index) => index < end && line) + 1, insertions });
+    const insertions = (fatal: string): Insertion[] => [
+      { at: offsets[first] ?? 0, text: `${indentOf(lines[first] ?? '')}${fatal}\n` },
+    ];
+    bodies.push({
+      head: head + 1,
+      from: first + 1,
+      to: code.findLastIndex((line, index) => index < end && line) + 1,
+      insertions,
+    });
     head = end - 1;
   }
   return bodies;
+}
+
+const LOADING = 'globalThis.sreview_loading';
+
+/** The same statement, made to spare a call that a module makes as it loads, which says nothing about the repro. */
+function unlessLoading(fatal: string, language: Language | null): string {
+  if (language === 'javascript') return `${LOADING} || ${fatal}`;
+  const isImporting = "any('importlib._bootstrap' in f[0] for f in __import__('traceback').extract_stack())";
+  return language === 'python' ? `${isImporting} or ${fatal}` : fatal;
+}
+
+/** Counts the JavaScript modules that are loading. A shebang and "use strict" must stay first. */
+function countingLoads(text: string): Insertion[] {
+  const start = /^(#!.*\n)?((\s|\/\/.*\n|\/\*([^*]|\*(?!\/))*\*\/)*['"]use strict['"])?/.exec(text)?.[0].length ?? 0;
+  return [
+    { at: start, text: `;${LOADING} = (${LOADING} | 0) + 1;` },
+    { at: text.length, text: `\n;${LOADING}--;\n` },
+  ];
+}
+
+/** A script whose own every ending is a failure. If it still exits 0, the code that it calls ended the process. */
+export function failingAtEnd(path: string, text: string): string | null {
+  const language = languageOf(path);
+  if (language === 'javascript')
+    return `${text.replaceAll('process.exit(', 'void (() => process.exit(1))(')}\n;process.on('beforeExit', () => process.exit(1));\n`;
+  const exit = "(lambda *_: __import__('os')._exit(1))(";
+  const ownExits = /(raise\s+SystemExit|\bsys\.exit|\bos\._exit|(?<![\w.]|def )(exit|quit))\(/g;
+  return language === 'python' ? `${text.replace(ownExits, exit)}\n${exit})\n` : null;
 }
 
 /** One source file, and the ways to make it fail. */
@@ -130,23 +175,33 @@ export class SourceFile {
     return shebang ? new SourceFile(path + extension, text) : null;
   }
 
-  /** Whether any of these lines is inside a function. */
-  async hasInFunction(from: number, to: number): Promise<boolean> {
-    return (await this.bodies('process'))?.some((body) => body.from <= to && body.to >= from) ?? false;
+  /** Whether any of these lines is inside a function, or else in the head of one. */
+  async placeOf({ line, endLine }: Lines): Promise<'body' | 'head' | null> {
+    const around = (await this.bodies())?.filter(({ head, to }) => head <= endLine && to >= line) ?? [];
+    return around.some(({ from }) => from <= endLine) ? 'body' : around.length > 0 ? 'head' : null;
   }
 
-  /** Where the language does not allow a way, the next one is used: `calls`, then `load`, then `compile`. */
-  async broken(way: ControlKind, scope: BreakScope): Promise<string> {
-    const bodies = way === 'calls' ? await this.bodies(scope) : null;
-    if (bodies) {
-      const insertions = bodies.flatMap((body) => body.insertions).sort((a, b) => a.at - b.at);
+  /**
+   * Where the language does not allow a way, the next one is used: `calls`, then `load`, then `compile`. With `cited`,
+   * only the functions at those lines fail while a module is loading.
+   */
+  async broken(way: ControlKind, scope: BreakScope, cited?: Lines[]): Promise<string> {
+    const [language, fatal] = [languageOf(this.path), fatalStatement(this.path, scope)];
+    const bodies = way === 'calls' ? await this.bodies() : null;
+    if (bodies && fatal) {
+      const isSpared = ({ head, to }: FunctionBody): boolean | undefined =>
+        cited?.every(({ line, endLine }) => head > endLine || to < line);
+      const insertions = [
+        ...bodies.flatMap((body) => body.insertions(isSpared(body) ? unlessLoading(fatal, language) : fatal)),
+        ...(cited && language === 'javascript' ? countingLoads(this.text) : []),
+      ].sort((a, b) => a.at - b.at);
       const pieces = insertions.map(
         ({ at, text }, index) => this.text.slice(insertions[index - 1]?.at ?? 0, at) + text,
       );
       return pieces.join('') + this.text.slice(insertions.at(-1)?.at ?? 0);
     }
     const isCompiled = /\.(go|rs|java|d\.[cm]?ts)$/.test(this.path);
-    const line = (way !== 'compile' && !isCompiled && fatalStatement(this.path, scope)) || `)( ${CONTROL_MARK}`;
+    const line = (way !== 'compile' && !isCompiled && fatal) || `)( ${CONTROL_MARK}`;
     // These must stay first, or are where the code begins.
     const opening = /^(?:[\s\S]*\n)?from __future__ (?:[^\n(]*\([^)]*\))?.*\n|^#!.*\n/;
     const start =
@@ -156,11 +211,9 @@ export class SourceFile {
   }
 
   /** Null where functions cannot be found in this language. */
-  private async bodies(scope: BreakScope): Promise<FunctionBody[] | null> {
-    const [language, fatal] = [languageOf(this.path), fatalStatement(this.path, scope)];
-    if (!language || !fatal) return null;
-    return language === 'javascript'
-      ? javaScriptBodies(this.text, this.path, fatal)
-      : indentedBodies(this.text, language, fatal);
+  private async bodies(): Promise<FunctionBody[] | null> {
+    const language = languageOf(this.path);
+    if (!language) return null;
+    return language === 'javascript' ? javaScriptBodies(this.text, this.path) : indentedBodies(this.text, language);
   }
 }

@@ -2,7 +2,13 @@ import { isCodePath, isTestPath } from '../../change/file-kinds.ts';
 import { decodeBytes } from '../../core/encoding.ts';
 import type { ControlKind, Finding } from '../../core/finding.ts';
 import type { TreeId, Trees } from '../../git/types.ts';
-import { type BreakScope, SourceFile } from './break-source.ts';
+import { type BreakScope, type Lines, SourceFile } from './break-source.ts';
+
+/** The cited file, with the cited lines where they are known in the tree at hand. */
+export interface Cited {
+  path: string;
+  lines?: Lines | undefined;
+}
 
 /** Makes the controls for a change: its trees with the cited file and the changed source files made to fail. */
 export class Controls {
@@ -10,45 +16,53 @@ export class Controls {
 
   constructor(
     private readonly trees: Trees,
+    private readonly base: TreeId,
     /** The paths in which a tree differs from the code before the change. */
     private readonly changedIn: (tree: TreeId) => Promise<string[]>,
   ) {}
 
-  /** How to break the code that a finding cites. Where none is cited, as in a trial, it is taken to be in a function. */
-  async kindFor({ path, line, endLine, side }: Finding, tree: TreeId): Promise<ControlKind> {
+  /** How to break the code that a finding cites. A function's `head` may be at fault before its body runs. */
+  async kindFor(finding: Pick<Finding, 'path' | 'side'> & Lines, tree: TreeId): Promise<ControlKind | 'head'> {
+    const { path, side } = finding;
+    // A trial may cite nothing.
     if (path === '') return 'calls';
-    const source = await this.sourceAt(tree, path);
+    const source = await this.citedSource(tree, path);
     if (!source) return 'none';
     // A repro of a defect inside a function must call it. To import its file is not enough.
-    return side === 'new' && !isTestPath(path) && (await source.hasInFunction(line, endLine)) ? 'calls' : 'load';
+    const place = side === 'new' && !isTestPath(path) ? await source.placeOf(finding) : null;
+    return place === 'body' ? 'calls' : (place ?? 'load');
   }
 
   /** Null where there is no code to break. */
-  async make(tree: TreeId, cited: string[], kind: ControlKind, scope: BreakScope): Promise<TreeId | null> {
+  async make(tree: TreeId, { path, lines }: Cited, kind: ControlKind, scope: BreakScope): Promise<TreeId | null> {
     if (kind === 'none') return null;
-    const changed = (await this.changedIn(tree)).filter(isCodePath);
     // The changed files are the same for every finding, so they are broken once.
-    const withChanged = await this.breaking(tree, changed, kind, scope);
-    const control = await this.breaking(
-      withChanged,
-      cited.filter((path) => !changed.includes(path)),
-      kind,
-      scope,
-    );
+    const key = JSON.stringify([tree, kind, scope, lines !== undefined]);
+    const made = this.broken.get(key) ?? this.breakChanged(tree, kind, scope, lines && []);
+    this.broken.set(key, made);
+    const text = await (await this.citedSource(tree, path))?.broken(kind, scope, lines && [lines]);
+    const control = text ? await this.trees.withFiles(await made, [{ path, content: Buffer.from(text) }]) : await made;
     return control === tree ? null : control;
   }
 
-  private breaking(tree: TreeId, paths: string[], kind: ControlKind, scope: BreakScope): Promise<TreeId> {
+  /** For a data file, which cannot be made to crash. */
+  async without(tree: TreeId, path: string): Promise<TreeId> {
+    const broken = (await this.make(tree, { path }, 'load', 'process')) ?? tree;
+    return this.trees.withPathsFrom(broken, await this.trees.empty(), [path]);
+  }
+
+  private async breakChanged(tree: TreeId, kind: ControlKind, scope: BreakScope, cited?: Lines[]): Promise<TreeId> {
     const brokenFile = async (path: string): Promise<{ path: string; content: Buffer }[]> => {
       const source = await this.sourceAt(tree, path);
-      return source ? [{ path, content: Buffer.from(await source.broken(kind, scope)) }] : [];
+      return source ? [{ path, content: Buffer.from(await source.broken(kind, scope, cited)) }] : [];
     };
-    const key = JSON.stringify([tree, paths, kind, scope]);
-    const made =
-      this.broken.get(key) ??
-      Promise.all(paths.map(brokenFile)).then((files) => this.trees.withFiles(tree, files.flat()));
-    this.broken.set(key, made);
-    return made;
+    const files = await Promise.all((await this.changedIn(tree)).filter(isCodePath).map(brokenFile));
+    return this.trees.withFiles(tree, files.flat());
+  }
+
+  /** A file that the change deletes is put back broken. */
+  private async citedSource(tree: TreeId, path: string): Promise<SourceFile | null> {
+    return (await this.sourceAt(tree, path)) ?? this.sourceAt(this.base, path);
   }
 
   private async sourceAt(tree: TreeId, path: string): Promise<SourceFile | null> {

@@ -1,4 +1,5 @@
 import { changeBetween } from '../../change/change.ts';
+import { isTestPath } from '../../change/file-kinds.ts';
 import { runGuards } from '../../checks/guards/index.ts';
 import { decodeBytes } from '../../core/encoding.ts';
 import type { FileEdit, Finding } from '../../core/finding.ts';
@@ -8,6 +9,7 @@ import type { Files, Revisions, TreeId, Trees } from '../../git/types.ts';
 import type { Masker } from '../../secrets/masker.ts';
 import { projectPath } from '../../tools/paths.ts';
 import { openText } from '../../tools/text-file.ts';
+import { squeeze } from '../quotes.ts';
 import { proofNote } from './output.ts';
 
 // A reviewer's edits, for a fix or a mutation, applied to a tree.
@@ -62,8 +64,15 @@ export async function applyEdits(tree: TreeId, edits: FileEdit[], context: EditC
   return edited === tree ? fault('no-change') : { tree: edited };
 }
 
-/** The same for a fix, which also may not weaken a test. */
-export async function applyFix(tree: TreeId, edits: FileEdit[], context: EditContext): Promise<Edited> {
+const ASSERTION = /assert|expect|should|\bt\.\w+\(/i;
+
+/** The same for a fix, which also may not weaken a test, or rewrite an assertion that `base` has. */
+export async function applyFix(
+  tree: TreeId,
+  edits: FileEdit[],
+  context: EditContext,
+  base: TreeId | null = null,
+): Promise<Edited> {
   const edited = await applyEdits(tree, edits, context);
   if ('fault' in edited) return edited;
   const { trees } = context;
@@ -78,11 +87,31 @@ export async function applyFix(tree: TreeId, edits: FileEdit[], context: EditCon
     criteriaPaths: [],
   });
   const weakening = hits.find(({ category, severity }) => category === 'tests' && severity !== 'minor');
-  return weakening ? fault('weakens', weakening.path, { title: context.masker.hideKnown(weakening.title) }) : edited;
+  if (weakening) return fault('weakens', weakening.path, { title: context.masker.hideKnown(weakening.title) });
+  for (const { path } of files.filter((file) => isTestPath(file.path))) {
+    const linesIn = async (each: TreeId): Promise<string[]> => (await maskedLines(each, path, context)).map(squeeze);
+    const [older, before, after] = await Promise.all([base ? linesIn(base) : [], linesIn(tree), linesIn(edited.tree)]);
+    if (older.some((line) => ASSERTION.test(line) && before.includes(line) && !after.includes(line)))
+      return fault('rewrites-test', path);
+  }
+  return edited;
 }
 
 const maskedLines = async (tree: TreeId, path: string, { trees, masker }: EditContext): Promise<string[]> =>
   (await masker.mask(decodeBytes((await trees.files(tree).read(path)) ?? Buffer.alloc(0)))).split(/\r?\n/);
+
+/** The lines that an edit which applies would replace. */
+export async function placeOfEdit(
+  edit: FileEdit,
+  tree: TreeId,
+  context: EditContext,
+): Promise<{ path: string; line: number; endLine: number }> {
+  const path = projectPath(edit.path) ?? edit.path;
+  const old = edit.old.replaceAll('\r\n', '\n');
+  const [above = ''] = (await maskedLines(tree, path, context)).join('\n').split(old, 1);
+  const line = above.split('\n').length;
+  return { path, line, endLine: line + old.trimEnd().split('\n').length - 1 };
+}
 
 /** A suggestion as one edit. Lines around the quoted ones are added until the text is in the file only once. */
 export async function editOfSuggestion(finding: Finding, tree: TreeId, context: EditContext): Promise<FileEdit[]> {

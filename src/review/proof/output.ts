@@ -1,3 +1,4 @@
+import type { TestRun } from '../../checks/commands/test-output.ts';
 import { filesOfRepro, type Repro } from '../../core/finding.ts';
 import { prompt } from '../../core/prompts.ts';
 import type { CommandResult } from '../../sandbox/types.ts';
@@ -7,7 +8,7 @@ export type ReproOutcome =
   /** `loadFailure` is set where an error in loading code was printed too, which may be a harmless warning. */
   | { kind: 'defect'; loadFailure: string | null }
   /** The expected text is in `line`, which is itself an error in loading or compiling code. */
-  | { kind: 'load-defect'; line: string }
+  | { kind: 'load-defect'; line: string; nearby: string[] }
   | { kind: 'clean' }
   /** `ran` is set where it got as far as the code under test. */
   | { kind: 'unclear'; why: string; ran?: boolean };
@@ -21,7 +22,7 @@ const LOAD_FAILURES: [RegExp, string][] = [
     'missing-module',
   ],
   [
-    /\b(SyntaxError|IndentationError|TabError)\b(?!.*JSON)|Transform failed|PARSE_ERROR|Failed to parse source|[Ss]yntax error(:| near)|ERR_UNKNOWN_FILE_EXTENSION|is not defined in ES module scope/,
+    /\b(SyntaxError|IndentationError|TabError)\b(?!.*(JSON|Invalid regular expression|BigInt))|Transform failed|PARSE_ERROR|Failed to parse source|[Ss]yntax error(:| near)|ERR_UNKNOWN_FILE_EXTENSION|is not defined in ES module scope/,
     'syntax-error',
   ],
   [
@@ -30,7 +31,18 @@ const LOAD_FAILURES: [RegExp, string][] = [
   ],
 ];
 
-const MISSING_NAME = /is not a (function|constructor)|(module|type object) '\S+' has no attribute/;
+/** A call that fails before any body runs, since the function is gone or takes other arguments. */
+export const FAILED_CALL =
+  /is not a (function|constructor)|(module|type object) '\S+' has no attribute|unexpected keyword argument|(positional|keyword-only) arguments?/;
+
+export const failsToLoad = (output: string): boolean => LOAD_FAILURES.some(([pattern]) => pattern.test(output));
+
+/** Whether a compiler or a loader says that its error is in this file. */
+export function placesErrorIn(path: string, { line, nearby }: { line: string; nearby: string[] }): boolean {
+  const isFrame = (text: string): boolean =>
+    text.includes(`/${path}", line`) || (text.startsWith('- ') && text.endsWith(`/${path}`));
+  return line.startsWith(path) || (line.includes('imported from') && line.endsWith(`/${path}`)) || nearby.some(isFrame);
+}
 
 /** Tracebacks and code frames print the repro's own source, which holds the expected text whatever went wrong. */
 function withoutEchoes(output: string, repro: Repro): string[] {
@@ -56,20 +68,32 @@ function usesUndefinedName(line: string, { content }: Repro): boolean {
 }
 
 /** What one run of a command repro shows. */
-export function readRun(result: CommandResult, repro: Repro): { reading: ReproOutcome; showsExpected: boolean } {
+export function readRun(
+  result: CommandResult,
+  repro: Repro,
+  tests: TestRun | null,
+): { reading: ReproOutcome; showsExpected: boolean } {
   const lines = withoutEchoes(result.output, repro);
   const expected = squeeze(repro.expect);
   const showsExpected = lines.join(' ').includes(expected);
   const ran = (key: string): boolean =>
-    key === 'exits-zero' || (key === 'other-failure' && !MISSING_NAME.test(result.output));
+    key === 'exits-zero' || (key === 'other-failure' && !FAILED_CALL.test(result.output));
   const unclear = (key: string): ReproOutcome => ({ kind: 'unclear', why: proofNote(key), ran: ran(key) });
 
   function read(): ReproOutcome {
     if (result.timedOut) return unclear('out-of-time');
     if (result.exitCode === null || result.exitCode === 126 || result.exitCode === 127) return unclear('no-program');
-    if (result.exitCode === 0) return showsExpected ? unclear('exits-zero') : { kind: 'clean' };
+    // A runner prints the name of a test that passes.
+    const isPassingName = tests?.failedCount === 0 && tests.passed.some((name) => name.includes(expected));
+    if (result.exitCode === 0) return showsExpected && !isPassingName ? unclear('exits-zero') : { kind: 'clean' };
     const line = lines.find((each) => each.includes(expected) && LOAD_FAILURES.some(([pattern]) => pattern.test(each)));
-    if (line) return { kind: 'load-defect', line };
+    const at = line ? lines.indexOf(line) : 0;
+    if (line)
+      return {
+        kind: 'load-defect',
+        line,
+        nearby: [...lines.slice(Math.max(0, at - 3), at), ...lines.slice(at + 1, at + 3)],
+      };
     const cause = LOAD_FAILURES.find(([pattern]) => lines.some((each) => pattern.test(each)))?.[1];
     if (lines.some((each) => !each.includes(expected) && usesUndefinedName(each, repro)))
       return unclear(cause ?? 'undefined-name');

@@ -5,6 +5,7 @@ import { decodeBytes } from '../../core/encoding.ts';
 import {
   type CommandOutcome,
   type ControlKind,
+  type FileEdit,
   type Finding,
   filesOfRepro,
   isProven,
@@ -14,8 +15,8 @@ import { isGreen } from '../../core/report.ts';
 import type { TreeId } from '../../git/types.ts';
 import { projectPath } from '../../tools/paths.ts';
 import { squeeze } from '../quotes.ts';
-import { CONTROL_MARK } from './break-source.ts';
-import { Controls } from './control.ts';
+import { CONTROL_MARK, failingAtEnd } from './break-source.ts';
+import { type Cited, Controls } from './control.ts';
 import {
   applyEdits,
   applyFix,
@@ -23,9 +24,10 @@ import {
   editOfSuggestion,
   isOccupied,
   patchBetween,
+  placeOfEdit,
   suggestionOf,
 } from './edits.ts';
-import { proofNote } from './output.ts';
+import { FAILED_CALL, failsToLoad, placesErrorIn, proofNote } from './output.ts';
 import type { ReproRun, ReproRunner } from './runner.ts';
 
 export interface ProofContext extends EditContext {
@@ -63,6 +65,7 @@ function faultInTests({ tests: earlier, content, expect }: Repro, now: TestRun |
   if ((!earlier && !now) || (isPlainScript && !now?.failedCount)) return null;
   if (now && now.failedCount + now.failed.length > 0) return proofNote('test-failed');
   if (!now || now.passedCount === 0) return proofNote('no-test');
+  if (!earlier && now.skipsAny) return proofNote('test-skipped');
   // TAP names an assertion by its message, and a message with the expected text cannot appear once it passes.
   const named = earlier?.failed.filter((name) => !name.includes(squeeze(expect))) ?? [];
   const absent = named.find((name) => !now.passed.includes(name));
@@ -81,7 +84,7 @@ export class Prover {
 
   constructor(private readonly context: ProofContext) {
     const { trees, base, alsoChanged = [], checks } = context;
-    this.controls = new Controls(trees, async (tree) => [
+    this.controls = new Controls(trees, base, async (tree) => [
       ...new Set([...(await trees.changedPaths(base, tree)), ...alsoChanged]),
     ]);
     this.testChecks = checks.some(isTestCheck) ? checks.filter(isTestCheck) : checks;
@@ -91,7 +94,9 @@ export class Prover {
   async prove(claimed: Finding, head: TreeId): Promise<Finding> {
     const { context } = this;
     const edits = claimed.fix?.edits ?? (await editOfSuggestion(claimed, head, context));
-    const fixed = edits.length > 0 ? await applyFix(head, edits, context) : null;
+    // A weak test's fix is meant to rewrite it.
+    const fixed =
+      edits.length > 0 ? await applyFix(head, edits, context, claimed.mutation ? null : context.base) : null;
     const fixedTree = fixed && 'tree' in fixed ? fixed.tree : null;
     const finding = claimed.mutation
       ? await this.proveWeakTest(claimed, head)
@@ -112,7 +117,7 @@ export class Prover {
   async remaining(finding: Finding, tree: TreeId): Promise<Remaining | null> {
     if (finding.mutation) return this.weaknessIn(finding, tree);
     for (const { path, repro } of [finding, ...(finding.twins ?? [])]) {
-      const remaining = repro && (await this.whyNotPassing(repro, [path], tree));
+      const remaining = repro && (await this.whyNotPassing(repro, { path }, tree, true));
       if (remaining) return remaining;
     }
     return null;
@@ -148,24 +153,38 @@ export class Prover {
    * The one rule that refutes a finding, releases a held repro and verifies a fix: it exits 0 without the expected
    * text, the right test passed if it ran a test runner, and it fails on the control. Null if all that holds.
    */
-  private async whyNotPassing(repro: Repro, cited: string[], tree: TreeId): Promise<Remaining | null> {
+  private async whyNotPassing(repro: Repro, cited: Cited, tree: TreeId, wasProven = false): Promise<Remaining | null> {
     const { repros } = this.context;
     if (!repros) return { note: proofNote('cannot-run'), outcome: null, cannotRun: true };
     const { reading, outcome, tests } = await repros.trial(repro, tree);
     if (reading.kind === 'unclear') return { note: reading.why, outcome, cannotRun: !reading.ran };
     if (reading.kind !== 'clean') return { note: null, outcome };
-    const note = repro.steps ? null : faultInTests(repro, tests);
+    if (repro.steps) return null;
+    const isCutShort =
+      !tests?.passedCount && (await this.isCutShort(repro, tree)) && !(await this.isCutShort(repro, this.context.base));
+    const note = faultInTests(repro, tests) ?? (isCutShort ? proofNote('cut-short') : null);
     if (note) return { note, outcome };
     // A fix may rightly stop calling the cited code. Where the test that failed now passes, loading it is enough.
-    const kind = repro.steps
-      ? 'none'
-      : repro.control === 'calls' && repro.tests?.failed.length
-        ? 'load'
-        : (repro.control ?? 'load');
-    const control = await this.controls.make(tree, cited, kind, 'process');
+    const kind = repro.control === 'calls' && repro.tests?.failed.length ? 'load' : (repro.control ?? 'load');
+    // A repro that was never seen to fail must notice the crash by itself.
+    const control =
+      kind === 'none' && !wasProven
+        ? await this.controls.without(tree, cited.path)
+        : await this.controls.make(tree, cited, kind, wasProven ? 'command' : 'process');
     return control && !fails(await repros.trial(repro, control))
       ? { note: proofNote('passes-when-broken'), outcome }
       : null;
+  }
+
+  /** Whether the code under test ends a plain script's process with exit 0, before the script is through. */
+  private async isCutShort(repro: Repro, tree: TreeId): Promise<boolean> {
+    const { path, content, command } = repro;
+    const script = /(?:^|[\s/])(?:node|tsx|ts-node|bun|python[\d.]*)(?: -[^m\s]\S*)* (?:\.\/)?([^-\s]\S*)$/.exec(
+      command?.trim() ?? '',
+    )?.[1];
+    const failing = path && content && script === path ? failingAtEnd(path, content) : null;
+    const run = failing && (await this.context.repros?.trial({ ...repro, content: failing }, tree));
+    return Boolean(run && !fails(run));
   }
 
   private async proveDefect(finding: Finding, head: TreeId, fixed: TreeId | null): Promise<Proof> {
@@ -178,20 +197,27 @@ export class Prover {
     repros.parts.progress.step(`Running the repro${path && ` for ${path}:${line}`}`);
     const [after, before] = await Promise.all([repros.trial(given, head), repros.trial(given, base)]);
     const { reading } = after;
+    const isDefect = reading.kind === 'defect' || reading.kind === 'load-defect';
+    const canPass = isDefect && (!fails(before) || (fixed !== null && !fails(await repros.trial(given, fixed))));
     const citedKind = given.steps ? 'none' : await this.controls.kindFor(finding, head);
-    const control = reading.kind === 'load-defect' && citedKind !== 'none' ? 'compile' : citedKind;
+    // Where the call itself fails, no body runs. That the repro can pass shows that the slip is not its own.
+    const runsNoBody = canPass && (citedKind === 'head' || FAILED_CALL.test(after.outcome.output));
+    let control: ControlKind = citedKind === 'head' ? 'calls' : citedKind;
+    if (control === 'calls' && runsNoBody) control = 'load';
+    if (control !== 'none' && reading.kind === 'load-defect') control = 'compile';
+    const cited = { path, lines: path ? finding : undefined };
     const repro: Repro = { ...given, after: after.outcome, before: before.outcome, control };
     const unproven = (note: string | null): Proof => ({ proof: 'unproven', repro: { ...repro, note } });
     if (reading.kind === 'unclear') return unproven(reading.why);
     if ((await repros.trial(given, head, 2)).reading.kind !== reading.kind) return unproven(proofNote('unsteady'));
     const note = control === 'none' ? proofNote(given.steps ? 'no-control-steps' : 'no-control') : null;
     if (reading.kind === 'clean') {
-      const remaining = await this.whyNotPassing(repro, [path], head);
+      const remaining = await this.whyNotPassing(repro, cited, head);
       return remaining ? unproven(remaining.note) : { proof: 'refuted', repro: { ...repro, note } };
     }
 
-    const canPass = !fails(before) || (fixed !== null && !fails(await repros.trial(given, fixed)));
-    const doubt = await this.doubtAbout(repro, finding, head, after, canPass);
+    if (!fails(before) && before.reading.kind !== 'clean') return unproven(proofNote('expected-on-pass'));
+    const doubt = await this.doubtAbout(repro, cited, head, after, canPass);
     if (doubt) return unproven(doubt);
     const { tests } = after;
     const ran = tests && {
@@ -207,20 +233,20 @@ export class Prover {
   /** Why a repro that showed its expected text may not have got it from the project's code. */
   private async doubtAbout(
     repro: Repro,
-    { path }: Finding,
+    cited: Cited,
     head: TreeId,
     { reading }: ReproRun,
     canPass: boolean,
   ): Promise<string | null> {
     const { control: kind = 'none' } = repro;
     // The error could be the repro's own, unless the compiler places it in the cited file.
-    if (reading.kind === 'load-defect' && !canPass && !(path && reading.line.startsWith(path)))
+    if (reading.kind === 'load-defect' && !canPass && !(cited.path && placesErrorIn(cited.path, reading)))
       return proofNote('never-loads');
     if (kind === 'none') return reading.kind === 'defect' && !canPass ? reading.loadFailure : null;
     // The second control keeps every line whole. For a repro that was never seen to pass, it is an error that can be caught.
     const kinds = new Set<ControlKind>([kind, canPass && kind !== 'compile' ? 'load' : 'compile']);
     const runs = [...kinds].map(async (each) => {
-      const control = await this.controls.make(head, [path], each, 'command');
+      const control = await this.controls.make(head, cited, each, 'command');
       const run = control ? await this.context.repros?.trial(repro, control) : null;
       const isOurError = kind === 'compile' && canPass && run?.outcome.output.includes(CONTROL_MARK);
       return !run || (run.showsExpected && !isOurError);
@@ -251,8 +277,10 @@ export class Prover {
 
     const objection = repro ? await this.objectionTo(repro, head) : proofNote('no-missing-test');
     if (!repro || objection) return judged('unproven', true, objection);
+    const place = await placeOfEdit(edits[0] as FileEdit, head, this.context);
+    const control = (await this.controls.kindFor({ ...place, side: 'new' }, head)) === 'calls' ? 'calls' : 'load';
     const [remaining, intact, broken] = await Promise.all([
-      this.whyNotPassing({ ...repro, control: 'load' }, paths, head),
+      this.whyNotPassing({ ...repro, control }, { path: place.path, lines: place }, head),
       repros.trial(repro, head),
       repros.trial(repro, mutated.tree),
     ]);
@@ -268,10 +296,12 @@ export class Prover {
     const runner = this.context.repros?.parts.checks;
     if (!runner || this.testChecks.length === 0) return proofNote('no-checks');
     for (const check of this.testChecks) {
-      if (!isGreen(await runner.run(check, intact))) return proofNote('red-check', { name: check.name });
+      const unmutated = await runner.run(check, intact);
+      if (!isGreen(unmutated)) return proofNote('red-check', { name: check.name });
       const result = await runner.run(check, mutated, ' with a mutation');
       if (result.status === 'not-run') return proofNote('red-check', { name: check.name });
-      if (!isGreen(result)) return false;
+      if (!isGreen(result))
+        return failsToLoad(result.output) && !failsToLoad(unmutated.output) ? proofNote('mutation-unloadable') : false;
     }
     return true;
   }

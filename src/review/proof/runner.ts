@@ -65,9 +65,10 @@ export class ReproRunner {
       const copy = await sandbox.openCopy(withRepro);
       const result = await copy.run(repro.command ?? '', { timeoutMs: this.timeoutMs }).finally(() => copy.dispose());
       const output = await masker.mask(result.output);
+      const tests = readTestRun(output);
       return {
-        ...readRun({ ...result, output }, repro),
-        tests: readTestRun(output),
+        ...readRun({ ...result, output }, repro, tests),
+        tests,
         outcome: { exitCode: result.exitCode, output: await presentOutput(result, this.timeoutMs, masker) },
       };
     } catch (error) {
