@@ -27,7 +27,7 @@ export type LoopContext = GenerationContext &
 export async function roundRequest(run: PatchRun, patch: Patch, context: LoopContext): Promise<ReviewRequest> {
   const description = run.base ? 'the existing change, with any fixes' : "the generator's patch";
   const change = await changeBetween(context.trees, run.base ?? patch.start, patch.tree, description);
-  const request = await requestFor(run.id, change, context);
+  const request = { ...(await requestFor(run.id, change, context)), isWhole: true };
   if (run.task === null || context.settings.blind || request.requirements.length > 0) return request;
   return { ...request, requirements: [{ name: prompt('review/labels#request'), text: run.task }] };
 }

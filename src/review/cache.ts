@@ -68,7 +68,10 @@ const TOO_LONG = 'too long';
 
 /** Keeps each valid review, and gives it back while all that shaped it is unchanged. */
 export class ReviewCache {
-  private readonly context: string;
+  /** A digest of all that every part's packet has. */
+  readonly context: string;
+  /** The same without the list of files and what the checks printed, which any edit may change. */
+  readonly standard: string;
 
   constructor(
     private readonly cache: Cache,
@@ -81,6 +84,14 @@ export class ReviewCache {
     const nothing: PartAssignment = { kind: 'whole', files: [] };
     const { system, shared } = buildPacket({ ...source, checks }, nothing);
     this.context = digest(VERSION, endpoint, setup.model, setup.effort, system, shared, ...outputs);
+    const results = source.checks.map(({ command, status, output }) => [
+      command,
+      status === 'supplied' ? steadyOutput(output) : '',
+    ]);
+    const rules = JSON.stringify([source.criteria, source.requirements, source.reviewers, results]);
+    // What is installed is named only for the change's languages, so one more file may add to it.
+    const role = buildPacket({ ...source, abilities: { ...source.abilities, installed: [] } }, nothing).system;
+    this.standard = digest(VERSION, endpoint, setup.model, setup.effort, role, rules);
   }
 
   /** Quotes are matched and repros run afresh: only the model's words are taken from the cache. */

@@ -62,8 +62,8 @@ export function requirementsOf(plan: Plan, parts: ReviewedPart[]): Report['requi
 /** The lowest of each score, over the parts. */
 export function lowestScores(parts: ReviewedPart[]): Report['scores'] {
   const lowest: Report['scores'] = {};
-  for (const { submission, files } of parts) {
-    if (!submission || files.length === 0) continue;
+  for (const { submission, files, isPartial } of parts) {
+    if (!submission || files.length === 0 || isPartial) continue;
     for (const [name, score] of Object.entries(submission.scores) as [keyof Scores, number][]) {
       lowest[name] = Math.min(score, lowest[name] ?? score);
     }
@@ -71,7 +71,8 @@ export function lowestScores(parts: ReviewedPart[]): Report['scores'] {
   return lowest;
 }
 
-export function summaryOf(parts: ReviewedPart[]): string {
+export function summaryOf(reviewed: ReviewedPart[]): string {
+  const parts = reviewed.filter(({ isPartial }) => !isPartial);
   const critical = parts.filter((part) => part.findings.length > 0);
   const summaries = (critical.length > 0 ? critical : parts).map((part) => part.submission?.summary.trim());
   return [...new Set(summaries.filter(Boolean))].join('\n\n');

@@ -32,6 +32,10 @@ export interface ReviewedPart extends PartReview {
   /** Null where nothing was sent, now or earlier. */
   packet: Packet | null;
   cached: boolean;
+  /** It is the review of an earlier state of the change. */
+  isCarried?: boolean;
+  /** Some of its files have been reviewed again, so its scores and summary are out of date. */
+  isPartial?: boolean;
 }
 
 export interface PartsContext {
@@ -41,6 +45,8 @@ export interface PartsContext {
   cache: ReviewCache | null;
   /** False where every reviewer must be new. What they say is still kept. */
   reuse: boolean;
+  /** Earlier reviews of the files that need no new one. */
+  carried: ReviewedPart[];
   settings: Settings;
   progress: Progress;
 }
@@ -49,14 +55,15 @@ export function packetSize({ system, shared, part }: Packet): number {
   return system.length + shared.length + part.length + TOOL_CHARACTERS;
 }
 
-/** The change, split into parts that fit. */
-export function jobsFor(source: PacketSource, settings: Settings): PartJob[] {
+/** The change, less the files that are covered already, split into parts that fit. */
+export function jobsFor(source: PacketSource, settings: Settings, covered = new Set<string>()): PartJob[] {
   const overhead = packetSize(buildPacket(source, { kind: 'part', files: [] }));
   refuseIfCrowded(source, overhead);
   const room = promptCharacterLimit(settings.contextWindow ?? null) - overhead;
   const characters = Math.min(MAX_PART_CHARACTERS, Math.max(MIN_PART_CHARACTERS, room));
-  const shown = source.files.filter((file) => !source.skipped.has(file.path));
-  return assign(splitChange(shown, { lines: settings.partLines, characters }), source);
+  const shown = source.files.filter((file) => !source.skipped.has(file.path) && !covered.has(file.path));
+  const parts = shown.length > 0 ? splitChange(shown, { lines: settings.partLines, characters }) : [];
+  return assign(parts, source, parts.length > 1 || covered.size > 0 ? 'part' : 'whole');
 }
 
 /** No split can help where what every part carries already fills the window. */
@@ -85,8 +92,12 @@ const jobFor = (assignment: PartAssignment, source: PacketSource): PartJob => ({
 });
 
 /** A job for each part and each of these reviewers, by default all. */
-function assign(parts: Part[], source: PacketSource, reviewers = [...Array(source.reviewers).keys()]): PartJob[] {
-  const kind = parts.length > 1 ? 'part' : 'whole';
+function assign(
+  parts: Part[],
+  source: PacketSource,
+  kind: 'part' | 'whole',
+  reviewers = [...Array(source.reviewers).keys()],
+): PartJob[] {
   return parts.flatMap((files) => reviewers.map((reviewer) => jobFor({ kind, files, reviewer }, source)));
 }
 
@@ -109,7 +120,11 @@ function outOfTime(assignment: PartAssignment): (error: unknown) => ReviewedPart
 
 /** Reviews the parts side by side, then any requirement that no part could settle alone. */
 export async function reviewParts(context: PartsContext): Promise<ReviewedPart[]> {
-  const reviewed = await reviewAll(jobsFor(context.source, context.settings), context);
+  const covered = new Set(context.carried.flatMap(({ files }) => files.map(({ path }) => path)));
+  const reviewed = [
+    ...context.carried,
+    ...(await reviewAll(jobsFor(context.source, context.settings, covered), context)),
+  ];
   if (
     new Set(reviewed.filter((part) => part.submission).map((part) => part.files)).size < 2 ||
     reviewed.some((part) => part.failure)
@@ -155,7 +170,7 @@ async function reviewAll(jobs: PartJob[], context: PartsContext): Promise<Review
   async function review(job: PartJob, halvings: number): Promise<ReviewedPart[]> {
     const canHalve = job.kind !== 'settle' && halvings < MAX_HALVINGS;
     const reviewEach = async (halves: Part[]): Promise<ReviewedPart[]> => {
-      const smaller = assign(halves, context.source, [reviewerOf(job)]).map(
+      const smaller = assign(halves, context.source, 'part', [reviewerOf(job)]).map(
         async (half) => (await recall(half, context)) ?? review(half, halvings + 1),
       );
       return (await Promise.all(smaller)).flat();

@@ -65,6 +65,8 @@ export interface ReviewRequest {
   isSelfReview?: boolean;
   /** Asks new reviewers even where the cache has an answer. */
   fresh?: boolean;
+  /** Asks about every file, even where only some have changed since the last review. */
+  isWhole?: boolean;
 }
 
 export interface Review {

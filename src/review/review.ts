@@ -8,6 +8,7 @@ import { effortOf } from '../rules/settings.ts';
 import { ReviewCache } from './cache.ts';
 import { abilitiesFor, type Facts, gatherFacts, type Plan, planReview } from './facts.ts';
 import { distinct, withHeld } from './findings.ts';
+import { FollowUp } from './follow-up.ts';
 import { judgeIntent } from './intent.ts';
 import {
   coverageOf,
@@ -196,7 +197,26 @@ async function askReviewers(
     prove,
   };
   const cache = services.cache && new ReviewCache(services.cache, setup, source, models.endpointId);
-  return reviewParts({ source, setup, cache, reuse: !request.fresh, settings, budget: models.budget, progress });
+  const followUp =
+    services.cache &&
+    cache &&
+    trees &&
+    revisions &&
+    new FollowUp(services.cache, cache, source, setup, { head: trees.files(revisions.head), revisions });
+  const recalled = request.isWhole ? null : followUp?.recall(request.policy.dismissals);
+  const carried = (await recalled?.catch((error: unknown) => (isTimeout(error) ? [] : Promise.reject(error)))) ?? [];
+  const parts = await reviewParts({
+    source,
+    setup,
+    cache,
+    carried,
+    reuse: !request.fresh,
+    settings,
+    budget: models.budget,
+    progress,
+  });
+  followUp?.keep(parts);
+  return parts;
 }
 
 async function notesOnRunning(
@@ -207,7 +227,11 @@ async function notesOnRunning(
 ): Promise<string[]> {
   const notes: string[] = [];
   const cached = parts.filter((part) => part.cached).length;
-  if (cached > 0) {
+  const carried = new Set(parts.flatMap(({ isCarried, files }) => (isCarried ? files.map(({ path }) => path) : [])))
+    .size;
+  if (carried > 0 && cached < parts.length) {
+    notes.push(`${count(carried, 'file is', 'files are')} covered by an earlier review; --no-cache asks about all.`);
+  } else if (cached > 0) {
     notes.push(
       `${cached === parts.length ? 'The review' : count(cached, 'part')} came from the cache; --no-cache asks again.`,
     );
