@@ -5,6 +5,7 @@ import { hasBubblewrap } from '../support/programs.ts';
 import {
   aClaim,
   approve,
+  byRole,
   call,
   findings,
   finish,
@@ -123,7 +124,9 @@ describe.skipIf(!hasBubblewrap())('loop', () => {
   test("a held repro overrules a lenient reviewer, even when the patch takes the repro's path, until it is dismissed", async () => {
     const { root, read } = shop();
     const cheat = generation({ [EMPTY_CART.repro.path]: '// Nothing.\n' });
-    const model = await fakeModel(turns(cart(BUGGY), findings(EMPTY_CART), cheat, approve));
+    const model = await fakeModel(
+      byRole({ generator: [cart(BUGGY), cheat], reviewer: [findings(EMPTY_CART), approve] }),
+    );
     const { code, json } = await loop(root, model, TASK, '--max-rounds', '2');
     expect(code).toBe(4);
     const [held] = json.rounds[1].report.findings;
@@ -131,7 +134,7 @@ describe.skipIf(!hasBubblewrap())('loop', () => {
 
     await sreview(['dismiss', held.id, '--reason', 'Carts are never empty'], { cwd: root });
     expect((await sreview(['loop', '--resume', json.id], { cwd: root, model })).code).toBe(0);
-    expect(model.requests).toHaveLength(4);
+    expect(model.requests.filter(isReviewer)).toHaveLength(2);
     expect(read('src/cart.js')).toBe(BUGGY);
   });
 
@@ -139,7 +142,10 @@ describe.skipIf(!hasBubblewrap())('loop', () => {
     const { root, read } = shop();
     const other = findings({ path: 'src/cart.js', quote: 'export function total(items) {', category: 'design' });
     const model = await fakeModel(
-      turns(cart(BUGGY), findings(EMPTY_CART), cart(FIXED), other, cart(variant(BUGGY, 'back')), approve),
+      byRole({
+        generator: [cart(BUGGY), cart(FIXED), cart(variant(BUGGY, 'back'))],
+        reviewer: [findings(EMPTY_CART), other, approve],
+      }),
     );
     const { json } = await loop(root, model, TASK);
     expect(json).toMatchObject({ outcome: 'escalated', bestRound: 2 });
