@@ -20,6 +20,8 @@ export interface Change {
   /** Null for a diff that is reviewed as text. */
   revisions: Revisions | null;
   uncommitted: boolean;
+  /** It includes a merge, whose tree is new code even where the diff is empty. */
+  hasMerge?: boolean;
   notes: string[];
 }
 
@@ -27,7 +29,13 @@ export async function changeBetween(trees: Trees, base: TreeId, head: TreeId, de
   const revisions = { base, head };
   const diff = await diffBetween(trees, revisions);
   const { files, notes } = await withBinariesDecoded(diff.files, trees, revisions);
-  return { description, files, revisions, uncommitted: false, notes: [...diff.notes, ...notes] };
+  return {
+    description,
+    files,
+    revisions,
+    uncommitted: false,
+    notes: [...diff.notes, ...notes],
+  };
 }
 
 /** Gives hunks to the files that git takes for binary but that are text, by comparing UTF-8 copies of them. */

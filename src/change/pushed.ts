@@ -76,7 +76,8 @@ async function newWork(
   if (parents.size === 0) return null;
   const [base = null, ...merged] = await startingPoints(repository, head, parents);
   const description = `${count(parents.size, 'commit')} pushed to ${ref.replace(/^refs\/(heads|tags)\//, '')}`;
-  return { kind: 'commits', base, head, description, ...(merged.length > 0 && { merged }) };
+  const hasMerge = [...parents.values()].some(({ length }) => length > 1);
+  return { kind: 'commits', base, head, description, merged, hasMerge };
 }
 
 /** The published commits that the new ones build on: the branch's own first, then any that it merged. */

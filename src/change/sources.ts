@@ -4,7 +4,7 @@ import type { Env } from '../core/environment.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import { count } from '../core/text.ts';
 import { findCommit, forkPoint, isZeroId, resolveCommit } from '../git/revisions.ts';
-import type { Project, Repository, TreeId } from '../git/types.ts';
+import type { Project, Repository, TreeId, Trees } from '../git/types.ts';
 import { type Change, changeBetween } from './change.ts';
 import { placeDiff } from './place.ts';
 import { notesOnSubmodules } from './submodules.ts';
@@ -24,6 +24,7 @@ interface CommitsRequest {
   base: string | null;
   /** Further commits that `head` has merged, whose work is no part of the change. With these, `base` is a commit. */
   merged?: string[];
+  hasMerge?: boolean;
   head: string;
   description: string;
 }
@@ -86,22 +87,39 @@ async function takeCommit(project: Project, ref: string): Promise<Change> {
 
 async function takeCommits(project: Project, request: Omit<CommitsRequest, 'kind'>): Promise<Change> {
   const { trees } = project;
-  const [base, head] = await Promise.all([
-    request.base === null ? trees.empty() : mergedTree(project, request.base, request.merged ?? []),
-    trees.ofCommit(request.head),
-  ]);
-  return changeBetween(trees, base, head, request.description);
+  const { base, merged = [], description, hasMerge } = request;
+  const head = await trees.ofCommit(request.head);
+  const change =
+    base !== null && merged.length > 0
+      ? await changeSinceMerge(trees, base, merged, head, description)
+      : await changeBetween(trees, await (base === null ? trees.empty() : trees.ofCommit(base)), head, description);
+  return { ...change, hasMerge };
 }
 
-/** On a conflict the later commit's file is kept, so the change shows how the conflict was resolved. */
-async function mergedTree({ repository, trees }: Project, first: string, others: string[]): Promise<TreeId> {
-  let tree = await trees.ofCommit(first);
-  for (const [index, commit] of others.entries()) {
-    const fork = await repository.history.mergeBase(commit, first, ...others.slice(0, index));
-    const [ancestor, other] = await Promise.all([fork ? trees.ofCommit(fork) : trees.empty(), trees.ofCommit(commit)]);
-    ({ tree } = await trees.merge(ancestor, other, tree));
+/**
+ * The diff starts from git's own merge, conflict markers included, so it shows what was dropped from either side.
+ * The base must run and its rule files must parse, so it has each conflicted file from a side that `head` did not keep.
+ */
+async function changeSinceMerge(
+  trees: Trees,
+  first: string,
+  others: string[],
+  head: TreeId,
+  description: string,
+): Promise<Change> {
+  const { tree, conflicts } = await trees.mergeCommits(first, others);
+  const changedFrom = async (from: TreeId): Promise<Set<string>> => new Set(await trees.changedPaths(from, head));
+  let base = await trees.withPathsFrom(tree, await trees.ofCommit(first), conflicts);
+  for (const other of others) {
+    const changed = await changedFrom(base);
+    const kept = conflicts.filter((path) => !changed.has(path));
+    base = await trees.withPathsFrom(base, await trees.ofCommit(other), kept);
   }
-  return tree;
+  // Some conflicts have no markers, such as an edit to a file that the other side deleted.
+  const resolved = await changedFrom(tree);
+  const unmarked = conflicts.filter((path) => !resolved.has(path));
+  const shown = await trees.withPathsFrom(tree, base, unmarked);
+  return { ...(await changeBetween(trees, shown, head, description)), revisions: { base, head } };
 }
 
 async function takeStaged(project: Project): Promise<Change> {

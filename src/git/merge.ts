@@ -8,6 +8,28 @@ import type { Merge, TreeId } from './types.ts';
 /** `git merge-file` exits with the number of conflicts, up to this. */
 const MOST_CONFLICTS = 127;
 
+export async function mergeCommits(store: ObjectStore, first: string, others: string[]): Promise<Merge> {
+  const git = store.git.with({
+    env: { GIT_SHALLOW_FILE: join(store.repository.commonDir, 'shallow') },
+    config: { 'user.name': 'sreview', 'user.email': 'sreview@example.invalid' },
+  });
+  const options = ['--write-tree', '-z', '--name-only', '--no-messages', '--allow-unrelated-histories'];
+  const merge: Merge = { tree: '', conflicts: [] };
+  let commit = first;
+  for (const other of others) {
+    const args = ['merge-tree', ...options, commit, other];
+    const result = await git.attempt(args);
+    const [tree, ...conflicts] = result.stdout.toString().split('\0').slice(0, -1);
+    if (!tree || (result.exit !== 0 && result.exit !== 1)) throw new GitError(args, result);
+    merge.tree = tree;
+    merge.conflicts.push(...conflicts);
+    // Git merges two commits at a time, so an octopus needs one for each step.
+    if (other !== others.at(-1))
+      commit = await git.text(['commit-tree', '-m', 'Merge', '-p', commit, '-p', other, tree]);
+  }
+  return merge;
+}
+
 /** Merges path by path. Renames are not followed: an edit to a file that the other side moved is a conflict. */
 export async function mergeTrees(store: ObjectStore, base: TreeId, ours: TreeId, theirs: TreeId): Promise<Merge> {
   const [ourChanges, theirChanges] = await Promise.all([

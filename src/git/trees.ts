@@ -2,7 +2,7 @@ import { fromByteString } from '../core/encoding.ts';
 import { UsageError } from '../core/errors.ts';
 import { Checkouts } from './checkouts.ts';
 import { GitError, toRaw } from './git.ts';
-import { mergeTrees } from './merge.ts';
+import { mergeCommits, mergeTrees } from './merge.ts';
 import { type Edit, foldersAbove, isRegularFile, ObjectStore, writeTree } from './object-store.ts';
 import { loadPack, packTrees } from './packs.ts';
 import { snapshotIndex, snapshotWorkingTree } from './snapshot.ts';
@@ -39,6 +39,7 @@ export async function openTrees(repository: Repository, folder: string): Promise
     withFiles: async (tree, written) => store.edit(tree, await writeFiles(store, files(tree), written)),
     withPathsFrom: (tree, source, paths) => withPathsFrom(store, tree, source, paths),
     merge: (base, ours, theirs) => mergeTrees(store, base, ours, theirs),
+    mergeCommits: (first, others) => mergeCommits(store, first, others),
     checkout: (tree, target) => checkouts.checkout(tree, target),
     capture: (target, tree) => checkouts.capture(target, tree),
     pack: (trees, options) => packTrees(store, trees, options),

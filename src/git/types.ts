@@ -46,7 +46,6 @@ export interface Files {
 }
 
 export interface Merge {
-  /** Where both sides changed the same lines, the file is as `ours` has it. */
   tree: TreeId;
   conflicts: string[];
 }
@@ -76,7 +75,10 @@ export interface Trees {
   withFiles(tree: TreeId, files: { path: string; content: Buffer }[]): Promise<TreeId>;
   /** `tree` with these paths as `source` has them, or without them where it has none. */
   withPathsFrom(tree: TreeId, source: TreeId, paths: string[]): Promise<TreeId>;
+  /** Where both sides changed the same lines, the file is as `ours` has it. */
   merge(base: TreeId, ours: TreeId, theirs: TreeId): Promise<Merge>;
+  /** Git's own merge of these commits, with conflict markers left in the files. */
+  mergeCommits(first: string, others: string[]): Promise<Merge>;
   /** Writes the tree's files into an empty folder. */
   checkout(tree: TreeId, folder: string): Promise<void>;
   /** The current tree of a folder checked out from `tree`, without ignored files. Any `.git` in it is not used. */

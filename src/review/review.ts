@@ -52,8 +52,14 @@ export async function reviewChange(request: ReviewRequest, services: Services): 
   const { id, change, policy } = request;
   const blank = blankReport(id, change.description);
   if (change.files.length === 0) {
-    const notes = ['The change is empty, so nothing was reviewed.', ...change.notes];
-    const report = decide({ ...blank, notes, checks: request.supplied }, policy);
+    const facts = change.hasMerge ? await gatherFacts(request, await planReview(request, services), services) : null;
+    const { checks = request.supplied, findings = [] } = facts ?? {};
+    const notes = facts
+      ? ['The merge has no edits of its own for a model to read.', ...request.notes]
+      : ['The change is empty, so nothing was reviewed.'];
+    notes.push(...change.notes, ...(facts ? await notesOnRunning([], facts, request, services) : []));
+    const durationMs = Date.now() - started;
+    const report = decide({ ...blank, notes, checks, findings, gaps: checkGaps(checks), durationMs }, policy);
     return { report, packets: [], files: [], screenshots: new Map() };
   }
 

@@ -121,6 +121,63 @@ test('what a merge resolves or slips in is reviewed', async () => {
   expect(await review('origin', 'topic')).toEqual({ topic: ['resolved', 'slipped in'] });
 });
 
+/** Pushes `topic` after `merge`, with both of its sides already on the remote. */
+async function pushedMerge(project, merge) {
+  const old = project.git('rev-parse', 'HEAD').trim();
+  merge();
+  const update = `HEAD ${project.git('rev-parse', 'HEAD').trim()} refs/heads/topic ${old}`;
+  const [{ request }] = await pushedChanges(project.repository, 'origin', update);
+  const change = await takeChange(request, project);
+  const lines = change.files.flatMap(({ hunks }) => hunks.flatMap((hunk) => hunk.lines));
+  const removed = lines.filter(({ kind, text }) => kind === 'removed' && !/^[<=>]{7}/.test(text));
+  return { ...change, removed: removed.map(({ text }) => text) };
+}
+
+test.each([
+  ['-Xtheirs', ['pushed']],
+  ['-Xours', ['clash']],
+  ['-sours', ['clash', 'theirs']],
+])('what a merge with %s drops is reviewed, against a base with no markers', async (option, dropped) => {
+  const project = await onTopic();
+  project.onMain({ shared: numbered(20, { 2: 'clash', 18: 'theirs' }) });
+  const { removed, revisions } = await pushedMerge(project, () => project.git('merge', option, '--no-edit', 'main'));
+  expect(removed).toEqual(dropped);
+  expect(String(await project.trees.files(revisions.base).read('shared'))).not.toContain('<<<');
+});
+
+test('a deletion that a merge drops is reviewed', async () => {
+  const project = await onTopic();
+  project.onMain({ shared: null, other: 'other\n' });
+  const { files } = await pushedMerge(project, () => {
+    expect(() => project.git('merge', 'main')).toThrow();
+    project.commit();
+  });
+  expect(files).toMatchObject([{ path: 'shared', status: 'added' }]);
+});
+
+test('a clean merge across a rename has no diff', async () => {
+  const project = await onTopic();
+  project.onMain({ shared: null, moved: numbered(20) });
+  const change = await pushedMerge(project, () => project.git('merge', '--no-edit', 'main'));
+  expect(change).toMatchObject({ files: [], hasMerge: true });
+});
+
+test('of an octopus, only what it drops is reviewed', async () => {
+  const project = await onTopic();
+  const { git, commit } = project;
+  for (const name of ['a', 'b']) {
+    git('checkout', '-qb', name, 'main');
+    commit({ [name]: `${name}\n` });
+    git('push', 'origin', name);
+  }
+  git('checkout', '-q', 'topic');
+  const { removed } = await pushedMerge(project, () => {
+    git('merge', '--no-commit', 'a', 'b');
+    commit({ b: null });
+  });
+  expect(removed).toEqual(['b']);
+});
+
 test('input that is not from git, or names a missing commit, is never an empty push', async () => {
   const { repository } = await makeProject({ a: '1' });
   expect(await pushedChanges(repository, 'origin', '\n')).toEqual([]);
