@@ -4,6 +4,7 @@ import type { GitResult } from './git.ts';
 import { type ObjectStore, SUBMODULE_MODE, type TreeEntry } from './object-store.ts';
 import type { Files, SearchHit, TreeId } from './types.ts';
 
+const LINK_MODE = '120000';
 const SEARCH_LIMITS = { maxBytes: 32 * 2 ** 20, timeoutMs: 30_000 };
 
 export class TreeFiles implements Files {
@@ -26,6 +27,10 @@ export class TreeFiles implements Files {
     this.batch ??= this.startBatch();
     const index = this.batch.ids.push(entry.id) - 1;
     return (await this.batch.blobs)[index] ?? null;
+  }
+
+  async linkAt(path: string): Promise<string | null> {
+    return (await this.entry(path))?.mode === LINK_MODE ? String(await this.read(path)) : null;
   }
 
   async list(path = ''): Promise<string[]> {

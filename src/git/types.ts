@@ -39,6 +39,8 @@ export interface SearchHit {
 export interface Files {
   /** Null where there is no such file. A link reads as its target's name. */
   read(path: string): Promise<Buffer | null>;
+  /** A link's target. Null for anything else. */
+  linkAt(path: string): Promise<string | null>;
   /** Every file at or under `path`, sorted. */
   list(path?: string): Promise<string[]>;
   /** Lines that match a regular expression. On a bad pattern, throws an error whose message is meant for a model. */
