@@ -4,6 +4,7 @@ import { decodeBytes, encodingProblem, isUtf32, mixesEncodings } from '../core/e
 import { MAX_INPUT_BYTES, UsageError } from '../core/errors.ts';
 import type { Revisions, TreeId, Trees } from '../git/types.ts';
 import { type ParsedDiff, parseDiff } from './parse.ts';
+import { notesOnPointers } from './submodules.ts';
 
 /** Files with these names are not opened to see whether they are text. */
 const KNOWN_BINARY =
@@ -34,7 +35,7 @@ export async function changeBetween(trees: Trees, base: TreeId, head: TreeId, de
     files,
     revisions,
     uncommitted: false,
-    notes: [...diff.notes, ...notes],
+    notes: [...diff.notes, ...notes, ...notesOnPointers(files)],
   };
 }
 

@@ -4,7 +4,7 @@ import { isZeroId } from '../git/revisions.ts';
 import type { Project, Revisions, TreeId, Trees } from '../git/types.ts';
 import { type Change, changeBetween } from './change.ts';
 import { type ParsedDiff, parseDiff } from './parse.ts';
-import { isMerelyDirty, isSubmodule, notesOnDirtyLines } from './submodules.ts';
+import { isMerelyDirty, isSubmodule, notesOnDirtyLines, notesOnPointers } from './submodules.ts';
 
 const INDEX_LINE = /\nindex ([0-9a-f]+)\.\.([0-9a-f]+)/g;
 const SUBMODULE_LINE = /(?<=\n[-+]Subproject commit )([0-9a-f]+)(-dirty)?/g;
@@ -44,7 +44,7 @@ export async function placeDiff(bytes: Buffer, name: string, project: Project | 
     files,
     revisions: null,
     uncommitted: false,
-    notes: [...reasons, ...diff.notes, ...notes],
+    notes: [...reasons, ...diff.notes, ...notes, ...notesOnPointers(files)],
   });
   if (files.length === 0) return asText();
   if (project === null) return asText('There is no repository here, so the diff is reviewed as text.');

@@ -149,10 +149,11 @@ async function takeBase(project: Project, ref: string): Promise<Change> {
   return withNote(change, 'Uncommitted work is left out. `sreview review` alone reviews it.');
 }
 
+const shortName = (ref: string): string => ref.replace(/^refs\/(heads|remotes)\//, '');
+
 async function takeBranch(project: Project, ref: string): Promise<Change> {
   const base = await forkPoint(project.repository, ref, 'HEAD');
-  const name = ref.replace(/^refs\/(heads|remotes)\//, '');
-  return takeCommits(project, { base, head: 'HEAD', description: `this branch against ${name}` });
+  return takeCommits(project, { base, head: 'HEAD', description: `this branch against ${shortName(ref)}` });
 }
 
 async function takeDefault(project: Project): Promise<Change> {
@@ -161,10 +162,18 @@ async function takeDefault(project: Project): Promise<Change> {
   const inCi = ciBase === null ? null : await takeBranch(project, ciBase);
   if (inCi?.files.length) return inCi;
 
-  const uncommitted = await takeUncommitted(project);
-  if (uncommitted.files.length > 0) return uncommitted;
+  const { history } = project.repository;
+  const [uncommitted, defaultBranch] = await Promise.all([takeUncommitted(project), history.defaultBranch()]);
+  if (uncommitted.files.length > 0) {
+    const commits = defaultBranch ? (await history.commitsBeyond('HEAD', [defaultBranch])).size : 0;
+    if (!defaultBranch || commits === 0) return uncommitted;
+    const name = shortName(defaultBranch);
+    return withNote(
+      uncommitted,
+      `Left out: ${count(commits, 'commit')} of this branch that ${name} lacks. \`--base ${name}\` reviews the commits; commit the rest first to review it all.`,
+    );
+  }
   if (inCi) return inCi;
-  const defaultBranch = await project.repository.history.defaultBranch();
   if (defaultBranch === null) {
     throw new UsageError(
       'unknown-revision',

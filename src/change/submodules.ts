@@ -1,6 +1,5 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import type { FileChange } from '../core/diff.ts';
+import { SUBMODULE_MODE } from '../git/object-store.ts';
 import type { Repository } from '../git/types.ts';
 
 /** In `git status --porcelain=v2`, a submodule with modified or untracked files. */
@@ -10,7 +9,8 @@ const leftOut = (path: string): string => `Uncommitted work in the submodule ${p
 
 /** A tree holds only a submodule's commit, so git has to be asked about the rest. */
 export async function notesOnSubmodules(repository: Repository): Promise<string[]> {
-  if (!existsSync(join(repository.root, '.gitmodules'))) return [];
+  // A nested repository can be committed with no entry in .gitmodules.
+  if (!(await repository.query(['ls-files', '--format=%(objectmode)'])).includes(SUBMODULE_MODE)) return [];
   const options = ['--porcelain=v2', '-z', '--no-renames', '--ignore-submodules=none', '--untracked-files=normal'];
   const status = (await repository.probe(['--no-optional-locks', 'status', ...options])) ?? '';
   return status
@@ -37,5 +37,22 @@ export function notesOnDirtyLines(files: FileChange[]): string[] {
 }
 
 export function isSubmodule(file: FileChange): boolean {
-  return file.oldMode === '160000' || file.newMode === '160000';
+  return file.oldMode === SUBMODULE_MODE || file.newMode === SUBMODULE_MODE;
+}
+
+/** Whether the diff of a file holds nothing but a nested repository's commit ids. */
+export function isPointer({ oldMode, newMode, hunks }: FileChange): boolean {
+  return (
+    hunks.length > 0 &&
+    [oldMode, newMode].every((mode) => mode === null || mode === SUBMODULE_MODE) &&
+    hunks.every(({ lines }) => lines.every(({ text }) => /^Subproject commit [0-9a-f]+(-dirty)?$/.test(text)))
+  );
+}
+
+/** For the nested repositories that a change adds or moves to another commit, unless the diff shows their files. */
+export function notesOnPointers(files: FileChange[]): string[] {
+  return files
+    .filter((file) => file.newMode === SUBMODULE_MODE || (isPointer(file) && file.status !== 'deleted'))
+    .filter(({ path }) => !files.some((file) => file.status !== 'deleted' && file.path.startsWith(`${path}/`)))
+    .map(({ path }) => `The code in ${path} was not reviewed, since it is a repository of its own. Run sreview there.`);
 }
