@@ -45,6 +45,8 @@ export async function planReview(request: ReviewRequest, { settings, trees, mask
     skipReasons(change.files, {
       ignore: settings.ignore,
       readBefore: async (path) => (await revisions?.base.read(path)) ?? null,
+      byGenerator: new Set(request.generated?.files.map(({ path }) => path)),
+      isByAgent: request.isByAgent,
     }),
   ]);
   const unreadable = new Set(
