@@ -1,5 +1,6 @@
+import { lstatSync, mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { UsageError } from '../core/errors.ts';
+import { messageOf, systemCodeOf, UsageError } from '../core/errors.ts';
 import { readIfThere, writeAtomically } from '../core/files.ts';
 import { type Finding, isProven } from '../core/finding.ts';
 import { reportsOf } from '../core/run.ts';
@@ -8,6 +9,34 @@ import type { RunStore } from '../store/store.ts';
 import { type Call, requireProject } from './call.ts';
 
 const MIN_PREFIX = 4;
+/** The lock is held for one read and one write, so one this old was left by a process that was killed. */
+const STALE_LOCK_MS = 10_000;
+const RETRY_MS = 20;
+
+/** Lets one process at a time update `file`. The lock is an empty folder, which git does not see. */
+function withLock(file: string, update: () => void): void {
+  const lock = `${file}.lock`;
+  const release = (): void => rmSync(lock, { recursive: true, force: true });
+  for (;;) {
+    try {
+      mkdirSync(lock);
+      break;
+    } catch (error) {
+      if (systemCodeOf(error) !== 'EEXIST') {
+        const cause = `${file} cannot be written: ${messageOf(error)}`;
+        throw new UsageError('unwritable-file', cause, "Check the folder's permissions and free space.");
+      }
+    }
+    const held = lstatSync(lock, { throwIfNoEntry: false });
+    if (held && Math.abs(Date.now() - held.mtimeMs) > STALE_LOCK_MS) release();
+    else Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, RETRY_MS);
+  }
+  try {
+    update();
+  } finally {
+    release();
+  }
+}
 
 function findFinding(id: string, runs: RunStore): Finding {
   for (const run of runs.all()) {
@@ -27,10 +56,12 @@ export function dismissFinding(call: Call, wanted: string, reason: string): Find
   const file = join(requireProject(call).repository.root, DISMISSALS_FILE);
   const finding = findFinding(wanted, call.store.runs);
   const { id, path, rule, quote, title, severity } = finding;
-  const others = parseDismissals(readIfThere(file)).filter((dismissal) => dismissal.id !== id);
-  writeAtomically(
-    file,
-    formatDismissals([...others, { id, reason, path, rule, quote, title, severity, proven: isProven(finding) }]),
-  );
+  withLock(file, () => {
+    const others = parseDismissals(readIfThere(file)).filter((dismissal) => dismissal.id !== id);
+    writeAtomically(
+      file,
+      formatDismissals([...others, { id, reason, path, rule, quote, title, severity, proven: isProven(finding) }]),
+    );
+  });
   return finding;
 }
