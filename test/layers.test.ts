@@ -28,7 +28,7 @@ const LAYERS = [
 const FRONT_ENDS = ['index.ts', 'cli'];
 /** Facts about the machine, such as `process.platform`, are not among these. */
 const PROCESS_STATE =
-  /\bprocess\s*(\.(?!ts\b|platform|arch|pid|execPath|gete?uid|kill)|\[)|= process;|'node:process'|\b(homedir|tmpdir)\(|\bconsole\./;
+  /\bprocess\s*(\.(?!ts\b|platform|arch|pid|execPath|versions|gete?uid|kill)|\[)|= process;|'node:process'|\b(homedir|tmpdir)\(|\bconsole\./;
 
 const layerOf = (path) => path.split('/')[0];
 const sources = Object.fromEntries(

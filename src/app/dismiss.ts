@@ -5,8 +5,8 @@ import { readIfThere, writeAtomically } from '../core/files.ts';
 import { type Finding, isProven } from '../core/finding.ts';
 import { reportsOf } from '../core/run.ts';
 import { DISMISSALS_FILE, formatDismissals, parseDismissals } from '../rules/dismissals.ts';
-import type { RunStore } from '../store/store.ts';
 import { type Call, requireProject } from './call.ts';
+import { openFindingsFor } from './context.ts';
 
 const MIN_PREFIX = 4;
 /** The lock is held for one read and one write, so one this old was left by a process that was killed. */
@@ -38,12 +38,17 @@ function withLock(file: string, update: () => void): void {
   }
 }
 
-function findFinding(id: string, runs: RunStore): Finding {
-  for (const run of runs.all()) {
-    const findings = reportsOf(run).flatMap((report) => report.findings);
-    const finding = findings.findLast((candidate) => id.length >= MIN_PREFIX && candidate.id.startsWith(id));
+async function findFinding(id: string, call: Call): Promise<Finding> {
+  const isNamed = (finding: Finding): boolean => id.length >= MIN_PREFIX && finding.id.startsWith(id);
+  for (const run of call.store.runs.all()) {
+    const finding = reportsOf(run)
+      .flatMap((report) => report.findings)
+      .findLast(isNamed);
     if (finding) return finding;
   }
+  // An open finding outlives the run that proved it.
+  const open = (await openFindingsFor(call, null))?.all().find(({ finding }) => isNamed(finding));
+  if (open) return open.finding;
   throw new UsageError(
     'unusable-run',
     `No stored run has a finding "${id}".`,
@@ -52,9 +57,9 @@ function findFinding(id: string, runs: RunStore): Finding {
 }
 
 /** Records a stored run's finding as false, in the file that the user commits. */
-export function dismissFinding(call: Call, wanted: string, reason: string): Finding {
+export async function dismissFinding(call: Call, wanted: string, reason: string): Promise<Finding> {
   const file = join(requireProject(call).repository.root, DISMISSALS_FILE);
-  const finding = findFinding(wanted, call.store.runs);
+  const finding = await findFinding(wanted, call);
   const { id, path, rule, quote, title, severity } = finding;
   withLock(file, () => {
     const others = parseDismissals(readIfThere(file)).filter((dismissal) => dismissal.id !== id);

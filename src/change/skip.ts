@@ -82,9 +82,8 @@ export async function skipReasons(
   const ignoredBy = await ignoreMatcher(ignore);
   const marksOf = attributeReader(files, readBefore);
   const reasonFor = async (path: string, file: FileChange): Promise<string | undefined> => {
-    // A model chooses where it writes, so neither a file's place nor a new file's name may hide its work.
-    const isByModel = isByAgent || byGenerator.has(file.path);
-    const glob = isByModel ? undefined : ignoredBy(path);
+    // A model chooses where it writes, so that may not hide its work. An agent's is mixed with the person's, whose `ignore` holds.
+    const glob = byGenerator.has(file.path) ? undefined : ignoredBy(path);
     if (glob !== undefined) return `ignored by ${glob}`;
     // A link is one line that can bring in any code.
     if (/^1[26]/.test(file.newMode ?? '')) return undefined;

@@ -40,7 +40,7 @@ interface Piece {
 }
 
 /** Pieces that will share a part. */
-interface Group {
+interface FileGroup {
   pieces: Piece[];
   size: Size;
   /** The piece that gives the group its place in path order. */
@@ -111,7 +111,7 @@ function readingOrder(piece: Piece): string {
  * Joins source files that use one another, strongest link first, wherever the result fits. Tests join their code
  * afterwards, so that they take no room from source.
  */
-function groupCoupled(pieces: Piece[], limits: Size): Group[] {
+function groupCoupled(pieces: Piece[], limits: Size): FileGroup[] {
   const groups = new Map(pieces.map((piece) => [piece, { pieces: [piece], size: piece.size, anchor: piece }]));
   const join = (one: Piece, other: Piece): void => {
     const [left, right] = [groups.get(one), groups.get(other)];
@@ -160,7 +160,7 @@ function rankLinks(pieces: Piece[]): [Piece, Piece][] {
  * alone, so an edit regroups files only if it takes a part over the limit, and then only nearby. Filling parts from
  * the first file on would shift every later part, and lose their cached reviews.
  */
-function mergeNeighbours(groups: Group[], limits: Size): Piece[][] {
+function mergeNeighbours(groups: FileGroup[], limits: Size): Piece[][] {
   const runs = groups.map(({ size }, index) => ({ first: index, last: index, size }));
   const boundaries = groups.flatMap(({ anchor: piece }, index) => {
     const before = groups[index - 1]?.anchor;

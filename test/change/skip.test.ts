@@ -176,7 +176,10 @@ test("a model's work is reviewed wherever it lies", async () => {
     ...always,
     'dist/mine.js': 'ignored by dist',
   });
-  expect(await skipped(files, { ignore: ['dist'], isByAgent: true })).toEqual({
+  expect(await skipped([fileOf('dist/mine.js')], { ignore: ['dist'], isByAgent: true })).toEqual({
+    'dist/mine.js': 'ignored by dist',
+  });
+  expect(await skipped(files, { isByAgent: true })).toEqual({
     ...always,
     'api.pb.go': 'generated',
     'marked.go': 'generated',

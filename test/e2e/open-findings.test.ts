@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { readdirSync, writeFileSync } from 'node:fs';
+import { readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { fakeModel, sreview } from '../support/cli.ts';
 import { hasBubblewrap } from '../support/programs.ts';
@@ -50,7 +50,8 @@ describe.skipIf(!hasBubblewrap())('a proven finding', () => {
   });
 
   test('whose repro cannot run makes the review incomplete, until it is dismissed', async () => {
-    const { write, review, run, id } = await blocked();
+    const { root, write, review, run, id } = await blocked();
+    rmSync(`${root}/.git/sreview/runs`, { recursive: true });
     write({ 'src/cart.js': BUGGY.replace('total', 'sum') });
     expect(await review('--no-model')).toMatchObject({
       verdict: 'incomplete',

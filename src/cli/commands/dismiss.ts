@@ -7,7 +7,7 @@ import { inert, print } from '../io/streams.ts';
 
 export const run: Handler = ([wanted = ''], options) =>
   withTerminal({}, async (call) => {
-    const { id, title } = dismissFinding(call, wanted, z.string().parse(options.reason));
+    const { id, title } = await dismissFinding(call, wanted, z.string().parse(options.reason));
     print(`${inert(`Dismissed ${id}: ${title}`)}\nCommit ${DISMISSALS_FILE} to share it.\n`);
     return EXIT.pass;
   });

@@ -74,7 +74,7 @@ export const run: Handler = (ids, options) => {
       answers.filter(({ choice }) => choice === wanted).map(({ finding }) => finding);
 
     for (const { finding, reason } of answers.filter(({ choice }) => choice === 'dismiss')) {
-      say(`Dismissed ${named(dismissFinding(call, finding.id, reason))}. Commit ${DISMISSALS_FILE} to share it.`);
+      say(`Dismissed ${named(await dismissFinding(call, finding.id, reason))}. Commit ${DISMISSALS_FILE} to share it.`);
     }
     const taken = chosen('fix');
     const unfixable = taken.filter(
