@@ -3,12 +3,9 @@ import { isTimeout, messageOf } from '../core/errors.ts';
 import type { Finding } from '../core/finding.ts';
 import { addUsage, type CheckResult, NO_USAGE, type Report } from '../core/report.ts';
 import { count } from '../core/text.ts';
-import { withoutDismissals } from '../rules/dismissals.ts';
-import { effortOf } from '../rules/settings.ts';
-import { ReviewCache } from './cache.ts';
-import { abilitiesFor, type Facts, gatherFacts, type Plan, planReview } from './facts.ts';
+import { askReviewers } from './ask.ts';
+import { abilitiesFor, type Facts, gatherFacts, planReview } from './facts.ts';
 import { distinct, withHeld } from './findings.ts';
-import { FollowUp } from './follow-up.ts';
 import { judgeIntent } from './intent.ts';
 import {
   coverageOf,
@@ -20,13 +17,11 @@ import {
   summaryOf,
 } from './merge.ts';
 import { OpenFindings } from './open-findings.ts';
-import type { PacketSource } from './packet.ts';
-import { type ReviewedPart, reviewParts } from './parts.ts';
+import type { ReviewedPart } from './parts.ts';
 import { withoutFiles } from './proof/edits.ts';
 import type { Prover } from './proof/prover.ts';
 import { mergeTwins } from './proof/twins.ts';
 import { openProver, type Review, type ReviewRequest, type Services } from './request.ts';
-import type { ReviewerSetup } from './reviewer.ts';
 import { decide } from './verdict.ts';
 
 /** A report in which nothing has happened yet. */
@@ -161,68 +156,6 @@ async function heldFailures(
     if (!isTimeout(error)) throw error;
     return { failing: [], gaps: [`The held repros were not run. ${messageOf(error)}`] };
   }
-}
-
-async function askReviewers(
-  request: ReviewRequest & { model: string },
-  {
-    plan,
-    facts,
-    abilities,
-    prove,
-  }: { plan: Plan; facts: Facts; abilities: PacketSource['abilities']; prove: ReviewerSetup['prove'] },
-  services: Services,
-): Promise<ReviewedPart[]> {
-  const { settings, trees, execution, masker, models, progress } = services;
-  const reviewed = request.change.revisions;
-  const revisions = trees &&
-    reviewed && {
-      base: await withoutDismissals(trees, reviewed.base),
-      head: await withoutDismissals(trees, reviewed.head),
-    };
-  const appRuns = facts.checks.some(({ kind, status }) => kind === 'app' && status === 'passed');
-  const app = (abilities.appUrl && appRuns && execution?.app) || null;
-  const repros = (abilities.prove && (await services.repros())) || null;
-  const source: PacketSource = {
-    ...plan,
-    checks: facts.checks,
-    observations: facts.observations,
-    isSelfReview: request.isSelfReview,
-    reviewers: settings.reviewers,
-    abilities: { ...abilities, appUrl: app?.url ?? null },
-  };
-  const setup: ReviewerSetup = {
-    provider: await services.models.provider(),
-    model: request.model,
-    effort: effortOf(settings, 'reviewer'),
-    code: plan.code,
-    access:
-      abilities.look && revisions && trees
-        ? { head: trees.files(revisions.head), revisions, repros, app, masker }
-        : null,
-    prove,
-  };
-  const cache = services.cache && new ReviewCache(services.cache, setup, source, models.endpointId);
-  const followUp =
-    services.cache &&
-    cache &&
-    trees &&
-    revisions &&
-    new FollowUp(services.cache, cache, source, setup, { head: trees.files(revisions.head), revisions });
-  const recalled = request.isWhole ? null : followUp?.recall(request.policy.dismissals);
-  const carried = (await recalled?.catch((error: unknown) => (isTimeout(error) ? [] : Promise.reject(error)))) ?? [];
-  const parts = await reviewParts({
-    source,
-    setup,
-    cache,
-    carried,
-    reuse: !request.fresh,
-    settings,
-    budget: models.budget,
-    progress,
-  });
-  followUp?.keep(parts);
-  return parts;
 }
 
 async function notesOnRunning(
