@@ -93,7 +93,7 @@ export class RuleFiles {
       .map((path) =>
         this.added.has(path)
           ? `The change adds ${path}. ${OWN_RULES}, so only the checks in it count.`
-          : `The change edits ${path}. ${OWN_RULES}, so the version from before it governs.`,
+          : `The change edits ${path}. ${OWN_RULES}, so the older version governs.`,
       );
   }
 

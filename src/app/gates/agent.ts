@@ -124,7 +124,7 @@ function feedback(report: Report, round: number): string {
 async function ignoredRules({ repository, trees }: Project, { revisions }: Work, { notes }: Report): Promise<string> {
   const isNew =
     !(await trees.files(revisions.base).read(CONFIG_FILE)) && existsSync(join(repository.root, CONFIG_FILE));
-  const config = `${CONFIG_FILE} was not committed before this work, so this hook does not read it, or run its checks.`;
+  const config = `${CONFIG_FILE} is not committed, or was not when this work began, so this hook does not read it, or run its checks.`;
   const edits = notes.filter((note) => note.includes(OWN_RULES) && !(isNew && note.includes(` ${CONFIG_FILE}.`)));
   return [...(isNew ? [config] : []), ...edits].join(' ');
 }
