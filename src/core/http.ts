@@ -55,9 +55,10 @@ export function createFetch(env: Env, endpoint = 'https://unknown.invalid'): Fet
       return (await undici.fetch(url ?? String(input), options)) as Response;
     } catch (error) {
       const cause = causesOf(error).at(-1);
-      const refusing = /\(407\)/.test(messageOf(cause)) && proxyFor(new URL(url ?? String(input)));
+      const known = transportErrorIn(error);
+      const refusing = !known && /\(407\)/.test(messageOf(cause)) && proxyFor(new URL(url ?? String(input)));
       if (refusing) throw proxyError(refusing, cause);
-      throw transportErrorIn(error) ?? certificateError(cause) ?? error;
+      throw known ?? certificateError(cause) ?? error;
     }
   };
 }

@@ -89,9 +89,8 @@ export class ReviewCache {
       status === 'supplied' ? steadyOutput(output) : '',
     ]);
     const rules = JSON.stringify([source.criteria, source.requirements, source.reviewers, results]);
-    // What is installed is named only for the change's languages, so one more file may add to it.
-    const role = buildPacket({ ...source, abilities: { ...source.abilities, installed: [] } }, nothing).system;
-    this.standard = digest(VERSION, endpoint, setup.model, setup.effort, role, rules);
+
+    this.standard = digest(VERSION, endpoint, setup.model, setup.effort, system, rules);
   }
 
   /** Quotes are matched and repros run afresh: only the model's words are taken from the cache. */

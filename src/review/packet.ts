@@ -67,14 +67,10 @@ function fileList({ files, skipped, contextWindow = Infinity }: PacketSource): s
   return fence(lines.join('\n'));
 }
 
-function systemPrompt({ abilities: { look, prove, appUrl, installed }, isSelfReview }: PacketSource): string {
+function systemPrompt({ abilities: { look, prove, appUrl }, isSelfReview }: PacketSource): string {
   const abilities = [
     prompt(look ? 'review/can-look' : 'review/cannot-look'),
-    prove
-      ? prompt('review/can-prove', {
-          installed: installed.map(oneLine).join(', ') || prompt('review/labels#nothing-installed'),
-        })
-      : prompt('review/cannot-prove'),
+    prompt(prove ? 'review/can-prove' : 'review/cannot-prove'),
     ...(appUrl ? [prompt('browser/guide', { url: appUrl })] : []),
   ];
   return `${prompt('review/system', { role: prompt(isSelfReview ? 'calibrate/self-role' : 'review/role'), abilities: abilities.join('\n\n') })}\n`;
@@ -97,10 +93,16 @@ function directionsFor(assignment: PartAssignment, { look, prove }: PacketSource
 
 export function buildPacket(source: PacketSource, assignment: PartAssignment): Packet {
   const testOutput = [...source.checks.map(summarised).map(describeCheck), ...source.observations];
+  const { prove, installed } = source.abilities;
+  const tools =
+    prove &&
+    prompt('review/labels#installed', {
+      installed: installed.map(oneLine).join(', ') || prompt('review/labels#nothing-installed'),
+    });
   const shared = prompt('review/shared', {
     criteria: documents(source.criteria, 'review/no-criteria'),
     requirements: documents(source.requirements, 'review/no-requirements'),
-    testOutput: testOutput.join('\n\n') || prompt('review/no-tests'),
+    testOutput: [testOutput.join('\n\n') || prompt('review/no-tests'), tools].filter(Boolean).join('\n\n'),
     files: fileList(source),
   });
   const part = prompt(`review/${assignment.kind}`, {

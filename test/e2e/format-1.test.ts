@@ -4,7 +4,7 @@ import { expect, test, vi } from 'vitest';
 import { packagePath } from '../../src/core/package.ts';
 import { fakeModel, sreview } from '../support/cli.ts';
 import { runIn, withRemote } from '../support/pushing.ts';
-import { approve, findings, generation, isReviewer, lastSaid, openingOf, turns } from '../support/replies.ts';
+import { approve, byRole, findings, generation, isReviewer, lastSaid, openingOf } from '../support/replies.ts';
 import { BUGGY, CART, EMPTY_CART, FIXED, shop } from '../support/shop.ts';
 
 const STORED = packagePath('fixtures', 'format-1');
@@ -53,7 +53,10 @@ test('a stored patch and stored repros apply', async () => {
 test('a stored loop resumes with its flags and its held repro, and again after that', async () => {
   const { run, read } = oldProject();
   const model = await fakeModel(
-    turns(generation({ 'NOTES.txt': 'Hello.\n' }), approve, generation({ 'src/cart.js': FIXED }), approve),
+    byRole({
+      generator: [generation({ 'NOTES.txt': 'Hello.\n' }), generation({ 'src/cart.js': FIXED })],
+      reviewer: [approve],
+    }),
   );
   const resume = async () => (await run(model, 'loop', '--resume', LOOP, '--max-rounds', '1', '--format', 'json')).json;
   expect(await resume()).toMatchObject({
@@ -68,7 +71,7 @@ test('a stored loop resumes with its flags and its held repro, and again after t
   expect(read('src/cart.js')).toBe(CART);
   expect(model.requests.filter(isReviewer).map((request) => request.model)).toEqual(Array(2).fill('claude-opus-5-5'));
   expect(openingOf(model.requests.at(-1))).toContain('Totals are whole cents.');
-  expect(lastSaid(model.requests[2])).toMatch(/may not change\n\n.*task\.md/);
+  expect(lastSaid(model.requests[0])).toMatch(/may not change\n\n.*task\.md/);
 });
 
 test('a stored `generate` run resumes as a loop', async () => {
