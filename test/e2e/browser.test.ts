@@ -37,7 +37,7 @@ test('an app with no browser is exit 2 with the remedy, never a review without i
 });
 
 describe.skipIf(!hasBubblewrap() || !hasChromium())('an app in the browser', () => {
-  test('loop --fix proves both defects by replay, holds them, and passes once both are mended', async () => {
+  test('loop --fix proves both defects by replay, holds them, and passes once both are fixed', async () => {
     const { root, read } = changedApp();
     const look = {
       calls: [
@@ -45,9 +45,9 @@ describe.skipIf(!hasBubblewrap() || !hasChromium())('an app in the browser', () 
         { name: 'browser_take_screenshot', input: {} },
       ],
     };
-    const mend = (path) => generation({ [path]: loginApp.fix[path] });
+    const fix = (path) => generation({ [path]: loginApp.fix[path] });
     const model = await fakeModel(
-      turns(look, findings(CRASH, NO_ROUTE), mend('public/login.js'), approve, mend('app.js'), approve),
+      turns(look, findings(CRASH, NO_ROUTE), fix('public/login.js'), fix('app.js'), approve),
     );
     const { code, json } = await sreview(['loop', '--fix', '--format', 'json'], { cwd: root, model });
     expect(
@@ -57,11 +57,12 @@ describe.skipIf(!hasBubblewrap() || !hasChromium())('an app in the browser', () 
         [NO_ROUTE.title, 'reproduced', false],
         [CRASH.title, 'reproduced', false],
       ],
-      [[NO_ROUTE.title, 'reproduced', true]],
       [],
     ]);
     expect([code, read('app.js')]).toEqual([0, loginApp.fix['app.js']]);
 
+    expect(lastSaid(model.requests[3])).toContain(NO_ROUTE.title);
+    expect(lastSaid(model.requests[3])).not.toContain(CRASH.title);
     expect(lastSaid(model.requests[1])).toContain('Page not found');
     expect(model.bodies[1]).toContain('"type":"image"');
     expect(json.rounds[0].report.browser).toMatchObject({
