@@ -68,6 +68,7 @@ export const Repro = z.object({
     .object({ failed: z.array(z.string()), ran: z.number() })
     .optional()
     .describe('Under a test runner, the tests that failed when it was proven.'),
+  exits: z.number().optional().describe('How many calls that end the process the change had added when it was proven.'),
   note: z.string().nullable().describe('Why the repro proves nothing, or had no control.'),
 });
 export type Repro = z.infer<typeof Repro>;

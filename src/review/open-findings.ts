@@ -1,3 +1,4 @@
+import { isProgramPath } from '../change/file-kinds.ts';
 import type { FileChange } from '../core/diff.ts';
 import { decodeBytes } from '../core/encoding.ts';
 import { isTimeout, messageOf } from '../core/errors.ts';
@@ -84,6 +85,8 @@ export class OpenFindings {
       if (state === 'elsewhere') continue;
       if (state === 'fixed') {
         if (!result.fixed.some((other) => other.id === id)) result.fixed.push({ id, path, title });
+        // The cited file's edit may only have been left out of this change.
+        if (!this.request.change.files.some((file) => file.path === path || isProgramPath(file.path))) continue;
         closed.push({ ...kept, isOpen: false, fixedIn: change.revisions?.head ?? null });
       } else if ('open' in state) result.open.push(state.open);
       else if (applyDismissals([finding], this.request.policy.dismissals)[0]?.dismissed === null) {
@@ -147,13 +150,16 @@ export class OpenFindings {
 
     this.services.progress.step(`Running the repro of the earlier finding ${finding.id}`);
     // Another branch may touch the same files, and lack the very code that the repro calls.
-    if (!isAwaited && !(await prover.shows(finding, revisions.head))) return 'elsewhere';
+    if (!isAwaited && !(await prover.shows(finding, revisions.head)) && !(await prover.regresses(finding, revisions)))
+      return 'elsewhere';
     const remaining = await prover.remaining(finding, revisions.head);
     if (!remaining) return 'fixed';
     const goesByLines = wasThereBefore || finding.mutation;
     if (goesByLines ? baseHasLines : await prover.shows(finding, revisions.base)) return 'elsewhere';
     if (!remaining.cannotRun) return { open: asHeld(finding, remaining) };
-    return baseHasLines ? 'elsewhere' : { cannotRun: remaining.note ?? '' };
+    // A change to the blocked change's other files, such as its README, need not have the code that the repro calls.
+    const touchesCode = this.request.change.files.some(({ path }) => path === finding.path || isProgramPath(path));
+    return baseHasLines || !touchesCode ? 'elsewhere' : { cannotRun: remaining.note ?? '' };
   }
 
   /** Where the quoted code is now, if it is still there. */

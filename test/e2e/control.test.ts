@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { fakeModel, sreview } from '../support/cli.ts';
 import { available, hasBubblewrap, hasPython } from '../support/programs.ts';
 import { aClaim, approve, byRole, findings, generation, turns, verdictOn } from '../support/replies.ts';
-import { makeRepository } from '../support/repository.ts';
+import { makeRepository, writeFiles } from '../support/repository.ts';
 import { BUGGY, EMPTY_CART, EMPTY_CART_REPRO, editedShop, FIXED, TEST } from '../support/shop.ts';
 
 const review = (cwd, model, ...args) => sreview(['review', ...args, '--format', 'json'], { cwd, model });
@@ -73,6 +73,34 @@ describe.skipIf(!hasBubblewrap())('the control', () => {
   ])('a repro that %s refutes nothing', async (_, repro) => {
     const { code, json } = await review(editedShop().root, await fakeModel(findings(withRepro(repro))));
     expect([code, json.findings]).toMatchObject([1, [{ proof: 'unproven' }]]);
+  });
+
+  test('a repro that calls only another function refutes nothing', async () => {
+    const { root } = editedShop(`${BUGGY}export function count(items) {\n  return items.length;\n}\n`);
+    const content = "import { count } from '../src/cart.js';\ncount([]);\n";
+    expect((await review(root, await fakeModel(findings(withRepro({ content }))))).json.findings).toMatchObject([
+      { proof: 'unproven' },
+    ]);
+  });
+
+  test('an exit that the code already had does not fail its fix', async () => {
+    const { root } = editedShop();
+    writeFiles(root, { 'cli.cjs': 'function main() {\n  console.log(usage);\n  process.exit(0);\n}\nmain();\n' });
+    const repro = {
+      path: 'probe.cjs',
+      content: "require('./cli.cjs');\n",
+      command: 'node probe.cjs',
+      expect: 'usage is not defined',
+    };
+    const claim = {
+      path: 'cli.cjs',
+      quote: 'console.log(usage);',
+      repro,
+      fix: [{ path: 'cli.cjs', old: 'usage', new: "'Usage'" }],
+    };
+    expect((await review(root, await fakeModel(findings(claim)))).json.findings).toMatchObject([
+      { fix: { status: 'verified' } },
+    ]);
   });
 
   test('a call that the module makes as it loads is not one that the repro made', async () => {

@@ -74,6 +74,17 @@ describe.skipIf(!hasBubblewrap())('a proven finding', () => {
     expect(await review('main..buggy', '--no-model')).toMatchObject(OPEN);
   });
 
+  test('outlives a review of its README alone, and a wrong fix on a new branch', async () => {
+    const project = editedShop();
+    project.write({ 'README.md': 'Totals.\n' });
+    const { git, write, review } = await blocked(project);
+    git('add', 'README.md');
+    expect((await review('--staged', '--no-model')).verdict).toBe('pass');
+    git('switch', '-qc', 'fix');
+    write({ 'src/cart.js': FIXED.replace('line, 0)', 'line, items.length ? 0 : NaN)') });
+    expect(await review('--no-model')).toMatchObject(OPEN);
+  });
+
   test('stops a push, though the same code once passed', async () => {
     const { root, write, commit, push } = await hookedShop();
     const model = await fakeModel(turns(approve, findings(EMPTY_CART), approve));

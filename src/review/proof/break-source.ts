@@ -194,11 +194,8 @@ export class SourceFile {
       const insertions = [
         ...bodies.flatMap((body) => body.insertions(isSpared(body) ? unlessLoading(fatal, language) : fatal)),
         ...(cited && language === 'javascript' ? countingLoads(this.text) : []),
-      ].sort((a, b) => a.at - b.at);
-      const pieces = insertions.map(
-        ({ at, text }, index) => this.text.slice(insertions[index - 1]?.at ?? 0, at) + text,
-      );
-      return pieces.join('') + this.text.slice(insertions.at(-1)?.at ?? 0);
+      ];
+      return this.inserting(insertions);
     }
     const isCompiled = /\.(go|rs|java|d\.[cm]?ts)$/.test(this.path);
     const line = (way !== 'compile' && !isCompiled && fatal) || `)( ${CONTROL_MARK}`;
@@ -208,6 +205,24 @@ export class SourceFile {
       (/\.(php|vue|svelte)$/.test(this.path) ? /^[\s\S]*?(<\?php|<script[^>]*>)\s?/ : opening).exec(this.text)?.[0] ??
       '';
     return `${start}${line};\n${this.text.slice(start.length)}`;
+  }
+
+  /** With only the functions at these lines made to fail. Null where there are none. */
+  async brokenAt({ line, endLine }: Lines): Promise<string | null> {
+    const fatal = fatalStatement(this.path, 'process');
+    const cited = (await this.bodies())?.filter(({ head, to }) => head <= endLine && to >= line) ?? [];
+    return fatal && cited.length > 0 ? this.inserting(cited.flatMap((body) => body.insertions(fatal))) : null;
+  }
+
+  /** How many calls that end the process it has. */
+  get exits(): number {
+    return this.text.match(/(\b|_)(exit|quit|reallyExit)\s*\(|\bSystemExit\b/g)?.length ?? 0;
+  }
+
+  private inserting(unsorted: Insertion[]): string {
+    const insertions = unsorted.toSorted((a, b) => a.at - b.at);
+    const pieces = insertions.map(({ at, text }, index) => this.text.slice(insertions[index - 1]?.at ?? 0, at) + text);
+    return pieces.join('') + this.text.slice(insertions.at(-1)?.at ?? 0);
   }
 
   /** Null where functions cannot be found in this language. */

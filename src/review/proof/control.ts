@@ -45,10 +45,23 @@ export class Controls {
     return control === tree ? null : control;
   }
 
-  /** For a data file, which cannot be made to crash. */
-  async without(tree: TreeId, path: string): Promise<TreeId> {
+  /** For a repro that was never seen to fail. It must notice, by itself, the loss of the very function or data that is cited. */
+  async toRefute(tree: TreeId, cited: Cited, kind: ControlKind): Promise<TreeId | null> {
+    const { path, lines } = cited;
+    const text = kind === 'calls' && lines && (await (await this.citedSource(tree, path))?.brokenAt(lines));
+    if (text) return this.trees.withFiles(tree, [{ path, content: Buffer.from(text) }]);
+    if (kind !== 'none') return this.make(tree, cited, kind, 'process');
     const broken = (await this.make(tree, { path }, 'load', 'process')) ?? tree;
     return this.trees.withPathsFrom(broken, await this.trees.empty(), [path]);
+  }
+
+  /** How many more calls that end the process the changed source has than it had before the change. */
+  async addedExits(tree: TreeId): Promise<number> {
+    const added = (await this.changedIn(tree)).filter(isCodePath).map(async (path) => {
+      const [now, before] = await Promise.all([this.sourceAt(tree, path), this.sourceAt(this.base, path)]);
+      return (now?.exits ?? 0) - (before?.exits ?? 0);
+    });
+    return (await Promise.all(added)).reduce((sum, count) => sum + count, 0);
   }
 
   private async breakChanged(tree: TreeId, kind: ControlKind, scope: BreakScope, cited?: Lines[]): Promise<TreeId> {

@@ -1,5 +1,5 @@
 import { type ControlKind, type Finding, isProven, type Repro } from '../../core/finding.ts';
-import type { TreeId } from '../../git/types.ts';
+import type { Revisions, TreeId } from '../../git/types.ts';
 import { CONTROL_MARK } from './break-source.ts';
 import type { Cited } from './control.ts';
 import { applyEdits, applyFix, editOfSuggestion, patchBetween, suggestionOf } from './edits.ts';
@@ -68,6 +68,16 @@ export class Prover {
     return false;
   }
 
+  /** Whether a finding's repro runs and fails on a change, in whatever way, and exits 0 before it. */
+  async regresses({ repro, mutation }: Finding, { base, head }: Revisions): Promise<boolean> {
+    const { repros } = this.context;
+    if (!repro || !repros || mutation) return false;
+    const { reading } = await repros.trial(repro, head);
+    return (
+      reading.kind === 'unclear' && reading.ran === true && (await repros.trial(repro, base)).reading.kind === 'clean'
+    );
+  }
+
   /** The held findings whose defects are not gone from `tree`. */
   async stillOpen(held: Finding[], tree: TreeId): Promise<Finding[]> {
     const checked = held.map(async (finding): Promise<Finding[]> => {
@@ -123,7 +133,7 @@ export class Prover {
     };
     return {
       proof: fails(before) ? 'reproduced' : 'regression',
-      repro: { ...repro, note, ...(ran && { tests: ran }) },
+      repro: { ...repro, note, exits: await this.rules.controls.addedExits(head), ...(ran && { tests: ran }) },
     };
   }
 

@@ -88,17 +88,16 @@ export class ReproRules {
     if (reading.kind === 'unclear') return { note: reading.why, outcome, cannotRun: !reading.ran };
     if (reading.kind !== 'clean') return { note: null, outcome };
     if (repro.steps) return null;
-    const isCutShort =
-      !tests?.passedCount && (await this.isCutShort(repro, tree)) && !(await this.isCutShort(repro, this.context.base));
+    // An exit that was there when the finding was proven, as after --help, is the code's own behaviour.
+    const hasNewExit = !tests?.passedCount && (await this.controls.addedExits(tree)) > (repro.exits ?? 0);
+    const isCutShort = hasNewExit && (await this.isCutShort(repro, tree));
     const note = faultInTests(repro, tests) ?? (isCutShort ? proofNote('cut-short') : null);
     if (note) return { note, outcome };
     // A fix may rightly stop calling the cited code. Where the test that failed now passes, loading it is enough.
     const kind = repro.control === 'calls' && repro.tests?.failed.length ? 'load' : (repro.control ?? 'load');
-    // A repro that was never seen to fail must notice the crash by itself.
-    const control =
-      kind === 'none' && !wasProven
-        ? await this.controls.without(tree, cited.path)
-        : await this.controls.make(tree, cited, kind, wasProven ? 'command' : 'process');
+    const control = wasProven
+      ? await this.controls.make(tree, cited, kind, 'command')
+      : await this.controls.toRefute(tree, cited, kind);
     return control && !fails(await repros.trial(repro, control))
       ? { note: proofNote('passes-when-broken'), outcome }
       : null;
@@ -107,7 +106,7 @@ export class ReproRules {
   /** Whether the code under test ends a plain script's process with exit 0, before the script is through. */
   private async isCutShort(repro: Repro, tree: TreeId): Promise<boolean> {
     const { path, content, command } = repro;
-    const script = /(?:^|[\s/])(?:node|tsx|ts-node|bun|python[\d.]*)(?: -[^m\s]\S*)* (?:\.\/)?([^-\s]\S*)$/.exec(
+    const script = /(?:^|[\s/])(?:node|tsx|ts-node|bun|python[\d.]*)(?: -[^m\s]\S*)* (?:\.\/)?([^-\s][^\s;]*)/.exec(
       command?.trim() ?? '',
     )?.[1];
     const failing = path && content && script === path ? failingAtEnd(path, content) : null;

@@ -44,7 +44,7 @@ it.each([
   [{ GITHUB_REPOSITORY: 'shop' }, 1, 'GITHUB_REPOSITORY is "shop"'],
   [{ GITHUB_API_URL: '127.0.0.1' }, 1, 'GITHUB_API_URL'],
   [{ GITHUB_API_URL: 'http://me:secret@127.0.0.1' }, 1, 'GITHUB_API_URL'],
-  [{ HTTPS_PROXY: 'socks5://me:secret@127.0.0.1:1080' }, 1, 'HTTPS_PROXY is not'],
+  [{ GITHUB_API_URL: 'https://127.0.0.1', HTTPS_PROXY: 'socks5://me:secret@127.0.0.1:1080' }, 1, 'HTTPS_PROXY is not'],
   [{}, 0, "0 is not a pull request's number"],
   [{}, null, 'GITHUB_EVENT_PATH is not set'],
   [{ GITHUB_EVENT_PATH: 'missing.json' }, null, 'Cannot read the event'],
