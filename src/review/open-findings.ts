@@ -84,9 +84,9 @@ export class OpenFindings {
       const { id, path, title } = finding;
       if (state === 'elsewhere') continue;
       if (state === 'fixed') {
-        if (!result.fixed.some((other) => other.id === id)) result.fixed.push({ id, path, title });
         // The cited file's edit may only have been left out of this change.
         if (!this.request.change.files.some((file) => file.path === path || isProgramPath(file.path))) continue;
+        if (!result.fixed.some((other) => other.id === id)) result.fixed.push({ id, path, title });
         closed.push({ ...kept, isOpen: false, fixedIn: change.revisions?.head ?? null });
       } else if ('open' in state) result.open.push(state.open);
       else if (applyDismissals([finding], this.request.policy.dismissals)[0]?.dismissed === null) {
