@@ -83,6 +83,22 @@ describe.skipIf(!hasBubblewrap())('the control', () => {
     ]);
   });
 
+  test('a repro that only registers the cited callback refutes nothing', async () => {
+    const { root } = editedShop(
+      `${BUGGY}export function wire(on) {\n  on((items) => {\n    return items[0].price;\n  });\n}\n`,
+    );
+    const claim = (title, on) =>
+      withRepro(
+        { content: `import { wire } from '../src/cart.js';\nwire(${on});\n` },
+        { title, quote: 'return items[0].price;' },
+      );
+    const model = await fakeModel(findings(claim('Idle', '() => {}'), claim('Fired', '(callback) => callback([{}])')));
+    expect((await review(root, model)).json.findings).toMatchObject([
+      { title: 'Idle', proof: 'unproven' },
+      { title: 'Fired', proof: 'refuted' },
+    ]);
+  });
+
   test('an exit that the code already had does not fail its fix', async () => {
     const { root } = editedShop();
     writeFiles(root, { 'cli.cjs': 'function main() {\n  console.log(usage);\n  process.exit(0);\n}\nmain();\n' });

@@ -65,7 +65,7 @@ interface BabelNode {
   body?: BabelNode & { body?: BabelNode[] };
 }
 
-async function javaScriptBodies(text: string, path: string): Promise<FunctionBody[]> {
+async function javaScriptBodies(text: string, path: string, withNested: boolean): Promise<FunctionBody[]> {
   const program = (await loadBabel())(text, path)?.program;
   const bodies: FunctionBody[] = [];
   // Not recursive, because a long chain such as `a + b + …` is a very deep tree.
@@ -73,7 +73,9 @@ async function javaScriptBodies(text: string, path: string): Promise<FunctionBod
   for (const node of nodes) {
     const { type, body } = node;
     const head = node.loc?.start.line;
-    if (!body || !/Function(Declaration|Expression)$|Method$/.test(type)) {
+    const isFunction = body && /Function(Declaration|Expression)$|Method$/.test(type);
+    if (isFunction && withNested) nodes.push(body);
+    if (!isFunction) {
       for (const child of Object.values(node).flat()) if (child?.type) nodes.push(child);
     } else if (body.type === 'BlockStatement') {
       const [from, to] = [body.body?.[0]?.loc.start.line ?? 0, body.body?.at(-1)?.loc.end.line ?? 0];
@@ -101,7 +103,7 @@ const indentOf = (line: string): string => /^\s*/.exec(line)?.[0] ?? '';
 const balanceOf = (code: string): number => code.replace(/[^([{]/g, '').length - code.replace(/[^)\]}]/g, '').length;
 
 /** Functions as formatters lay them out: a head that ends its line, then a body that is indented further. */
-function indentedBodies(text: string, language: Language): FunctionBody[] {
+function indentedBodies(text: string, language: Language, withNested: boolean): FunctionBody[] {
   const lines = text.split('\n');
   const code = lex(lines, language).map((line) => (line.continued ? '' : line.code.trimEnd()));
   const offsets = [0];
@@ -126,7 +128,7 @@ function indentedBodies(text: string, language: Language): FunctionBody[] {
       to: code.findLastIndex((line, index) => index < end && line) + 1,
       insertions,
     });
-    head = end - 1;
+    if (!withNested) head = end - 1;
   }
   return bodies;
 }
@@ -210,13 +212,16 @@ export class SourceFile {
   /** With only the functions at these lines made to fail. Null where there are none. */
   async brokenAt({ line, endLine }: Lines): Promise<string | null> {
     const fatal = fatalStatement(this.path, 'process');
-    const cited = (await this.bodies())?.filter(({ head, to }) => head <= endLine && to >= line) ?? [];
+    const around = (await this.bodies(true))?.filter(({ head, to }) => head <= endLine && to >= line) ?? [];
+    // To call the function that registers a callback is not to call the callback.
+    const innermost = around.findLast(({ head, to }) => head < line && to >= endLine);
+    const cited = innermost ? [innermost] : around;
     return fatal && cited.length > 0 ? this.inserting(cited.flatMap((body) => body.insertions(fatal))) : null;
   }
 
-  /** How many calls that end the process it has. */
+  /** How many calls it has that may end the process with exit 0. */
   get exits(): number {
-    return this.text.match(/(\b|_)(exit|quit|reallyExit)\s*\(|\bSystemExit\b/g)?.length ?? 0;
+    return this.text.match(/(\b|_)(exit|quit|reallyExit)\s*\((?![1-9]\d*\))|\bSystemExit\b/g)?.length ?? 0;
   }
 
   private inserting(unsorted: Insertion[]): string {
@@ -226,9 +231,11 @@ export class SourceFile {
   }
 
   /** Null where functions cannot be found in this language. */
-  private async bodies(): Promise<FunctionBody[] | null> {
+  private async bodies(withNested = false): Promise<FunctionBody[] | null> {
     const language = languageOf(this.path);
     if (!language) return null;
-    return language === 'javascript' ? javaScriptBodies(this.text, this.path) : indentedBodies(this.text, language);
+    return language === 'javascript'
+      ? javaScriptBodies(this.text, this.path, withNested)
+      : indentedBodies(this.text, language, withNested);
   }
 }

@@ -64,7 +64,7 @@ export async function applyEdits(tree: TreeId, edits: FileEdit[], context: EditC
   return edited === tree ? fault('no-change') : { tree: edited };
 }
 
-const ASSERTION = /assert\w*[\s.(!]|\bexpect\s*\(|\.should\b|\bt\.\w+\(/i;
+const ASSERTION = /\bassert\w*[\s.(!]|^\)?\.(to|not|resolves|rejects)\w*[.(]|\bexpect\s*\(|\.should\b|\bt\.\w+\(/i;
 
 /** The same for a fix, which also may not weaken a test, or rewrite an assertion that `base` has. */
 export async function applyFix(
