@@ -11,7 +11,7 @@ interface Insertion {
   text: string;
 }
 
-export type Lines = Pick<Finding, 'line' | 'endLine'>;
+export type CitedLines = Pick<Finding, 'line' | 'endLine'>;
 
 /** Lines, counted from 1, that run only when a function is called. */
 interface FunctionBody {
@@ -151,11 +151,14 @@ function countingLoads(text: string): Insertion[] {
   ];
 }
 
-/** A script whose own every ending is a failure. If it still exits 0, the code that it calls ended the process. */
+const FAILING_EXIT = `() => process.exit(1)`;
+const FAIL_AT_END = `process.on('beforeExit', ${FAILING_EXIT})`;
+
+/** A script that fails however it ends by itself. If it still exits 0, the code that it calls ended the process. */
 export function failingAtEnd(path: string, text: string): string | null {
   const language = languageOf(path);
   if (language === 'javascript')
-    return `${text.replaceAll('process.exit(', 'void (() => process.exit(1))(')}\n;process.on('beforeExit', () => process.exit(1));\n`;
+    return `${text.replaceAll(/process\.exit\(/g, `void (${FAILING_EXIT})(`)}\n;${FAIL_AT_END};\n`;
   const exit = "(lambda *_: __import__('os')._exit(1))(";
   const ownExits = /(raise\s+SystemExit|\bsys\.exit|\bos\._exit|(?<![\w.]|def )(exit|quit))\(/g;
   return language === 'python' ? `${text.replace(ownExits, exit)}\n${exit})\n` : null;
@@ -178,7 +181,7 @@ export class SourceFile {
   }
 
   /** Whether any of these lines is inside a function, or else in the head of one. */
-  async placeOf({ line, endLine }: Lines): Promise<'body' | 'head' | null> {
+  async placeOf({ line, endLine }: CitedLines): Promise<'body' | 'head' | null> {
     const around = (await this.bodies())?.filter(({ head, to }) => head <= endLine && to >= line) ?? [];
     return around.some(({ from }) => from <= endLine) ? 'body' : around.length > 0 ? 'head' : null;
   }
@@ -187,7 +190,7 @@ export class SourceFile {
    * Where the language does not allow a way, the next one is used: `calls`, then `load`, then `compile`. With `cited`,
    * only the functions at those lines fail while a module is loading.
    */
-  async broken(way: ControlKind, scope: BreakScope, cited?: Lines[]): Promise<string> {
+  async broken(way: ControlKind, scope: BreakScope, cited?: CitedLines[]): Promise<string> {
     const [language, fatal] = [languageOf(this.path), fatalStatement(this.path, scope)];
     const bodies = way === 'calls' ? await this.bodies() : null;
     if (bodies && fatal) {
@@ -210,7 +213,7 @@ export class SourceFile {
   }
 
   /** With only the functions at these lines made to fail. Null where there are none. */
-  async brokenAt({ line, endLine }: Lines): Promise<string | null> {
+  async brokenAt({ line, endLine }: CitedLines): Promise<string | null> {
     const fatal = fatalStatement(this.path, 'process');
     const around = (await this.bodies(true))?.filter(({ head, to }) => head <= endLine && to >= line) ?? [];
     // To call the function that registers a callback is not to call the callback.

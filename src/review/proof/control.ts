@@ -2,12 +2,12 @@ import { isCodePath, isTestPath } from '../../change/file-kinds.ts';
 import { decodeBytes } from '../../core/encoding.ts';
 import type { ControlKind, Finding } from '../../core/finding.ts';
 import type { TreeId, Trees } from '../../git/types.ts';
-import { type BreakScope, type Lines, SourceFile } from './break-source.ts';
+import { type BreakScope, type CitedLines, SourceFile } from './break-source.ts';
 
 /** The cited file, with the cited lines where they are known in the tree at hand. */
 export interface Cited {
   path: string;
-  lines?: Lines | undefined;
+  lines?: CitedLines | undefined;
 }
 
 /** Makes the controls for a change: its trees with the cited file and the changed source files made to fail. */
@@ -22,7 +22,7 @@ export class Controls {
   ) {}
 
   /** How to break the code that a finding cites. A function's `head` may be at fault before its body runs. */
-  async kindFor(finding: Pick<Finding, 'path' | 'side'> & Lines, tree: TreeId): Promise<ControlKind | 'head'> {
+  async kindFor(finding: Pick<Finding, 'path' | 'side'> & CitedLines, tree: TreeId): Promise<ControlKind | 'head'> {
     const { path, side } = finding;
     // A trial may cite nothing.
     if (path === '') return 'calls';
@@ -64,7 +64,12 @@ export class Controls {
     return (await Promise.all(added)).reduce((sum, count) => sum + count, 0);
   }
 
-  private async breakChanged(tree: TreeId, kind: ControlKind, scope: BreakScope, cited?: Lines[]): Promise<TreeId> {
+  private async breakChanged(
+    tree: TreeId,
+    kind: ControlKind,
+    scope: BreakScope,
+    cited?: CitedLines[],
+  ): Promise<TreeId> {
     const brokenFile = async (path: string): Promise<{ path: string; content: Buffer }[]> => {
       const source = await this.sourceAt(tree, path);
       return source ? [{ path, content: Buffer.from(await source.broken(kind, scope, cited)) }] : [];
