@@ -76,7 +76,7 @@ export class FollowUp {
 
   /** The earlier reviewers' word on the files that need no new one. Their findings are proven afresh. */
   async recall(dismissals: Dismissal[]): Promise<ReviewedPart[]> {
-    const last = this.cache.get(this.keys.standard, LastReview);
+    const last = this.cache.get(`last-${this.keys.standard}`, LastReview);
     const isSame = last?.trees === this.trees;
     // A plain rerun of a whole review is served by the cache of its parts.
     if (!last || (isSame && last.state !== this.keys.context)) return [];
@@ -132,7 +132,12 @@ export class FollowUp {
         : [];
     });
     const state = reviewed.some(({ isCarried }) => isCarried) ? this.keys.context : null;
-    this.cache.set(this.keys.standard, { state, trees: this.trees, patches: this.patches, parts } satisfies LastReview);
+    this.cache.set(`last-${this.keys.standard}`, {
+      state,
+      trees: this.trees,
+      patches: this.patches,
+      parts,
+    } satisfies LastReview);
   }
 
   private async importersOf(changed: string[]): Promise<string[]> {

@@ -59,7 +59,13 @@ test('a rerun pays only for the part that failed, was edited or was damaged', as
   expect(await review()).toMatchObject({ code: 3, paid: 3 });
   expect(await review()).toMatchObject({ code: 0, paid: 1 });
   const folder = join(root, '.git/sreview/cache/reviews-v1');
-  truncateSync(join(folder, readdirSync(folder)[0]), 100);
+  truncateSync(
+    join(
+      folder,
+      readdirSync(folder).find((name) => !name.startsWith('last-')),
+    ),
+    100,
+  );
   expect(await review()).toMatchObject({ code: 0, paid: 1 });
   write({ 'src/f1.js': linesOf('f1', 705) });
   expect(await review()).toMatchObject({ code: 0, paid: 1 });
