@@ -3,7 +3,7 @@ import { type Check, checksOf } from '../checks/commands/runner.ts';
 import type { Execution } from '../checks/probes/probe.ts';
 import { UsageError } from '../core/errors.ts';
 import { readIfThere } from '../core/files.ts';
-import { type Finding, isProven, needsFixing } from '../core/finding.ts';
+import { type Finding, hasVerifiedFix, isProven, needsFixing } from '../core/finding.ts';
 import type { ReviewRun } from '../core/run.ts';
 import { applyToWorkingTree } from '../git/deliver.ts';
 import type { TreeId } from '../git/types.ts';
@@ -35,7 +35,10 @@ export interface FixResult {
   tests: { added: string[] } | { reason: string };
 }
 
-export const hasVerifiedFix = (finding: Finding): boolean => finding.fix?.status === 'verified';
+/** It has a verified fix, or else a missing test that `addTests` would add. */
+export function canBeTaken(finding: Finding, addTests: boolean): boolean {
+  return hasVerifiedFix(finding) || (addTests && Boolean(finding.mutation) && isProven(finding));
+}
 
 /** The latest review, with the named findings, or else with all that need fixing. */
 export function findingsToFix(call: Call, ids: string[]): { run: ReviewRun; findings: Finding[] } {
@@ -174,7 +177,7 @@ export async function applyFixes(
   let tests: FixResult['tests'] = { added: [] };
   if (addTests) {
     // A weak test's repro is the missing test, and passes as the code stands.
-    const missing = findings.filter((finding) => finding.mutation && isProven(finding) && !hasVerifiedFix(finding));
+    const missing = findings.filter((finding) => canBeTaken(finding, addTests) && !hasVerifiedFix(finding));
     const added = await withRepros(trees, tree, [...fixedAmong(outcomes), ...missing]);
     const reason = added.tree === tree ? null : await trial.objectionTo(added.tree, []);
     tests = reason ? { reason } : { added: await trees.changedPaths(tree, added.tree) };

@@ -33,3 +33,8 @@ export interface FileChange {
   newMode: string | null;
   hunks: Hunk[];
 }
+
+/** The files' paths, with the old ones of those that were renamed or copied. */
+export function touchedPaths(files: FileChange[]): string[] {
+  return files.flatMap(({ path, oldPath }) => (oldPath ? [path, oldPath] : path));
+}

@@ -65,3 +65,11 @@ export function orElse<Value>(read: () => Value, fallback: Value): Value {
     return fallback;
   }
 }
+
+/** For `catch`: gives a value in place of the time limit's error, and throws any other on. */
+export function onTimeout<Value>(value: (error: unknown) => Value): (error: unknown) => Value {
+  return (error) => {
+    if (!isTimeout(error)) throw error;
+    return value(error);
+  };
+}

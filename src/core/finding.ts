@@ -155,3 +155,7 @@ export function needsFixing(finding: Finding): boolean {
 export function isAboutTestChange({ source, category }: Finding): boolean {
   return source === 'guard' && category === 'tests';
 }
+
+export function hasVerifiedFix({ fix }: Finding): boolean {
+  return fix?.status === 'verified';
+}

@@ -1,4 +1,4 @@
-import { isTimeout } from '../core/errors.ts';
+import { onTimeout } from '../core/errors.ts';
 import { withoutDismissals } from '../rules/dismissals.ts';
 import { effortOf } from '../rules/settings.ts';
 import { ReviewCache } from './cache.ts';
@@ -57,7 +57,7 @@ export async function askReviewers(
     revisions &&
     new FollowUp(services.cache, cache, source, setup, { head: trees.files(revisions.head), revisions });
   const recalled = request.isWhole ? null : followUp?.recall(request.policy.dismissals);
-  const carried = (await recalled?.catch((error: unknown) => (isTimeout(error) ? [] : Promise.reject(error)))) ?? [];
+  const carried = (await recalled?.catch(onTimeout(() => []))) ?? [];
   const parts = await reviewParts({
     source,
     setup,

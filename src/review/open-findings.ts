@@ -1,7 +1,7 @@
 import { isProgramPath } from '../change/file-kinds.ts';
-import type { FileChange } from '../core/diff.ts';
+import { type FileChange, touchedPaths } from '../core/diff.ts';
 import { decodeBytes } from '../core/encoding.ts';
-import { isTimeout, messageOf } from '../core/errors.ts';
+import { messageOf, onTimeout } from '../core/errors.ts';
 import { type Finding, isProven } from '../core/finding.ts';
 import type { Report } from '../core/report.ts';
 import { digest } from '../core/text.ts';
@@ -33,9 +33,6 @@ const addedBy = (files: FileChange[]): string[] =>
       .flatMap(({ kind, text }) => (kind === 'added' ? text : [])),
   );
 
-const pathsOf = (files: FileChange[]): string[] =>
-  files.flatMap(({ path, oldPath }) => (oldPath ? [path, oldPath] : path));
-
 /** The proven findings of earlier runs, as they bear on one change. No reviewer is told of them. */
 export class OpenFindings {
   private addedLines: Set<string> | undefined;
@@ -51,7 +48,7 @@ export class OpenFindings {
     const all = store?.all() ?? [];
     if (!store || all.length === 0) return [];
     const { repository } = await store.place();
-    const touched = new Set(pathsOf(this.request.change.files));
+    const touched = new Set(touchedPaths(this.request.change.files));
     return all
       .filter((kept) => !kept.repository || !repository || kept.repository === repository)
       .filter((kept) => kept.paths.some((path) => touched.has(path)) || this.sharesLines(kept));
@@ -72,8 +69,8 @@ export class OpenFindings {
       carried.map(async (kept) => {
         const place = await this.placeOf(kept, code);
         const finding = { ...kept.finding, ...place, suggestion: place ? kept.finding.suggestion : null };
-        const state = await this.stateOf({ ...kept, finding }, change.revisions, prover).catch((error: unknown) =>
-          isTimeout(error) ? { cannotRun: messageOf(error) } : Promise.reject(error),
+        const state = await this.stateOf({ ...kept, finding }, change.revisions, prover).catch(
+          onTimeout((error) => ({ cannotRun: messageOf(error) })),
         );
         return { kept, finding, state };
       }),
@@ -85,7 +82,7 @@ export class OpenFindings {
       if (state === 'elsewhere') continue;
       if (state === 'fixed') {
         // The cited file's edit may only have been left out of this change.
-        if (!this.request.change.files.some((file) => file.path === path || isProgramPath(file.path))) continue;
+        if (!this.touchesCode(finding)) continue;
         if (!result.fixed.some((other) => other.id === id)) result.fixed.push({ id, path, title });
         closed.push({ ...kept, isOpen: false, fixedIn: change.revisions?.head ?? null });
       } else if ('open' in state) result.open.push(state.open);
@@ -111,7 +108,7 @@ export class OpenFindings {
     for (const finding of proven) {
       const { path, repro, quote } = finding;
       const cited = change.files.filter((file) => file.path === path);
-      const before = await this.linesIn(change.revisions.base, [path, ...pathsOf(cited)]);
+      const before = await this.linesIn(change.revisions.base, [path, ...touchedPaths(cited)]);
       const added = addedBy(cited.length > 0 ? cited : change.files).filter((line) => !before.has(line));
       const first = finding.held ? earlier.find((kept) => kept.finding.id === finding.id) : undefined;
       records.push({
@@ -119,7 +116,7 @@ export class OpenFindings {
         finding,
         runId: first?.runId ?? id,
         ...place,
-        paths: [...new Set([path, ...pathsOf(change.files), ...(first?.paths ?? [])])],
+        paths: [...new Set([path, ...touchedPaths(change.files), ...(first?.paths ?? [])])],
         added: added.slice(0, MAX_LINES),
         quoted: digestsOf(quote.split('\n')).filter((line) => added.includes(line)),
         wasThereBefore:
@@ -158,8 +155,7 @@ export class OpenFindings {
     if (goesByLines ? baseHasLines : await prover.shows(finding, revisions.base)) return 'elsewhere';
     if (!remaining.cannotRun) return { open: asHeld(finding, remaining) };
     // A change to the blocked change's other files, such as its README, need not have the code that the repro calls.
-    const touchesCode = this.request.change.files.some(({ path }) => path === finding.path || isProgramPath(path));
-    return baseHasLines || !touchesCode ? 'elsewhere' : { cannotRun: remaining.note ?? '' };
+    return baseHasLines || !this.touchesCode(finding) ? 'elsewhere' : { cannotRun: remaining.note ?? '' };
   }
 
   /** Where the quoted code is now, if it is still there. */
@@ -168,11 +164,15 @@ export class OpenFindings {
     const renamed = this.request.change.files.filter(
       (file) => file.status === 'added' && !kept.paths.includes(file.path),
     );
-    for (const candidate of [path, ...pathsOf(renamed)]) {
+    for (const candidate of [path, ...touchedPaths(renamed)]) {
       const place = await code.locate({ path: candidate, quote, line });
       if (place?.side === side) return place;
     }
     return null;
+  }
+
+  private touchesCode(finding: Finding): boolean {
+    return this.request.change.files.some(({ path }) => path === finding.path || isProgramPath(path));
   }
 
   private sharesLines({ added }: KeptFinding): boolean {

@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import { halve, type Part, splitChange } from '../change/split.ts';
-import { isTimeout, messageOf, UsageError } from '../core/errors.ts';
+import { messageOf, onTimeout, UsageError } from '../core/errors.ts';
 import type { Progress } from '../core/progress.ts';
 import { NO_USAGE } from '../core/report.ts';
 import type { Packet } from '../core/run.ts';
@@ -112,10 +112,7 @@ function unreviewed(assignment: PartAssignment, failure: Fault): ReviewedPart {
 }
 
 function outOfTime(assignment: PartAssignment): (error: unknown) => ReviewedPart {
-  return (error) => {
-    if (!isTimeout(error)) throw error;
-    return unreviewed(assignment, { kind: 'time', message: messageOf(error) });
-  };
+  return onTimeout((error) => unreviewed(assignment, { kind: 'time', message: messageOf(error) }));
 }
 
 /** Reviews the parts side by side, then any requirement that no part could settle alone. */

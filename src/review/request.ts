@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 import type { Change } from '../change/change.ts';
 import { type Check, checkResult, checksOf } from '../checks/commands/runner.ts';
 import type { Execution } from '../checks/probes/probe.ts';
-import type { FileChange } from '../core/diff.ts';
+import { type FileChange, touchedPaths } from '../core/diff.ts';
 import { readDocument } from '../core/encoding.ts';
 import { readNamedFile } from '../core/files.ts';
 import type { Finding } from '../core/finding.ts';
@@ -80,7 +80,7 @@ export interface Review {
 /** A request to review a change by these rules. */
 export async function requestFor(id: string, change: Change, context: Rules & Services): Promise<ReviewRequest> {
   const { ruleFiles, settings, policy, requirements, masker } = context;
-  const paths = change.files.flatMap((file) => (file.oldPath ? [file.path, file.oldPath] : file.path));
+  const paths = touchedPaths(change.files);
   const criteria = [...(await discoverCriteria(ruleFiles, paths)), ...context.criteria];
   const checks = checksOf(settings.checks);
   const leftOut = !settings.exec && (checks.length > 0 || settings.app.start !== undefined);

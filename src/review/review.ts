@@ -1,5 +1,5 @@
 import { once } from '../core/async.ts';
-import { isTimeout, messageOf } from '../core/errors.ts';
+import { isTimeout, messageOf, onTimeout } from '../core/errors.ts';
 import type { Finding } from '../core/finding.ts';
 import { addUsage, type CheckResult, NO_USAGE, type Report } from '../core/report.ts';
 import { count } from '../core/text.ts';
@@ -84,12 +84,7 @@ export async function reviewChange(request: ReviewRequest, services: Services): 
   const requirements = requirementsOf(plan, parts);
   // At the time limit, two findings stay two.
   const cures = async (fixed: Finding, other: Finding): Promise<boolean> =>
-    Boolean(
-      revisions &&
-        (await prover
-          ?.cures(fixed, other, revisions.head)
-          .catch((error: unknown) => (isTimeout(error) ? false : Promise.reject(error)))),
-    );
+    Boolean(revisions && (await prover?.cures(fixed, other, revisions.head).catch(onTimeout(() => false))));
   const merged = await mergeTwins([open, ...parts.map((part) => part.findings)], cures);
   const intentFacts = { request, requirements, documents: plan.requirements, guardFindings: facts.findings };
   const fresh = merged.filter((finding) => !finding.held).map((finding) => judgeIntent(finding, intentFacts));

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { dismissFinding } from '../../app/dismiss.ts';
-import { applyFixes, type FixResult, findingsToFix, hasVerifiedFix } from '../../app/fix.ts';
+import { applyFixes, canBeTaken, type FixResult, findingsToFix } from '../../app/fix.ts';
 import { runLoop } from '../../app/loop.ts';
-import { type Finding, isProven } from '../../core/finding.ts';
+import type { Finding } from '../../core/finding.ts';
 import { oneLine } from '../../report/inert.ts';
 import { standingFinding } from '../../report/text/finding.ts';
 import { TextLayout } from '../../report/text/layout.ts';
@@ -28,12 +28,11 @@ async function askAbout(
   const answers = [];
   for (const [index, finding] of findings.entries()) {
     process.stderr.write(`\n${standingFinding(finding, layout).join('\n')}\n`);
-    const canTake = hasVerifiedFix(finding) || (addTests && finding.mutation && isProven(finding));
     const choice = await select<Choice>({
       ...common,
       message: `Finding ${index + 1} of ${findings.length}`,
       options: [
-        ...(canTake ? [{ value: 'fix' as const, label: 'Take the fix' }] : []),
+        ...(canBeTaken(finding, addTests) ? [{ value: 'fix' as const, label: 'Take the fix' }] : []),
         { value: 'loop', label: 'Hand it to `sreview loop --fix`', hint: 'needs a key' },
         { value: 'dismiss', label: 'Dismiss it' },
         { value: 'skip', label: 'Skip it' },
@@ -77,9 +76,7 @@ export const run: Handler = (ids, options) => {
       say(`Dismissed ${named(await dismissFinding(call, finding.id, reason))}. Commit ${DISMISSALS_FILE} to share it.`);
     }
     const taken = chosen('fix');
-    const unfixable = taken.filter(
-      (finding) => !hasVerifiedFix(finding) && !(repros && finding.mutation && isProven(finding)),
-    );
+    const unfixable = taken.filter((finding) => !canBeTaken(finding, repros));
     const result =
       taken.length > unfixable.length
         ? await applyFixes(call, review, taken, repros)

@@ -1,10 +1,9 @@
-import { type Finding, isProven } from '../../core/finding.ts';
+import { type Finding, hasVerifiedFix, isProven } from '../../core/finding.ts';
 import { isMoreSevere, worstFirst } from '../findings.ts';
 
 const overlap = (a: Finding, b: Finding): boolean =>
   a.path === b.path && a.side === b.side && a.line <= b.endLine && b.line <= a.endLine;
 
-const isVerified = ({ fix }: Finding): boolean => fix?.status === 'verified';
 const editedBy = ({ fix, path }: Finding): string[] => [path, ...(fix?.edits ?? []).map((edit) => edit.path)];
 
 type Cures = (fixed: Finding, other: Finding) => Promise<boolean>;
@@ -26,7 +25,7 @@ async function merged(first: Finding, second: Finding, cures: Cures): Promise<Fi
   const both = isKnown ? { ...first } : { ...first, twins: [...(first.twins ?? []), { title, path, line, repro }] };
   // A break stays deliberate only if both reviewers saw it so.
   if (!second.deliberate) delete both.deliberate;
-  if (!isVerified(first) && !isVerified(second)) return isSamePlace && first.line === line ? both : null;
+  if (!hasVerifiedFix(first) && !hasVerifiedFix(second)) return isSamePlace && first.line === line ? both : null;
   if (!editedBy(first).some((edited) => editedBy(second).includes(edited))) return null;
   if (await cures(first, second)) return both;
   return (await cures(second, first)) ? { ...both, fix: second.fix, suggestion: null } : null;
