@@ -86,7 +86,14 @@ export async function openExecution(
     const { openSandbox } = await import('../sandbox/open.ts');
     const opened = await openSandbox({ ...project, settings: sandboxSettings(settings), signal });
     context.onClose(() => opened.dispose());
-    return opened;
+    if (!settings.build) return opened;
+    const { withBuild } = await import('../checks/commands/build.ts');
+    return withBuild(opened, {
+      ...project,
+      command: settings.build,
+      timeoutMs: settings.checkTimeout * 1000,
+      progress,
+    });
   });
   const app = await openApp(context, settings, sandbox);
   const { checkTimeout, knownFailing } = settings;

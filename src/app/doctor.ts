@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import * as z from 'zod';
-import { checksOf } from '../checks/commands/runner.ts';
+import { checksOf } from '../checks/commands/check.ts';
 import { checkApp } from '../checks/probes/app.ts';
 import type { Env } from '../core/environment.ts';
 import { UsageError } from '../core/errors.ts';
@@ -129,7 +129,7 @@ function diagnose(name: string, result: CheckResult, fix: string): Diagnosis {
 
 /** Runs each check as a review would: in a clean copy of the working tree. */
 async function* examineChecks({ settings, execution }: Services, tree: TreeId): AsyncGenerator<Diagnosis> {
-  const checks = checksOf(settings.checks);
+  const checks = checksOf(settings);
   if (checks.length === 0) {
     yield warn('checks', 'None are configured, so a review runs no tests.', 'Run `sreview init`, or add "checks".');
   }

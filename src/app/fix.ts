@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { type Check, checksOf } from '../checks/commands/runner.ts';
+import { type Check, checksOf } from '../checks/commands/check.ts';
 import type { Execution } from '../checks/probes/probe.ts';
 import { UsageError } from '../core/errors.ts';
 import { readIfThere } from '../core/files.ts';
@@ -116,11 +116,11 @@ const fixedAmong = (outcomes: FixOutcome[]): Finding[] =>
   outcomes.filter(({ status }) => status !== 'left-out').map(({ finding }) => finding);
 
 async function openTrial(call: Call, run: ReviewRun, now: TreeId): Promise<{ trial: FixTrial; context: Context }> {
-  const { sandbox, checks: reviewed, checkTimeout, config } = settingsOfReview(run);
-  const given = mergeLayers({ sandbox, checks: reviewed, checkTimeout, config }, call.given);
+  const { sandbox, checks: reviewed, build, checkTimeout, config } = settingsOfReview(run);
+  const given = mergeLayers({ sandbox, checks: reviewed, build, checkTimeout, config }, call.given);
   const context = await openContext(call, await loadRules({ ...call, given }, { change: null, trust: 'person' }), null);
   const { settings, execution, trees, ruleFiles } = context;
-  const checks = checksOf(settings.checks);
+  const checks = checksOf(settings);
   const lost = run.report.checks.find(({ kind, name }) => kind === 'command' && !settings.checks[name]);
   if (lost && !call.given.checks) {
     const cause = `The review's check "${lost.name}" was not stored, since a command held a secret.`;

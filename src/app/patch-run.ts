@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { Change } from '../change/change.ts';
+import { checksOf } from '../checks/commands/check.ts';
 import { detectChecks } from '../checks/commands/detect.ts';
-import { checksOf } from '../checks/commands/runner.ts';
 import type { Execution } from '../checks/probes/probe.ts';
 import { UsageError } from '../core/errors.ts';
 import { NO_USAGE } from '../core/report.ts';
@@ -82,7 +82,7 @@ export async function openPatchContext(
   let { checks } = rules.settings;
   if (Object.keys(checks).length === 0) {
     checks = await detectChecks(project.trees.files(run.start));
-    const found = checksOf(checks).map(({ name, command }) => `${name} (${command})`);
+    const found = checksOf({ checks }).map(({ name, command }) => `${name} (${command})`);
     if (found.length > 0) call.progress.note(`Found these checks: ${found.join(', ')}.`);
     else call.progress.warn('No checks were found, so no tests will run. Give one with --test CMD.');
   }

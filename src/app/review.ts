@@ -5,7 +5,7 @@ import { formatUnified } from '../change/format.ts';
 import { type ChangeRequest, takeChange } from '../change/sources.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import type { Progress } from '../core/progress.ts';
-import { Report } from '../core/report.ts';
+import { type CheckResult, commandFromRoot, Report } from '../core/report.ts';
 import type { ReviewRun, Run } from '../core/run.ts';
 import { count } from '../core/text.ts';
 import type { Revisions } from '../git/types.ts';
@@ -90,19 +90,21 @@ async function findEarlierPass(request: ReviewRequest, context: Context): Promis
 
   const { skipped } = await planReview(request, context);
   const commands = [
-    ...request.checks.map(({ command }) => command),
+    ...request.checks.map(commandFromRoot),
     ...(context.execution?.app ? [context.execution.app.command] : []),
   ];
   for (const { id, round, report } of reviews) {
     const judged = decide(report, request.policy);
     // A later review that found a fault outweighs an earlier one that did not.
-    const failed = report.checks.some(({ command, status }) => status === 'failed' && commands.includes(command));
+    const failed = report.checks.some(
+      (check) => check.status === 'failed' && commands.includes(commandFromRoot(check)),
+    );
     if (failed || judged.findings.some(({ blocking }) => blocking)) return null;
     if (await new OpenFindings(request, context).areNewerThan(id)) return null;
     // A person's review excuses a break that an agent's must not.
     if (request.isByAgent && report.findings.some(({ deliberate }) => deliberate?.excused)) return null;
     const read = new Set(report.files.filter(({ coverage }) => coverage === 'reviewed').map(({ path }) => path));
-    const ran = new Set(report.checks.map(({ command }) => command));
+    const ran = new Set(report.checks.map(commandFromRoot));
     const didAll =
       files.every(({ path }) => read.has(path) || skipped.has(path)) && commands.every((command) => ran.has(command));
     const isAlike = context.store.runs.material(id, round)?.standard === rulesDigest(request, context.settings);
@@ -128,7 +130,7 @@ export async function runReview(
   let change: Change | null = null;
   let ruleFiles: string[] | undefined;
   // Commands are left out, since one may hold a secret. The report has the checks, masked.
-  const settings = lastingSettings({ ...call.given, checks: undefined, app: undefined });
+  const settings = lastingSettings({ ...call.given, checks: undefined, build: undefined, app: undefined });
   const runOf = (report: Report): ReviewRun => {
     const createdAt = new Date().toISOString();
     return {
@@ -200,7 +202,9 @@ function reportOfFault(id: string, change: Change | null, message: string): Repo
 /** The settings to go on from a stored review with. A check whose command held a secret must come from the config. */
 export function settingsOfReview({ settings = {}, report }: ReviewRun): SettingsLayer {
   const ran = report.checks.filter(({ kind }) => kind === 'command');
-  const isUsable = ran.length > 0 && !ran.some(({ command }) => command.includes('[masked:'));
-  const checks = isUsable ? Object.fromEntries(ran.map(({ name, command }) => [name, command])) : undefined;
-  return { ...GivenSettings.parse(settings), checks, exec: true };
+  const isUsable = ({ command }: CheckResult): boolean => !command.includes('[masked:');
+  const entries = ran.map(({ name, command, cwd }) => [name, { run: command, cwd }]);
+  const checks = ran.length > 0 && ran.every(isUsable) ? Object.fromEntries(entries) : undefined;
+  const build = report.checks.find((check) => check.kind === 'build' && isUsable(check))?.command;
+  return { ...GivenSettings.parse(settings), checks, build, exec: true };
 }

@@ -42,7 +42,7 @@ const sharedPorts = new Map<number, PortLock>();
 async function hasPrivateLoopback(sandbox: Sandbox, tree: TreeId): Promise<boolean> {
   const ours = await readlink(NAMESPACE).catch(() => null);
   if (ours === null || sandbox.kind === 'none' || sandbox.kind === 'unavailable') return false;
-  const copy = await sandbox.openCopy(tree);
+  const copy = await sandbox.openCopy(tree, { builtFrom: null });
   try {
     const theirs = /^net:\[\d+\]$/m.exec((await copy.run(`readlink ${NAMESPACE}`, { timeoutMs: 30_000 })).output);
     return theirs !== null && theirs[0] !== ours;

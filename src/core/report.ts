@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { FILE_STATUSES } from './diff.ts';
 import { CommandOutcome, Finding } from './finding.ts';
+import { shellQuote } from './text.ts';
 
 export const Usage = z.object({
   requests: z.number(),
@@ -35,11 +36,12 @@ export type FileReport = z.infer<typeof FileReport>;
 
 export const CheckResult = z.object({
   kind: z
-    .enum(['command', 'app', 'setup', 'contract', 'supplied'])
+    .enum(['command', 'build', 'app', 'setup', 'contract', 'supplied'])
     .optional()
     .describe('`command` is one of the configured checks. Older stored runs have no kind.'),
   name: z.string(),
   command: z.string(),
+  cwd: z.string().optional().describe("The folder that the command ran in, where that is not the project's root."),
   ...CommandOutcome.shape,
   status: z
     .enum(['passed', 'failed', 'excused', 'not-run', 'supplied'])
@@ -48,6 +50,8 @@ export const CheckResult = z.object({
   note: z.string().nullable(),
 });
 export type CheckResult = z.infer<typeof CheckResult>;
+
+export const isConfiguredCheck = ({ kind }: CheckResult): boolean => kind === 'command' || kind === 'build';
 
 /** It passed, or failed only in tests that are known to fail. */
 export function isGreen({ status }: CheckResult): boolean {
@@ -150,3 +154,11 @@ export const GenerateReport = LoopReport.extend({
   patch: z.string().describe('Empty where the work is unfinished.'),
 });
 export type GenerateReport = z.infer<typeof GenerateReport>;
+
+/** The command as a person or a model would type it at the project's root. */
+export function commandFromRoot({ command, cwd }: Pick<CheckResult, 'command' | 'cwd'>): string {
+  if (!cwd) return command;
+  // After `;`, `&` or `||`, the rest would run even where `cd` failed.
+  const isList = /[;|&\n]/.test(command.replaceAll('&&', ''));
+  return `cd ${shellQuote(cwd)} && ${isList ? `sh -c ${shellQuote(command)}` : command}`;
+}

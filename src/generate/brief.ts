@@ -2,12 +2,13 @@ import { posix } from 'node:path';
 import { changeBetween } from '../change/change.ts';
 import { formatUnified } from '../change/format.ts';
 import { maskChange } from '../change/mask.ts';
-import { type Check, checksOf, describeCheck } from '../checks/commands/runner.ts';
+import { type Check, checksOf } from '../checks/commands/check.ts';
+import { describeCheck } from '../checks/commands/describe.ts';
 import type { Execution } from '../checks/probes/probe.ts';
 import { type Finding, filesOfRepro, isProven, needsFixing, type Repro } from '../core/finding.ts';
 import type { Progress } from '../core/progress.ts';
 import { fence, prompt } from '../core/prompts.ts';
-import { blockedByScoresAlone, type CheckResult, type Report } from '../core/report.ts';
+import { blockedByScoresAlone, type CheckResult, commandFromRoot, type Report } from '../core/report.ts';
 import type { Packet, Patch, PatchRun } from '../core/run.ts';
 import { clip } from '../core/text.ts';
 import type { TreeId, Trees } from '../git/types.ts';
@@ -57,7 +58,7 @@ export interface RoundState {
 /** The task's file, like every rule file, is protected. */
 export async function assignmentFor(run: PatchRun, context: Rules & { trees: Trees }): Promise<Assignment> {
   const { ruleFiles, settings, criteria, requirements, trees } = context;
-  const { checks, protect, requireTests, setup } = settings;
+  const { protect, requireTests, setup } = settings;
   const files = (await trees.files(run.start).list()).filter((path) => CRITERIA_NAMES.includes(posix.basename(path)));
   const discovered = await discoverCriteria(ruleFiles, files);
   const taskPath = run.taskFile && ruleFiles.pathInRepository(run.taskFile);
@@ -65,10 +66,15 @@ export async function assignmentFor(run: PatchRun, context: Rules & { trees: Tre
   return {
     task: run.task,
     instructions: [...discovered, ...criteria, ...requirements],
-    checks: checksOf(checks),
+    checks: checksOf(settings),
     contracts: { globs: protect, ruleFiles: protectedFiles, requireTests, base: run.base },
     canInstall: setup !== undefined,
   };
+}
+
+function checkLine(check: Check): string {
+  const line = `${check.name}: ${commandFromRoot(check)}`;
+  return check.kind === 'build' ? `${line}\n${prompt('generate/labels#build')}` : line;
 }
 
 /** Files in folders are named instead of quoted once there is too much of them, as in a large monorepo. */
@@ -130,8 +136,7 @@ export async function briefFor(state: RoundState, { assignment, trees, masker }:
   const dependencies = prompt(assignment.canInstall ? 'generate/dependencies-setup' : 'generate/dependencies-ask');
   const opening = prompt('generate/opening', {
     instructions: instructionsText(assignment.instructions),
-    checks:
-      assignment.checks.map(({ name, command }) => `${name}: ${command}`).join('\n') || prompt('generate/labels#none'),
+    checks: assignment.checks.map(checkLine).join('\n') || prompt('generate/labels#none'),
     protected: protectedNames(assignment.contracts).join(', '),
     task: assignment.task ?? prompt('generate/fix-task'),
   });

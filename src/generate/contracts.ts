@@ -1,6 +1,6 @@
 import { changeBetween } from '../change/change.ts';
 import { isCodePath, isTestPath } from '../change/file-kinds.ts';
-import { checkResult } from '../checks/commands/runner.ts';
+import { checkResult } from '../checks/commands/check.ts';
 import type { FileChange } from '../core/diff.ts';
 import { prompt } from '../core/prompts.ts';
 import type { CheckResult } from '../core/report.ts';

@@ -1,7 +1,7 @@
 import type { NewDependency } from '../checks/dependencies/added.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import type { Finding } from '../core/finding.ts';
-import type { Attempt, CheckResult } from '../core/report.ts';
+import { type Attempt, type CheckResult, isGreen } from '../core/report.ts';
 import type { Patch, PatchRun } from '../core/run.ts';
 import type { TreeId } from '../git/types.ts';
 import type { Fault } from '../model/types.ts';
@@ -51,6 +51,11 @@ export class Generation {
       signal.throwIfAborted();
       const named = `The check "${result.name}" (${result.command})`;
       const lastLines = result.output.split('\n').filter(Boolean).slice(-8).join('\n');
+      if (check.paths && !isGreen(result)) {
+        progress.warn(`${named} is not green, so no change to ${check.paths.join(', ')} can pass.\n${lastLines}`);
+        if (result.status === 'failed') red.push(result);
+        continue;
+      }
       if (result.status === 'not-run') {
         throw new UsageError(
           'check-unusable',
@@ -61,6 +66,7 @@ export class Generation {
       if (result.status !== 'failed') continue;
       red.push(result);
       progress.warn(`${named} already fails, and nothing can pass until it is green.\n${lastLines}`);
+      if (check.kind === 'build') break;
     }
     return red;
   }
@@ -95,7 +101,9 @@ export class Generation {
     const { assignment, execution } = this.context;
     const breaches = await breachesOf(patch, assignment.contracts, this.context);
     if (patch.tree === patch.start) return breaches;
-    const results = await execution.checks.judge(assignment.checks, { base: patch.start, head: patch.tree });
+    const { base } = assignment.contracts;
+    const due = await execution.checks.concerning(assignment.checks, { base: base ?? patch.start, head: patch.tree });
+    const results = await execution.checks.judge(due, { base: patch.start, head: patch.tree });
     return [...breaches, ...results.filter(({ status }) => status === 'failed' || status === 'not-run')];
   }
 

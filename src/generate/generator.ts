@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { describeCheck } from '../checks/commands/runner.ts';
+import { describeCheck } from '../checks/commands/describe.ts';
 import type { Finding } from '../core/finding.ts';
 import { fence, prompt } from '../core/prompts.ts';
 import type { Attempt, CheckResult } from '../core/report.ts';

@@ -1,4 +1,4 @@
-import { checkResult } from '../checks/commands/runner.ts';
+import { checkResult } from '../checks/commands/check.ts';
 import { isDependencyFile, type NewDependency, newDependencies } from '../checks/dependencies/added.ts';
 import type { CheckResult } from '../core/report.ts';
 import type { Patch, PatchRun } from '../core/run.ts';

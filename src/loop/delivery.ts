@@ -1,4 +1,4 @@
-import { checksOf } from '../checks/commands/runner.ts';
+import { checksOf } from '../checks/commands/check.ts';
 import { isTimeout } from '../core/errors.ts';
 import { isGreen } from '../core/report.ts';
 import { type Patch, type PatchRun, patchOf } from '../core/run.ts';
@@ -78,9 +78,10 @@ export async function deliverChecked(
 ): Promise<string | null> {
   const { settings, trees, execution, project } = context;
   const { branch } = settings;
-  const checks = checksOf(settings.checks);
+  const checks = checksOf(settings);
   const failuresIn = async (head: TreeId): Promise<string[]> => {
-    const results = await execution.checks.judge(checks, { base: patch.start, head });
+    const due = await execution.checks.concerning(checks, { base: run.base ?? patch.start, head });
+    const results = await execution.checks.judge(due, { base: patch.start, head });
     const prover = await openProver(context, { checks }, run.base ?? patch.start);
     const open = (await prover?.stillOpen(blockingAmong(run.held, context.policy), head)) ?? [];
     return [

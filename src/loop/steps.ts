@@ -1,9 +1,9 @@
 import { changeBetween } from '../change/change.ts';
-import { checksOf } from '../checks/commands/runner.ts';
+import { checksOf } from '../checks/commands/check.ts';
 import { decodeBytes } from '../core/encoding.ts';
 import { type Finding, isAboutTestChange } from '../core/finding.ts';
 import { prompt } from '../core/prompts.ts';
-import type { CheckResult, Report } from '../core/report.ts';
+import { type CheckResult, isConfiguredCheck, type Report } from '../core/report.ts';
 import type { Patch, PatchRun } from '../core/run.ts';
 import type { GenerationContext } from '../generate/brief.ts';
 import type { Generation } from '../generate/generation.ts';
@@ -44,7 +44,7 @@ interface StepParts {
 export function loopSteps({ run, guidance }: LoopStart, context: LoopContext, parts: StepParts): Steps {
   const { generation, red, save } = parts;
   const { trees, settings, execution, progress } = context;
-  const checks = checksOf(settings.checks);
+  const checks = checksOf(settings);
   return {
     progress,
     save,
@@ -81,8 +81,8 @@ export function loopSteps({ run, guidance }: LoopStart, context: LoopContext, pa
           settings.allowTestChanges && isAboutTestChange(finding) ? { ...finding, severity: 'minor' } : finding,
       );
       const findings = withHeld(earlier, (await prover?.stillOpen(unknown, patch.tree)) ?? []);
-      const ran = await execution.checks.judge(checks, revisions);
-      const results = [...ran, ...report.checks.filter(({ kind }) => kind !== 'command')];
+      const ran = await execution.checks.judge(await execution.checks.concerning(checks, revisions), revisions);
+      const results = [...ran, ...report.checks.filter((check) => !isConfiguredCheck(check))];
       return decide(
         { ...report, findings, checks: results, gaps: [...new Set([...report.gaps, ...checkGaps(ran)])] },
         countScores ? context.policy : { ...context.policy, minScore: 0 },

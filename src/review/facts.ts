@@ -2,7 +2,7 @@ import type { Change } from '../change/change.ts';
 import { isProgramPath, languageOf } from '../change/file-kinds.ts';
 import { maskChange } from '../change/mask.ts';
 import { hidesCode, skipReasons } from '../change/skip.ts';
-import { checkResult } from '../checks/commands/runner.ts';
+import { checkResult } from '../checks/commands/check.ts';
 import { type GuardHit, runGuards } from '../checks/guards/index.ts';
 import { probeApp } from '../checks/probes/app.ts';
 import type { Probe, ProbeResult } from '../checks/probes/probe.ts';
@@ -155,7 +155,7 @@ export async function gatherFacts(request: ReviewRequest, plan: Plan, services: 
       probed.push(await probe({ ...services, trees, execution, files: plan.files, revisions, checks, results }));
   } else {
     const note = 'The diff could not be placed in a repository, so there is no code to run it on.';
-    const unrun = checks.map((check) => checkResult({ kind: 'command', ...check, status: 'not-run', note }));
+    const unrun = checks.map((check) => checkResult({ ...check, status: 'not-run', note }));
     const command = execution?.app?.command;
     if (command) unrun.push(checkResult({ kind: 'app', name: 'app', command, status: 'not-run', note }));
     probed.push({ checks: unrun });

@@ -1,6 +1,6 @@
 import { isCodePath } from '../change/file-kinds.ts';
 import { formatNumbered } from '../change/format.ts';
-import { describeCheck, summarised } from '../checks/commands/runner.ts';
+import { describeCheck, summarised } from '../checks/commands/describe.ts';
 import type { FileChange } from '../core/diff.ts';
 import { fence, prompt } from '../core/prompts.ts';
 import type { CheckResult } from '../core/report.ts';

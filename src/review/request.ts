@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import type { Change } from '../change/change.ts';
-import { type Check, checkResult, checksOf } from '../checks/commands/runner.ts';
+import { type Check, checkResult, checksConcerning, checksOf } from '../checks/commands/check.ts';
 import type { Execution } from '../checks/probes/probe.ts';
 import { type FileChange, touchedPaths } from '../core/diff.ts';
 import { readDocument } from '../core/encoding.ts';
@@ -82,7 +82,10 @@ export async function requestFor(id: string, change: Change, context: Rules & Se
   const { ruleFiles, settings, policy, requirements, masker } = context;
   const paths = touchedPaths(change.files);
   const criteria = [...(await discoverCriteria(ruleFiles, paths)), ...context.criteria];
-  const checks = checksOf(settings.checks);
+  const all = checksOf(settings);
+  // A merge brings in code that its own diff does not show.
+  const checks = change.hasMerge ? all : checksConcerning(all, paths);
+  const unconcerned = settings.exec ? all.filter((check) => !checks.includes(check)).map(({ name }) => name) : [];
   const leftOut = !settings.exec && (checks.length > 0 || settings.app.start !== undefined);
   return {
     id,
@@ -96,7 +99,13 @@ export async function requestFor(id: string, change: Change, context: Rules & Se
     useTools: settings.tools,
     isByAgent: context.trust === 'agent',
     ruleFiles: [...ruleFiles.paths],
-    notes: [...ruleFiles.notes(), ...(leftOut ? ['The configured checks were not run, because of --no-exec.'] : [])],
+    notes: [
+      ...ruleFiles.notes(),
+      ...(unconcerned.length > 0
+        ? [`Not run, since no changed file matches their "paths": ${unconcerned.join(', ')}.`]
+        : []),
+      ...(leftOut ? ['The configured checks were not run, because of --no-exec.'] : []),
+    ],
   };
 }
 

@@ -5,10 +5,10 @@ import { type Env, homeOf } from '../core/environment.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import { readNamedFile } from '../core/files.ts';
 import type { Progress } from '../core/progress.ts';
-import type { Project } from '../git/types.ts';
+import type { Project, Repository } from '../git/types.ts';
 import { type Document, readListedDocuments, readNamedDocuments } from './criteria.ts';
 import { DISMISSALS_FILE, type Dismissal, parseDismissals } from './dismissals.ts';
-import { ProjectConfig, resolveSettings, UserConfig, withAbsolutePaths } from './layers.ts';
+import { mergeLayers, ProjectConfig, resolveSettings, UserConfig, withAbsolutePaths } from './layers.ts';
 import { parseJsonFile } from './parse.ts';
 import { RuleFiles } from './rule-files.ts';
 import { CONFIG_FILE, type Settings, type SettingsLayer } from './settings.ts';
@@ -58,10 +58,19 @@ export function userConfigPath(env: Env): string {
   return join(env.XDG_CONFIG_HOME || join(homeOf(env), '.config'), 'sreview', 'config.json');
 }
 
-function readUserConfig(env: Env): SettingsLayer {
-  const file = userConfigPath(env);
-  if (!existsSync(file)) return {};
-  return withAbsolutePaths(parseJsonFile(readNamedFile(file, 'your own config'), file, UserConfig), dirname(file), env);
+/** The user's own settings for one repository, which git never commits. */
+export const repositoryConfigPath = ({ commonDir }: Repository): string => join(commonDir, 'sreview', 'config.json');
+
+/** The user's global settings, and over them those for this repository, whose paths start from its root. */
+function readUserConfig({ env, project }: RuleReader): SettingsLayer {
+  const read = (file: string, folder: string): SettingsLayer =>
+    existsSync(file)
+      ? withAbsolutePaths(parseJsonFile(readNamedFile(file, 'your own config'), file, UserConfig), folder, env)
+      : {};
+  const global = read(userConfigPath(env), dirname(userConfigPath(env)));
+  return project
+    ? mergeLayers(global, read(repositoryConfigPath(project.repository), project.repository.root))
+    : global;
 }
 
 async function ruleFilesFor(
@@ -96,9 +105,9 @@ async function addedChecks(ruleFiles: RuleFiles, user: SettingsLayer, progress: 
   const bytes = await ruleFiles.readAdded(CONFIG_FILE);
   if (!bytes) return {};
   try {
-    const { checks = {}, hook } = parseJsonFile(bytes, CONFIG_FILE, ProjectConfig);
+    const { checks = {}, build, oldFailures, hook } = parseJsonFile(bytes, CONFIG_FILE, ProjectConfig);
     const chosen = Object.entries(checks).filter(([name]) => hook?.checks?.includes(name) ?? true);
-    return { checks: { ...Object.fromEntries(chosen), ...user.checks } };
+    return { build, oldFailures, checks: { ...Object.fromEntries(chosen), ...user.checks } };
   } catch (error) {
     // Adding a broken file must not be a way to cancel the review.
     progress.warn(`${messageOf(error)} Its checks are not run.`);
@@ -124,13 +133,13 @@ export function withHookChecks(settings: Settings, given: SettingsLayer): Settin
 }
 
 export async function loadRules(reader: RuleReader, context: RuleContext): Promise<Rules> {
-  const { given, env, progress } = reader;
+  const { given, progress } = reader;
   const { trust, defaults = {} } = context;
   const ruleFiles = await ruleFilesFor(reader, context);
   const name = given.config ? (ruleFiles.pathInRepository(given.config) ?? given.config) : CONFIG_FILE;
   const bytes = given.config ? await ruleFiles.readNamed(given.config, '--config') : await ruleFiles.read(name);
   const project = bytes ? parseJsonFile(bytes, name, ProjectConfig) : {};
-  const user = readUserConfig(env);
+  const user = readUserConfig(reader);
   const added = !bytes && trust === 'push' ? await addedChecks(ruleFiles, user, progress) : {};
   const settings = resolveSettings([defaults, user, project, added, given]);
 

@@ -40,6 +40,17 @@ const dollars = z.number().nonnegative();
 const off = z.boolean().default(false);
 const on = z.boolean().default(true);
 const prices = { input: dollars, output: dollars, cacheRead: dollars.optional(), cacheWrite: dollars.optional() };
+const ScopedCheck = z.strictObject({
+  run: command.describe('The command.'),
+  cwd: text
+    .regex(
+      /^(?!\/|~|(.*\/)?\.\.(\/|$))[^\\]*$/,
+      'Give a folder inside the project, from its root and with forward slashes',
+    )
+    .optional()
+    .describe("The folder to run in, from the project's root."),
+  paths: texts.min(1).optional().describe('Globs, from the root. The check runs only if a changed file matches one.'),
+});
 const guardSwitches = Object.fromEntries(Object.keys(GUARD_RULES).map((rule) => [rule, z.boolean().optional()]));
 
 /** What `loop` and `generate` use in place of the table's defaults. */
@@ -49,11 +60,18 @@ const DEFAULT_EFFORT = { reviewer: 'high', generator: 'medium' } as const;
 /** What sreview.json may set. */
 export const PROJECT_SETTINGS = {
   checks: setting(
-    z.record(text, command).default({}),
+    z.record(text, z.union([command, ScopedCheck])).default({}),
     'Commands that must pass. The flag replaces the configured ones',
     {
       flag: ['judging', '--test <command>'],
     },
+  ),
+  build: setting(command.optional(), 'Builds what the checks need. It runs once for each state of the code', {
+    flag: ['judging', '--build <command>'],
+  }),
+  oldFailures: setting(
+    z.enum(['block', 'excuse']).default('block'),
+    'What tests that already failed before the change do to a check',
   ),
   checkTimeout: setting(seconds.default(600), 'Seconds that one check may take', {
     flag: ['judging', '--check-timeout <seconds>'],

@@ -52,7 +52,7 @@ function javaScriptTools({ root, env }: Repository, paths: string[]): string[] {
 async function otherTools(sandbox: Sandbox, trees: Trees): Promise<string[]> {
   try {
     // A copy of no files still has the installed dependencies, and is quick to make.
-    const copy = await sandbox.openCopy(await trees.empty());
+    const copy = await sandbox.openCopy(await trees.empty(), { builtFrom: null });
     const { output } = await copy.run(LIST_TOOLS, { timeoutMs: 20_000 }).finally(() => copy.dispose());
     return output.split('\n').filter((line) => /^[\w+. -]{1,40}$/.test(line));
   } catch (error) {

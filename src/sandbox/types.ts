@@ -44,8 +44,13 @@ export interface SandboxSupport {
 }
 
 export interface Sandbox extends SandboxSupport {
-  /** Throws CopyError where the copy's own code cannot be made the code that runs. */
-  openCopy(tree: TreeId): Promise<Copy>;
+  /**
+   * Throws CopyError where the copy's own code cannot be made the code that runs. Where the project has a build, the
+   * copy has its output for `builtFrom`: the tree itself by default, and none for null.
+   */
+  openCopy(tree: TreeId, options?: { builtFrom?: TreeId | null }): Promise<Copy>;
+  /** How the project's build ended on a tree. Absent where it has none. */
+  build?(tree: TreeId): Promise<CommandResult>;
   /**
    * Runs the user's set-up command, with the network, in a copy of `tree`. Later copies get the dependencies that it
    * installed, and the user's own stay as they were. Gives the tree with whatever the command wrote, such as a lock file.

@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { type Change, changeBetween } from '../../change/change.ts';
 import { pushedChanges } from '../../change/pushed.ts';
 import { takeChange } from '../../change/sources.ts';
-import { describeCheck } from '../../checks/commands/runner.ts';
+import { describeCheck } from '../../checks/commands/describe.ts';
 import { MAX_ROUNDS } from '../../core/choices.ts';
 import { needsFixing } from '../../core/finding.ts';
 import { prompt } from '../../core/prompts.ts';

@@ -1,18 +1,15 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { isTimeout, messageOf } from '../../core/errors.ts';
 import type { Progress } from '../../core/progress.ts';
-import { fence, prompt } from '../../core/prompts.ts';
-import type { CheckResult } from '../../core/report.ts';
-import { clip } from '../../core/text.ts';
+import { type CheckResult, commandFromRoot, isGreen } from '../../core/report.ts';
 import type { Files, Revisions, TreeId, Trees } from '../../git/types.ts';
+import { CONFIG_FILE } from '../../rules/settings.ts';
 import { type CommandResult, CopyError, type Sandbox } from '../../sandbox/types.ts';
 import type { Masker } from '../../secrets/masker.ts';
 import { presentOutput } from '../../tools/command-output.ts';
+import { type Check, checkResult, checksConcerning } from './check.ts';
 import type { TestResult } from './junit.ts';
-
-export interface Check {
-  name: string;
-  command: string;
-}
 
 export interface CheckRunnerOptions {
   trees: Trees;
@@ -32,7 +29,6 @@ const RUNNER_MISSING =
   /^npm (error|ERR!) (Missing script|enoent)|ERR_PNPM_NO_SCRIPT|^\S*python[\d.]*: No module named /m;
 const STOPPED_EARLY =
   '"knownFailing" cannot apply, since the failure kept a later step from running. Make each step a check of its own.';
-const SUMMARY_LINES = 12;
 const MOST_NAMES = 10;
 
 function couldNotStart({ exitCode, output }: CommandResult): boolean {
@@ -42,12 +38,6 @@ function couldNotStart({ exitCode, output }: CommandResult): boolean {
 function listed(names: string[]): string {
   const more = names.length > MOST_NAMES ? `, and ${names.length - MOST_NAMES} more` : '';
   return `${names.slice(0, MOST_NAMES).join(', ')}${more}`;
-}
-
-export function checkResult(
-  fields: Check & Required<Pick<CheckResult, 'kind' | 'status'>> & Partial<CheckResult>,
-): CheckResult {
-  return { exitCode: null, output: '', failedBefore: null, note: null, ...fields };
 }
 
 /** Runs each check in a clean copy of its own, and never the same one twice on one tree. */
@@ -61,8 +51,12 @@ export class CheckRunner {
     const { masker } = this.options;
     // A cached output may contain a secret that the masker found after it was cached.
     const output = masker.hideKnown(outcome.output);
-    const command = await masker.mask(check.command);
-    return checkResult({ kind: 'command', name: check.name, command, ...outcome, output });
+    return checkResult({ ...check, command: await masker.mask(check.command), ...outcome, output });
+  }
+
+  /** The checks that the files changed between two trees call for. */
+  async concerning(checks: Check[], { base, head }: Revisions): Promise<Check[]> {
+    return checksConcerning(checks, await this.options.trees.changedPaths(base, head));
   }
 
   /** Runs the checks on a change, and for each that fails, finds out whether it failed before too. */
@@ -72,6 +66,8 @@ export class CheckRunner {
       const result = await this.run(check, head);
       const needsComparison = result.status === 'failed' || (result.status === 'not-run' && result.exitCode !== null);
       results.push(needsComparison ? await this.compared(check, result, { base, head }) : result);
+      // Without the build's output, the other checks would fail for no fault of their own.
+      if (check.kind === 'build' && !isGreen(result)) break;
     }
     return results;
   }
@@ -97,7 +93,7 @@ export class CheckRunner {
   }
 
   private outcome(check: Check, tree: TreeId, where: string): Promise<CheckOutcome> {
-    const key = `${tree} ${check.command}`;
+    const key = `${tree} ${check.kind} ${commandFromRoot(check)}`;
     const outcome = this.outcomes.get(key) ?? this.execute(check, tree, where).catch(notRun);
     this.outcomes.set(key, outcome);
     return outcome;
@@ -106,21 +102,31 @@ export class CheckRunner {
   private async execute(check: Check, tree: TreeId, where: string): Promise<CheckOutcome> {
     const { masker, progress, timeoutSeconds, trees } = this.options;
     progress.step(`Running ${check.name}${where}: ${await masker.mask(check.command)}`);
-    const copy = await (await this.options.sandbox()).openCopy(tree);
+    const sandbox = await this.options.sandbox();
+    if (check.kind === 'build' && sandbox.build) return this.outcomeOf(await sandbox.build(tree));
+    const copy = await sandbox.openCopy(tree);
     try {
-      const timeoutMs = timeoutSeconds * 1000;
-      const result = await copy.run(check.command, { timeoutMs });
-      const output = await presentOutput(result, timeoutMs, masker);
-      const ran: CheckOutcome = { status: 'failed', exitCode: result.exitCode, output, note: null, failures: null };
-      if (result.exitCode === 0) return { ...ran, status: 'passed' };
-      if (result.timedOut)
-        return { ...ran, note: `It was stopped after ${timeoutSeconds} s, the limit set by --check-timeout.` };
-      if (couldNotStart(result))
-        return { ...ran, status: 'not-run', note: 'Its command was not found or cannot be run.' };
-      return { ...ran, ...(await this.examineFailure(check, trees.files(tree), copy.folder, result.output)) };
+      if (check.cwd && !existsSync(join(copy.folder, check.cwd)))
+        throw new CopyError(`Its folder ${check.cwd} is not in the project. Correct "cwd" in ${CONFIG_FILE}.`);
+      const result = await copy.run(commandFromRoot(check), { timeoutMs: timeoutSeconds * 1000 });
+      const outcome = await this.outcomeOf(result);
+      if (outcome.status !== 'failed' || result.timedOut) return outcome;
+      return { ...outcome, ...(await this.examineFailure(check, trees.files(tree), copy.folder, result.output)) };
     } finally {
       await copy.dispose();
     }
+  }
+
+  private async outcomeOf(result: CommandResult): Promise<CheckOutcome> {
+    const { masker, timeoutSeconds } = this.options;
+    const output = await presentOutput(result, timeoutSeconds * 1000, masker);
+    const ran: CheckOutcome = { status: 'failed', exitCode: result.exitCode, output, note: null, failures: null };
+    if (result.exitCode === 0) return { ...ran, status: 'passed' };
+    if (result.timedOut)
+      return { ...ran, note: `It was stopped after ${timeoutSeconds} s, the limit set by --check-timeout.` };
+    return couldNotStart(result)
+      ? { ...ran, status: 'not-run', note: 'Its command was not found or cannot be run.' }
+      : ran;
   }
 
   /** Names the tests that failed, and excuses the check if all are known to fail. */
@@ -150,32 +156,4 @@ export class CheckRunner {
 function notRun(error: unknown): CheckOutcome {
   if (!(error instanceof CopyError || isTimeout(error))) throw error;
   return { status: 'not-run', exitCode: null, output: '', note: messageOf(error), failures: null };
-}
-
-/** A check's result as either model is shown it. */
-export function describeCheck(check: CheckResult): string {
-  const { name, command, status, exitCode: code, failedBefore, note, output } = check;
-  const lines = [
-    prompt('check#name', { name }),
-    command && prompt('check#command', { command }),
-    code === null ? prompt('check#result', { status }) : prompt('check#result-with-code', { status, code }),
-    failedBefore !== null && prompt(failedBefore ? 'check#failed-before' : 'check#passed-before'),
-    note,
-    output && `\n${output}`,
-  ];
-  return fence(lines.filter(Boolean).join('\n'));
-}
-
-export function checksOf(commands: Record<string, string>): Check[] {
-  return Object.entries(commands).map(([name, command]) => ({ name, command }));
-}
-
-export const isTestCheck = ({ name }: Check): boolean => /test|spec|unit|e2e/i.test(name);
-
-/** Of a command that passed, a reviewer needs only the last lines, where a runner sums up. */
-export function summarised(check: CheckResult): CheckResult {
-  const lines = check.output.split('\n');
-  if (check.kind !== 'command' || check.status !== 'passed' || lines.length <= SUMMARY_LINES + 1) return check;
-  const cut = prompt('check#earlier-lines', { lines: lines.length - SUMMARY_LINES });
-  return { ...check, output: clip([cut, ...lines.slice(-SUMMARY_LINES)].join('\n'), 2000) };
 }

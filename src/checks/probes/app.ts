@@ -5,7 +5,7 @@ import { clip } from '../../core/text.ts';
 import type { TreeId } from '../../git/types.ts';
 import { CopyError } from '../../sandbox/types.ts';
 import type { Masker } from '../../secrets/masker.ts';
-import { checkResult } from '../commands/runner.ts';
+import { checkResult } from '../commands/check.ts';
 import type { App, Probe } from './probe.ts';
 
 const MAX_LOG_CHARACTERS = 12_000;

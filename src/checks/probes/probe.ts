@@ -7,7 +7,8 @@ import type { Project, Revisions, TreeId, Trees } from '../../git/types.ts';
 import type { Settings } from '../../rules/settings.ts';
 import type { Sandbox } from '../../sandbox/types.ts';
 import type { Masker } from '../../secrets/masker.ts';
-import type { Check, CheckRunner } from '../commands/runner.ts';
+import type { Check } from '../commands/check.ts';
+import type { CheckRunner } from '../commands/runner.ts';
 import type { GuardHit } from '../guards/index.ts';
 
 /** The means to run a project's code. The sandbox opens on first use. */

@@ -1,7 +1,7 @@
 import { isCodePath, isTestPath, languageOf } from '../../change/file-kinds.ts';
 import { prompt } from '../../core/prompts.ts';
 import { isGreen } from '../../core/report.ts';
-import { isTestCheck } from '../commands/runner.ts';
+import { isTestCheck } from '../commands/check.ts';
 import type { Probe } from './probe.ts';
 
 /** Runs the change's tests on the old code. If every test check still passes, they do not exercise the change. */

@@ -2,6 +2,7 @@
 // So whatever keeps a review from passing is turned into an entry here, once for all of them.
 import type { Finding } from '../../core/finding.ts';
 import type { LoopReport, Report } from '../../core/report.ts';
+import { commandFromRoot } from '../../core/report.ts';
 import { count, digest } from '../../core/text.ts';
 import { manyLines, oneLine } from '../inert.ts';
 import { code, line, paragraphs, prose } from '../markdown/escape.ts';
@@ -116,7 +117,7 @@ function reviewProblems(report: Report): Problem[] {
       rule: 'check-failed',
       level: report.verdict === 'pass' ? 'warning' : 'error',
       title: `Check ${check.name} ${describeCheckStatus(check)}`,
-      facts: [`$ ${check.command}`, ...excerpt(manyLines(check.output), CHECK_OUTPUT_LINES)],
+      facts: [`$ ${commandFromRoot(check)}`, ...excerpt(manyLines(check.output), CHECK_OUTPUT_LINES)],
     });
   }
 

@@ -1,4 +1,5 @@
 import type { CheckResult, LoggedCommand, Report, Requirement } from '../../core/report.ts';
+import { commandFromRoot } from '../../core/report.ts';
 import type { Packet } from '../../core/run.ts';
 import { describeCheckStatus, describeHistory, NO_MODEL, reasonsBesidesGaps } from '../wording.ts';
 import { diffView, findingIndex } from './diff.ts';
@@ -51,7 +52,7 @@ const CHECK_TONES: Record<CheckResult['status'], Tone> = {
 
 function checkView(check: CheckResult): Markup {
   return fold(
-    html`<span><b>${check.name}</b> <code>${check.command}</code></span>${badge(CHECK_TONES[check.status], check.status.replace('-', ' '))}`,
+    html`<span><b>${check.name}</b> <code>${commandFromRoot(check)}</code></span>${badge(CHECK_TONES[check.status], check.status.replace('-', ' '))}`,
     [html`<p>It ${describeCheckStatus(check)}. ${check.note}</p>`, output(check.output)],
     check.status === 'failed' || check.status === 'not-run',
   );

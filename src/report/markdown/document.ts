@@ -1,5 +1,6 @@
 import { type Finding, stands } from '../../core/finding.ts';
 import type { CheckResult, LoopReport, Report } from '../../core/report.ts';
+import { commandFromRoot } from '../../core/report.ts';
 import { count } from '../../core/text.ts';
 import { verbatim } from '../inert.ts';
 import {
@@ -116,7 +117,7 @@ function standingFinding(finding: Finding, isInline: boolean): MarkdownSection {
 
 function failedCheck(check: CheckResult): MarkdownSection {
   const brief = `### Check ${code(check.name)} ${describeCheckStatus(check)}`;
-  const run = codeBlock(transcript(check.command, check.output));
+  const run = codeBlock(transcript(commandFromRoot(check), check.output));
   return { brief, full: paragraphs([brief, run, prose(check.note ?? '')]) };
 }
 

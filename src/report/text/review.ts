@@ -1,5 +1,6 @@
 import { stands } from '../../core/finding.ts';
 import type { CheckResult, LoopReport, LoopRound, Report } from '../../core/report.ts';
+import { commandFromRoot } from '../../core/report.ts';
 import { oneLine, verbatim } from '../inert.ts';
 import {
   chosenRound,
@@ -81,7 +82,7 @@ function failedCheck(check: CheckResult, layout: TextLayout): TextLines {
   return [
     layout.chalk.bold(`${layout.chalk.red('check')}: ${oneLine(check.name)} ${describeCheckStatus(check)}`),
     ...indent([
-      ...layout.command(check.command),
+      ...layout.command(commandFromRoot(check)),
       ...layout.output(check.output, CHECK_OUTPUT_LINES),
       ...layout.prose(check.note ?? '', 2),
     ]),
@@ -93,7 +94,9 @@ function otherChecks({ checks }: Report, layout: TextLayout): TextLines {
     .filter(({ status }) => status !== 'failed')
     .flatMap((check) => [
       ...layout.beside(`${check.name} ${describeCheckStatus(check)}${check.note ? `: ${check.note}` : ''}`),
-      ...(layout.verbose ? [...layout.command(check.command), ...layout.output(check.output, CHECK_OUTPUT_LINES)] : []),
+      ...(layout.verbose
+        ? [...layout.command(commandFromRoot(check)), ...layout.output(check.output, CHECK_OUTPUT_LINES)]
+        : []),
     ]);
 }
 

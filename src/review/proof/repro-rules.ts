@@ -1,4 +1,4 @@
-import type { Check } from '../../checks/commands/runner.ts';
+import type { Check } from '../../checks/commands/check.ts';
 import type { TestRun } from '../../checks/commands/test-output.ts';
 import { type CommandOutcome, filesOfRepro, type Repro } from '../../core/finding.ts';
 import type { TreeId } from '../../git/types.ts';

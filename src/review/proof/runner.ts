@@ -62,7 +62,7 @@ export class ReproRunner {
     const files = filesOfRepro(repro).map(({ path, content }) => ({ path, content: Buffer.from(content) }));
     const withRepro = await trees.withFiles(await withoutDismissals(trees, tree), files);
     try {
-      const copy = await sandbox.openCopy(withRepro);
+      const copy = await sandbox.openCopy(withRepro, { builtFrom: tree });
       const result = await copy.run(repro.command ?? '', { timeoutMs: this.timeoutMs }).finally(() => copy.dispose());
       const output = await masker.mask(result.output);
       const tests = readTestRun(output);

@@ -1,5 +1,5 @@
 import { isTestPath } from '../../change/file-kinds.ts';
-import { type Check, isTestCheck } from '../../checks/commands/runner.ts';
+import { type Check, isTestCheck } from '../../checks/commands/check.ts';
 import { decodeBytes } from '../../core/encoding.ts';
 import type { FileEdit, Finding } from '../../core/finding.ts';
 import { isGreen } from '../../core/report.ts';

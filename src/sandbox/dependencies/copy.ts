@@ -1,9 +1,10 @@
-import { mkdirSync, mkdtempSync, readlinkSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readlinkSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { crossesLink, entriesOf, isFolder } from '../../core/paths.ts';
 import { runToEnd, SYSTEM_ENV } from '../../core/subprocess.ts';
 import { activate } from '../environment.ts';
 import { cloneAs, cloneInto, type Move, relocate, relocateFile } from '../folders.ts';
+import { writeTimestamp } from '../output.ts';
 import type { CopyPaths, Dependency, Environment, SandboxHost } from '../types.ts';
 import {
   activeEnvironmentAt,
@@ -77,7 +78,7 @@ export function copyDependencies(host: SandboxHost): (copyPaths: CopyPaths) => P
       } else await cloneAs(destination, source);
     }
     if (outer) await copyEnvironment(outerEnvironmentIn(privateDir, outer), outer.source, options);
-    const stamp = await writeTimestamp(privateDir);
+    const stamp = await writeTimestamp(join(privateDir, 'stamp'));
 
     return {
       placed: dependencies.map(({ path }) => path),
@@ -96,15 +97,6 @@ export function copyDependencies(host: SandboxHost): (copyPaths: CopyPaths) => P
       },
     };
   };
-}
-
-/** Writes a file whose timestamp is older than anything that a command writes afterwards. */
-async function writeTimestamp(privateDir: string): Promise<string> {
-  const stamp = join(privateDir, 'stamp');
-  writeFileSync(stamp, '');
-  // File times advance in ticks of up to 10 ms.
-  await new Promise((done) => setTimeout(done, 15));
-  return stamp;
 }
 
 /**

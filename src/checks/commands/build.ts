@@ -1,0 +1,78 @@
+import { mkdtemp } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Progress } from '../../core/progress.ts';
+import type { Project, TreeId } from '../../git/types.ts';
+import { withoutDismissals } from '../../rules/dismissals.ts';
+import { type KeptOutput, keepOutput, placeOutput, writeTimestamp } from '../../sandbox/output.ts';
+import type { CommandResult, Sandbox } from '../../sandbox/types.ts';
+
+export interface BuildOptions extends Project {
+  command: string;
+  timeoutMs: number;
+  /** A private scratch folder. */
+  folder: string;
+  progress: Progress;
+}
+
+interface Build {
+  result: CommandResult;
+  output: KeptOutput;
+  /** The tree that was built, and the same with whatever the build wrote that git does not ignore. */
+  before: TreeId;
+  after: TreeId;
+}
+
+/**
+ * A sandbox whose copies start with the output of the project's build, which runs once for each state of the code.
+ * A build that fails leaves what it wrote until then, since the generator needs a copy in which to repair it.
+ */
+export function withBuild(sandbox: Sandbox, { command, timeoutMs, trees, folder, progress }: BuildOptions): Sandbox {
+  const builds = new Map<TreeId, Promise<Build>>();
+
+  async function runBuild(before: TreeId): Promise<Build> {
+    progress.step(`Building: ${command}`);
+    const copy = await sandbox.openCopy(before);
+    try {
+      const kept = await mkdtemp(join(folder, 'build-'));
+      const stamp = await writeTimestamp(join(kept, 'stamp'));
+      const result = await copy.run(command, { timeoutMs });
+      const after = await copy.capture();
+      return { result, before, after, output: await keepOutput(copy.folder, stamp, join(kept, 'output')) };
+    } finally {
+      await copy.dispose();
+    }
+  }
+
+  async function buildOf(tree: TreeId): Promise<Build> {
+    // A reviewer's commands can read the output.
+    const source = await withoutDismissals(trees, tree);
+    const build = builds.get(source) ?? runBuild(source);
+    builds.set(source, build);
+    return build;
+  }
+
+  return {
+    ...sandbox,
+    build: async (tree) => (await buildOf(tree)).result,
+
+    async openCopy(tree, { builtFrom = tree } = {}) {
+      if (builtFrom === null) return sandbox.openCopy(tree);
+      const { output, before, after } = await buildOf(builtFrom);
+      const copy = await sandbox.openCopy(tree);
+      await placeOutput(output, copy.folder);
+      // The build's output is no part of anybody's change, unless they have written to it since.
+      const capture = async (): Promise<TreeId> => {
+        const captured = await copy.capture();
+        const edited = new Set(await trees.changedPaths(after, captured));
+        const untouched = (await trees.changedPaths(before, after)).filter((path) => !edited.has(path));
+        return trees.withPathsFrom(captured, tree, untouched);
+      };
+      return { ...copy, capture };
+    },
+
+    install(...args) {
+      builds.clear();
+      return sandbox.install(...args);
+    },
+  };
+}

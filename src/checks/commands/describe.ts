@@ -1,0 +1,28 @@
+import { fence, prompt } from '../../core/prompts.ts';
+import { type CheckResult, commandFromRoot, isConfiguredCheck } from '../../core/report.ts';
+import { clip } from '../../core/text.ts';
+
+const SUMMARY_LINES = 12;
+
+/** A check's result as either model is shown it. */
+export function describeCheck(check: CheckResult): string {
+  const { name, command, status, exitCode: code, failedBefore, note, output } = check;
+  const lines = [
+    prompt('check#name', { name }),
+    command && prompt('check#command', { command: commandFromRoot(check) }),
+    code === null ? prompt('check#result', { status }) : prompt('check#result-with-code', { status, code }),
+    failedBefore !== null && prompt(failedBefore ? 'check#failed-before' : 'check#passed-before'),
+    check.kind === 'build' && prompt('check#build'),
+    note,
+    output && `\n${output}`,
+  ];
+  return fence(lines.filter(Boolean).join('\n'));
+}
+
+/** Of a command that passed, a reviewer needs only the last lines, where a runner sums up. */
+export function summarised(check: CheckResult): CheckResult {
+  const lines = check.output.split('\n');
+  if (!isConfiguredCheck(check) || check.status !== 'passed' || lines.length <= SUMMARY_LINES + 1) return check;
+  const cut = prompt('check#earlier-lines', { lines: lines.length - SUMMARY_LINES });
+  return { ...check, output: clip([cut, ...lines.slice(-SUMMARY_LINES)].join('\n'), 2000) };
+}

@@ -1,0 +1,61 @@
+import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import { isFolder, isTaken } from '../core/paths.ts';
+import { runToEnd, SYSTEM_ENV } from '../core/subprocess.ts';
+import { cloneInto } from './folders.ts';
+
+/** Files that a command wrote in one copy, kept for others. */
+export interface KeptOutput {
+  folder: string;
+  paths: string[];
+}
+
+/** Writes a file whose timestamp is older than anything that a command writes afterwards. */
+export async function writeTimestamp(file: string): Promise<string> {
+  await writeFile(file, '');
+  // File times advance in ticks of up to 10 ms.
+  await delay(15);
+  return file;
+}
+
+/** Moves the files that were written in `copy` since `stamp` into `folder`, whether or not git ignores them. */
+export async function keepOutput(copy: string, stamp: string, folder: string): Promise<KeptOutput> {
+  const written = [
+    '-name',
+    '.git',
+    '-prune',
+    '-o',
+    '-cnewer',
+    stamp,
+    '(',
+    '-type',
+    'f',
+    '-o',
+    '-type',
+    'l',
+    ')',
+    '-print0',
+  ];
+  const { stdout } = await runToEnd('find', ['.', ...written], { cwd: copy, env: SYSTEM_ENV });
+  const paths = stdout
+    .toString()
+    .split('\0')
+    .filter((path) => path && isTaken(join(copy, path)))
+    .map((path) => path.slice('./'.length));
+  for (const parent of new Set(['.', ...paths.map(dirname)])) await mkdir(join(folder, parent), { recursive: true });
+  for (const path of paths) await rename(join(copy, path), join(folder, path));
+  return { folder, paths };
+}
+
+/** Gives a copy its own version of the output. */
+export async function placeOutput({ folder, paths }: KeptOutput, copy: string): Promise<void> {
+  const parents = new Set<string>();
+  for (const path of paths)
+    for (let parent = dirname(path); parent !== '.'; parent = dirname(parent)) parents.add(parent);
+  // Whatever is in the way goes first, outermost first, since `cp` would write through a link.
+  for (const parent of [...parents].sort())
+    if (!isFolder(join(copy, parent))) await rm(join(copy, parent), { force: true });
+  for (const path of paths) if (isTaken(join(copy, path))) await rm(join(copy, path), { recursive: true });
+  await cloneInto(copy, [`${folder}/.`]);
+}
