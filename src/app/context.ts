@@ -1,11 +1,11 @@
-import { existsSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { basename, join, relative, resolve } from 'node:path';
 import { parseEnv } from 'node:util';
 import type { CalibrationSetup } from '../calibrate/stage.ts';
 import type { Change } from '../change/change.ts';
 import { maskChange } from '../change/mask.ts';
 import { CheckRunner } from '../checks/commands/runner.ts';
-import type { App } from '../checks/probes/probe.ts';
+import type { App, Execution } from '../checks/probes/probe.ts';
 import { once } from '../core/async.ts';
 import { readDocument } from '../core/encoding.ts';
 import { UsageError } from '../core/errors.ts';
@@ -38,7 +38,11 @@ export interface Context extends Call, Rules, Services {}
 export async function openContext(call: Call, rules: Rules, change: Change | null): Promise<Context> {
   const { env, project, store, given } = call;
   const { settings } = rules;
-  const masker = createMasker([...secretsIn(env), ...secretsIn(sandboxSettings(settings).env)]);
+  const masker = createMasker([
+    ...secretsIn(env),
+    ...secretsIn(sandboxSettings(settings).env),
+    ...secretsInLentFiles(settings),
+  ]);
   if (change) await maskChange(change.files, masker);
   const progress = progressTo((kind, text) => call.progress[kind](masker.hideKnown(text)));
   const signal =
@@ -92,10 +96,19 @@ export async function openExecution(
       ...project,
       command: settings.build,
       timeoutMs: settings.checkTimeout * 1000,
-      progress,
     });
   });
   const app = await openApp(context, settings, sandbox);
+  const causeOf: Execution['causeOf'] = async ({ output, cwd }, tree) => {
+    const { findCause } = await import('../checks/commands/cause.ts');
+    return findCause(output, {
+      ...project,
+      tree,
+      cwd,
+      hasBuild: Boolean(settings.build),
+      lent: settings.sandbox.paths,
+    });
+  };
   const { checkTimeout, knownFailing } = settings;
   const checks = new CheckRunner({ trees, sandbox, masker, progress, timeoutSeconds: checkTimeout, knownFailing });
   const repros = once(async () => {
@@ -103,15 +116,24 @@ export async function openExecution(
     if (opened.kind === 'unavailable') return null;
     return new ReproRunner({ trees, sandbox: opened, checks, app, masker, progress }, checkTimeout);
   });
-  return { execution: { project, sandbox, app, checks }, repros };
+  return { execution: { project, sandbox, app, checks, causeOf }, repros };
 }
 
 function sandboxSettings({ sandbox: { envFile, ...sandbox } }: Settings): SandboxSettings {
   const missing = sandbox.paths.find((path) => !existsSync(path));
   if (missing)
     throw new UsageError('unreadable-file', `${missing}, given for --allow-path, does not exist.`, 'Check the path.');
-  const env = envFile ? (parseEnv(readDocument(readNamedFile(envFile, '--pass-env'))) as Record<string, string>) : {};
-  return { ...sandbox, env };
+  return { ...sandbox, env: envFile ? readEnvFile(envFile, '--pass-env') : {} };
+}
+
+function readEnvFile(file: string, flag: string): Record<string, string> {
+  return parseEnv(readDocument(readNamedFile(file, flag))) as Record<string, string>;
+}
+
+/** A model's commands can print an env file that is lent to them. */
+function secretsInLentFiles({ sandbox }: Settings): string[] {
+  const files = sandbox.paths.filter((path) => /^\.env\b|\.env$/.test(basename(path)) && statSync(path).isFile());
+  return files.flatMap((file) => secretsIn(readEnvFile(file, '--allow-path')));
 }
 
 /** The browser that the user chose, as a name on PATH or else a path from their folder. */

@@ -2,11 +2,12 @@ import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import * as z from 'zod';
 import { checksOf } from '../checks/commands/check.ts';
+import { setupWarnings } from '../checks/commands/setup-warnings.ts';
 import { checkApp } from '../checks/probes/app.ts';
 import type { Env } from '../core/environment.ts';
 import { UsageError } from '../core/errors.ts';
 import { prompt } from '../core/prompts.ts';
-import type { CheckResult } from '../core/report.ts';
+import { commandFromRoot, isGreen } from '../core/report.ts';
 import { defineTool } from '../core/tool.ts';
 import { Git } from '../git/git.ts';
 import { HOW_TO_DEEPEN } from '../git/revisions.ts';
@@ -16,12 +17,13 @@ import { describeCost } from '../report/wording.ts';
 import type { Services } from '../review/request.ts';
 import { discoverCriteria } from '../rules/criteria.ts';
 import { resolveSettings } from '../rules/layers.ts';
-import { loadRules, type Rules, userConfigPath, withHookChecks } from '../rules/load.ts';
+import { loadRules, type Rules, repositoryConfigPath, userConfigPath, withHookChecks } from '../rules/load.ts';
 import { CONFIG_FILE, type Settings } from '../rules/settings.ts';
 import { probeSandbox } from '../sandbox/probe.ts';
 import { secretsIn } from '../secrets/environment.ts';
 import { createMasker } from '../secrets/masker.ts';
 import type { Call } from './call.ts';
+import { type CheckTrial, remedyFor, tellingLines, tryCheck } from './check-trial.ts';
 import { type Context, chosenBrowser, openContext, openExecution } from './context.ts';
 import { prePushStatus } from './hooks/pre-push.ts';
 
@@ -97,45 +99,27 @@ async function* examineModels({ settings, progress, models, env }: Context): Asy
   }
 }
 
-const TAIL_LINES = 12;
-const LINE_LENGTH = 200;
-const LOCAL_PORT = /(?:ECONNREFUSED|[Cc]onnection refused).{0,80}?(?:127\.0\.0\.1|localhost|::1\]?):(\d+)/;
-const NO_NETWORK =
-  /ENOTFOUND|EAI_AGAIN|ENETUNREACH|ENOTCACHED|name resolution|not resolve host|[Nn]etwork is unreachable/;
-
-function fixFor({ status, exitCode, output }: CheckResult): string {
-  if (status === 'not-run' && exitCode === null) return 'Fix that, then run `sreview doctor` again.';
-  if (status === 'not-run') {
-    return "Install the project's dependencies, or correct the command in sreview.json. For a program that the sandbox hides, pass --allow-path PATH.";
-  }
-  const port = LOCAL_PORT.exec(output)?.[1];
-  if (port) return `It needs a local service. Start that, and pass --allow-port ${port}.`;
-  if (NO_NETWORK.test(output)) return 'It needs the network, which the sandbox withholds. Pass --allow-network.';
-  return [
-    'Run the command yourself. If it fails there too, fix it, or list the tests under "knownFailing".',
-    'If it passes, it needs something that a clean copy lacks: --allow-path PATH gives it an ignored file,',
-    '--pass-env FILE variables, --allow-port N a local service and --check-timeout SECONDS more time.',
-  ].join('\n');
-}
-
-function diagnose(name: string, result: CheckResult, fix: string): Diagnosis {
-  const { command, status, exitCode, output, note } = result;
-  if (status === 'passed' || status === 'excused') return ok(name, `\`${command}\` works${note ? `. ${note}` : ''}`);
+function diagnose(name: string, trial: Pick<CheckTrial, 'result' | 'cause'>, fix: string): Diagnosis {
+  const { status, exitCode, note } = trial.result;
+  const command = commandFromRoot(trial.result);
+  if (isGreen(trial.result)) return ok(name, `\`${command}\` works${note ? `. ${note}` : ''}`);
   const ending = `${status === 'failed' ? 'failed' : 'could not run'}${exitCode === null ? '' : ` (exit ${exitCode})`}`;
-  const tail = output.split('\n').filter((line) => line.trim() !== '');
-  const lines = tail.slice(-TAIL_LINES).map((line) => `| ${line.slice(0, LINE_LENGTH)}`);
-  return fail(name, [`\`${command}\` ${ending}.${note ? ` ${note}` : ''}`, ...lines].join('\n'), fix);
+  const lines = tellingLines(trial).map((line) => `| ${line}`);
+  return fail(name, [`\`${command}\` ${ending}.${note && !trial.cause ? ` ${note}` : ''}`, ...lines].join('\n'), fix);
 }
 
-/** Runs each check as a review would: in a clean copy of the working tree. */
 async function* examineChecks({ settings, execution }: Services, tree: TreeId): AsyncGenerator<Diagnosis> {
   const checks = checksOf(settings);
   if (checks.length === 0) {
     yield warn('checks', 'None are configured, so a review runs no tests.', 'Run `sreview init`, or add "checks".');
   }
   for (const check of checks) {
-    const result = await execution?.checks.run(check, tree);
-    if (result) yield diagnose(`check ${check.name}`, result, fixFor(result));
+    if (!execution) return;
+    const trial = await tryCheck(check, tree, execution);
+    yield diagnose(check.kind === 'build' ? 'build' : `check ${check.name}`, trial, remedyFor(trial));
+    if (check.kind !== 'build' || isGreen(trial.result)) continue;
+    yield skip('checks', 'Need the build');
+    return;
   }
 }
 
@@ -144,7 +128,7 @@ async function examineApp({ execution, masker, progress }: Services, tree: TreeI
   progress.step('Starting the app');
   const { check } = await checkApp(execution.app, tree, masker);
   const fix = 'Check that "app.start" serves "app.url" from a clean copy, within "app.timeout" seconds.';
-  return [diagnose('app', check, fix)];
+  return [diagnose('app', { result: check, cause: null }, fix)];
 }
 
 const OLDEST_GIT = '2.39';
@@ -181,7 +165,10 @@ async function examineConfig(context: Context): Promise<Diagnosis> {
   const { project, cwd, env, given, ruleFiles, settings } = context;
   const hasOwn = existsSync(join(project?.repository.root ?? cwd, CONFIG_FILE));
   const own = given.config ? relative(cwd, given.config) : hasOwn ? CONFIG_FILE : [];
-  const files = [own, [userConfigPath(env)].filter(existsSync)].flat();
+  const files = [
+    own,
+    [userConfigPath(env), ...(project ? [repositoryConfigPath(project.repository)] : [])].filter(existsSync),
+  ].flat();
   const criteria = [...(await discoverCriteria(ruleFiles, [])), ...context.criteria].map(({ name }) => name);
   withHookChecks(settings, given);
   return ok('config', `${files.join(', ') || 'Defaults'}; criteria: ${['built in', ...criteria].join(', ')}`);
@@ -211,6 +198,8 @@ async function* examineAll(call: Call, onOpen: (context: Context) => void): Asyn
     context = await openContext(call, { ...rules, settings }, null);
     onOpen(context);
     yield await examineConfig({ ...context, ...rules });
+    for (const { problem, remedy } of setupWarnings(rules.settings, call.project))
+      yield warn('config', problem, remedy);
   } catch (error) {
     yield failureFrom('config', error);
   }

@@ -1,10 +1,10 @@
 import { resolve } from 'node:path';
 import type { Change } from '../change/change.ts';
 import { checksOf } from '../checks/commands/check.ts';
-import { detectChecks } from '../checks/commands/detect.ts';
+import { detectChecks } from '../checks/detect/propose.ts';
 import type { Execution } from '../checks/probes/probe.ts';
 import { UsageError } from '../core/errors.ts';
-import { NO_USAGE } from '../core/report.ts';
+import { commandFromRoot, NO_USAGE } from '../core/report.ts';
 import type { PatchRun } from '../core/run.ts';
 import { assignmentFor, briefFor, type RoundState } from '../generate/brief.ts';
 import { findCommit } from '../git/revisions.ts';
@@ -81,8 +81,8 @@ export async function openPatchContext(
 
   let { checks } = rules.settings;
   if (Object.keys(checks).length === 0) {
-    checks = await detectChecks(project.trees.files(run.start));
-    const found = checksOf({ checks }).map(({ name, command }) => `${name} (${command})`);
+    checks = await detectChecks(project.trees.files(run.start), call.env);
+    const found = checksOf({ checks }).map((check) => `${check.name} (${commandFromRoot(check)})`);
     if (found.length > 0) call.progress.note(`Found these checks: ${found.join(', ')}.`);
     else call.progress.warn('No checks were found, so no tests will run. Give one with --test CMD.');
   }

@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
 import type { Change } from '../change/change.ts';
 import { type Check, checkResult, checksConcerning, checksOf } from '../checks/commands/check.ts';
+import { setupWarnings } from '../checks/commands/setup-warnings.ts';
 import type { Execution } from '../checks/probes/probe.ts';
 import { type FileChange, touchedPaths } from '../core/diff.ts';
 import { readDocument } from '../core/encoding.ts';
@@ -101,6 +102,9 @@ export async function requestFor(id: string, change: Change, context: Rules & Se
     ruleFiles: [...ruleFiles.paths],
     notes: [
       ...ruleFiles.notes(),
+      ...setupWarnings(settings, context.execution?.project ?? null, paths).map(
+        ({ problem, remedy }) => `${problem} ${remedy}`,
+      ),
       ...(unconcerned.length > 0
         ? [`Not run, since no changed file matches their "paths": ${unconcerned.join(', ')}.`]
         : []),

@@ -1,10 +1,11 @@
-import { existsSync, lstatSync, readFileSync, realpathSync } from 'node:fs';
+import { existsSync, lstatSync, realpathSync } from 'node:fs';
 import { join, sep } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { applyEdits, modify } from 'jsonc-parser';
-import { toUtf8, UTF8_MARK } from '../core/encoding.ts';
+import { readDocument, toUtf8, UTF8_MARK } from '../core/encoding.ts';
 import { UsageError } from '../core/errors.ts';
-import { replaceFile } from '../core/files.ts';
 import { packagePath } from '../core/package.ts';
+import { jsonOf } from '../core/paths.ts';
 import { CONFIG_FILE } from './settings.ts';
 
 export type Addition = [path: string[], value: unknown];
@@ -22,21 +23,28 @@ export function locateConfig(root: string): string {
 }
 
 /** Adds keys, and keeps comments, line ends and indentation. UTF-16 becomes UTF-8. */
-export function withAdditions(original: Buffer, additions: Addition[]): Buffer {
-  // As Latin-1 every byte survives, whatever the comments were saved in. All that is added is ASCII.
-  const whole = toUtf8(original).toString('latin1');
+export function withAdditions(original: Buffer | null, additions: Addition[], indent: string): Buffer {
+  // As Latin-1 every byte survives, whatever the comments were saved in. What is added is turned into the same form.
+  const whole = toUtf8(original ?? Buffer.alloc(0)).toString('latin1');
   const mark = whole.startsWith(UTF8_MARK) ? UTF8_MARK : '';
   const eol = whole.includes('\r\n') ? '\r\n' : '\n';
-  const indent = /^[ \t]+(?=")/m.exec(whole)?.[0] ?? '  ';
   const formattingOptions = { eol, insertSpaces: !indent.startsWith('\t'), tabSize: indent.length };
+  const asBytes = (added: string): string => Buffer.from(added).toString('latin1');
   let text = whole.slice(mark.length) || `{}${eol}`;
   // Each goes first in its object, because one put last would come between a value and the comment beside it.
   for (const [path, value] of additions.toReversed()) {
-    text = applyEdits(text, modify(text, path, value, { formattingOptions, getInsertionIndex: () => 0 }));
+    text = applyEdits(
+      text,
+      modify(text, path.map(asBytes), JSON.parse(asBytes(JSON.stringify(value))), {
+        formattingOptions,
+        getInsertionIndex: () => 0,
+      }),
+    );
   }
-  return Buffer.from(mark + text, 'latin1');
+  return Buffer.from(original ? mark + text : formatJson(JSON.parse(text), indent), 'latin1');
 }
 
+const LINE_WIDTH = 80;
 const SHIPPED = 'docs/schemas/config.schema.json';
 const IN_DEPENDENCY = `./node_modules/sreview/${SHIPPED}`;
 export const SCHEMA_COPY = './.sreview.schema.json';
@@ -46,10 +54,24 @@ export function schemaLinkFor(root: string): string {
   return existsSync(join(root, IN_DEPENDENCY)) ? IN_DEPENDENCY : SCHEMA_COPY;
 }
 
-/** False if the copy was current already. */
-export function refreshSchemaCopy(root: string): boolean {
-  const [file, schema] = [join(root, SCHEMA_COPY), readFileSync(packagePath(SHIPPED))];
-  if (existsSync(file) && readFileSync(file).equals(schema)) return false;
-  replaceFile(file, schema);
-  return true;
+/** The copy to write, or null if the one that is there says the same, however it is laid out. */
+export function staleSchemaCopy(root: string, indent: string): Buffer | null {
+  const schema = jsonOf(packagePath(SHIPPED));
+  return isDeepStrictEqual(jsonOf(join(root, SCHEMA_COPY)), schema) ? null : Buffer.from(formatJson(schema, indent));
+}
+
+export function indentOf(json: Buffer | null): string {
+  return /^[ \t]+(?=")/m.exec(json ? readDocument(json) : '')?.[0] ?? '  ';
+}
+
+/** JSON as Prettier and Biome lay it out by default, with a short list on one line. */
+export function formatJson(value: unknown, indent: string): string {
+  const text = JSON.stringify(value, null, indent).replace(
+    /^(.*)\[\n((?:.*[^[{\n]\n)+?)\s*\](,?)$/gm,
+    (whole, head: string, items: string, comma: string) => {
+      const line = `${head}[${items.trim().replace(/\n\s*/g, ' ')}]${comma}`;
+      return line.replaceAll('\t', '  ').length <= LINE_WIDTH ? line : whole;
+    },
+  );
+  return `${text}\n`;
 }

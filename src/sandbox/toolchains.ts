@@ -66,9 +66,9 @@ export function findToolchains({ repository: { root }, env }: SandboxHost, insta
     ...under(at('VOLTA_HOME', home, '.volta'), 'bin tools layout.v3 layout.v4'),
     ...under(at('FNM_DIR', data, 'fnm'), 'node-versions aliases'),
     ...under(at('SDKMAN_DIR', home, '.sdkman'), 'candidates'),
-    ...under(home, '.tool-versions .local/lib .local/pipx/shared Library/Python'),
+    ...under(home, '.tool-versions .local/lib .local/pipx/shared Library/Python Library/Caches/pypoetry/virtualenvs'),
     ...under(data, 'uv/python pipx/shared'),
-    ...under(cache, 'Cypress puppeteer'),
+    ...under(cache, 'Cypress puppeteer pypoetry/virtualenvs'),
   ];
   const caches = [
     ...under(cargo, 'registry git'),

@@ -1,8 +1,8 @@
 import { expect, it } from 'vitest';
-import { detectChecks } from '../../src/checks/commands/detect.ts';
+import { detectChecks, proposeChecks } from '../../src/checks/detect/propose.ts';
 import { filesOf } from './files.ts';
 
-const detect = (contents) => detectChecks(filesOf(contents));
+const detect = (contents) => detectChecks(filesOf(contents), {});
 const scripts = (entries, rest = {}) => ({ 'package.json': JSON.stringify({ scripts: entries, ...rest }) });
 
 it("finds a Node project's three checks", async () => {
@@ -60,9 +60,86 @@ it.each([
   ],
   [{ Makefile: 'test := 1\nlint:\n\tblack --check .\n' }, { lint: 'make lint' }],
   [{ Makefile: 'lint:\n\tblack .\n' }, {}],
-  [{ ...scripts({ test: 'jest' }), 'pytest.ini': '', 'a.py': '' }, { test: 'npm test && python3 -m pytest' }],
+  [
+    { ...scripts({ test: 'jest' }), 'pytest.ini': '', 'a.py': '' },
+    { test: 'npm test', 'python-test': 'python3 -m pytest' },
+  ],
   [{ 'package.json': '{ broken' }, {}],
   [{}, {}],
 ])('reads other projects (%#)', async (files, checks) => {
   expect(await detect(files)).toEqual(checks);
+});
+
+it.each([
+  { test: 'pnpm lint && vitest run', lint: 'eslint . && prettier -c .' },
+  { test: 'eslint . && jest', lint: 'eslint .' },
+  { pretest: 'npm run lint', test: 'jest', lint: 'eslint .' },
+])('does not run a linter twice: %j', async (entries) => {
+  expect(Object.keys(await detect(scripts(entries)))).toEqual(['test']);
+});
+
+const commandsOf = async (contents) =>
+  Object.fromEntries((await proposeChecks(filesOf(contents))).map(({ name, commands }) => [name, commands]));
+
+it.each([
+  [{ 'pom.xml': '<module>a</module>', 'a/pom.xml': '', mvnw: '' }, { test: ['./mvnw -B -o test', 'mvn -B -o test'] }],
+  [
+    { 'settings.gradle.kts': 'include("a")', 'a/build.gradle.kts': '' },
+    { test: ['gradle --offline --no-daemon test'] },
+  ],
+  [{ 'Cargo.toml': '[workspace]', 'crates/a/Cargo.toml': '' }, { test: ['cargo test --offline --workspace'] }],
+  [
+    { 'pyproject.toml': '', 'uv.lock': '', 'test_a.py': '' },
+    { test: ['uv run python -m pytest', 'python3 -m pytest'] },
+  ],
+  [
+    { 'api/pyproject.toml': '[tool.poetry]', 'api/test_a.py': '' },
+    {
+      'api-test': ['poetry run python', '.venv/bin/python', 'venv/bin/python', 'python3'].map(
+        (it) => `${it} -m pytest`,
+      ),
+    },
+  ],
+  [{ Makefile: 'check:\n\t./run\n', 'src/Makefile': 'test:\n\t./run\n' }, { test: ['make check'] }],
+  [
+    { 'Cargo.toml': '', Makefile: 'test:\n\tcargo nextest run\n' },
+    { test: ['make test', 'cargo test --offline --workspace'] },
+  ],
+  [{ 'examples/a/go.mod': '', 'test/fixtures/b/pom.xml': '', '_old/Cargo.toml': '' }, {}],
+])('has commands to try in turn (%#)', async (files, commands) => {
+  expect(await commandsOf(files)).toEqual(commands);
+});
+
+const workspace = (root = {}) => ({
+  ...scripts(root, { workspaces: ['apps/*', 'packages/*'] }),
+  'README.md': '',
+  'proto/a.proto': '',
+  'apps/web/package.json': JSON.stringify({
+    scripts: { test: 'jest', build: 'vite build' },
+    dependencies: { ui: '*' },
+  }),
+  'apps/web/.env.example': '',
+  'apps/api/package.json': JSON.stringify({ scripts: { test: 'jest' } }),
+  'packages/ui/package.json': JSON.stringify({ name: 'ui', scripts: { build: 'tsc' } }),
+  'packages/ui/a.js': "import '../money/round.js';",
+  'packages/money/package.json': '{}',
+});
+
+it('scopes a package to all that it can use, and builds that first', async () => {
+  const [api, web] = await proposeChecks(filesOf(workspace()));
+  expect(api).toMatchObject({ name: 'api-test', cwd: 'apps/api', paths: ['apps/api/**', '*.json', 'proto/**'] });
+  expect(web.paths).toEqual(['apps/web/**', 'packages/ui/**', 'packages/money/**', '*.json', 'proto/**']);
+  expect(web.preparations).toEqual({
+    envFiles: ['(test -e apps/web/.env || cp apps/web/.env.example apps/web/.env)'],
+    builds: ['(cd packages/ui && npm run build)', '(cd apps/web && npm run build)'],
+  });
+});
+
+it.each([
+  ['turbo run test', ['test']],
+  ['npm test --workspaces', ['test']],
+  ['npm test --prefix apps/api', ['test', 'web-test']],
+  ['node --test scripts', ['test', 'api-test', 'web-test']],
+])("leaves to the root's `%s` the packages that it runs", async (test, names) => {
+  expect(Object.keys(await commandsOf(workspace({ test, lint: 'echo', build: 'turbo run build' })))).toEqual(names);
 });

@@ -2,6 +2,10 @@
 export function filesOf(contents) {
   return {
     read: async (path) => (contents[path] == null ? null : Buffer.from(contents[path])),
+    search: async (pattern, folder) =>
+      Object.entries(contents)
+        .filter(([path, text]) => path.startsWith(`${folder}/`) && new RegExp(pattern).test(text))
+        .map(([path, text]) => ({ path, line: 1, text })),
     list: async () =>
       Object.keys(contents)
         .filter((path) => contents[path] !== null)

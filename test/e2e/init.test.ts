@@ -15,7 +15,7 @@ test('--yes writes the checks, a schema that resolves and the hook, and a rerun 
   const { root, read, git, commit } = shop();
   expect((await init(`${root}/src`, '--yes')).code).toBe(0);
   const config = JSON.parse(read('sreview.json'));
-  expect(config).toEqual({ $schema: './.sreview.schema.json', checks: { test: 'npm test' } });
+  expect(config).toEqual({ $schema: './.sreview.schema.json', checks: { test: 'npm test' }, oldFailures: 'excuse' });
   const fits = new Ajv({ strict: false }).compile(JSON.parse(read(config.$schema)));
   expect([fits(config), fits({ failOn: 'often' }), fits({ provider: 'bedrock' })]).toEqual([true, false, false]);
   expect(hasHook(root)).toBe(true);
@@ -42,7 +42,12 @@ test('with no terminal it reads no input, and installs no hook unasked', async (
 
 describe('a config that is already there', () => {
   const OWN = '// Café\n{\n\t// Why\n\t"failOn": "minor", // beside\n\t"checks": {}, /* last */\n}\n';
-  const ADDED = { $schema: './.sreview.schema.json', failOn: 'minor', checks: { test: 'npm test' } };
+  const ADDED = {
+    $schema: './.sreview.schema.json',
+    failOn: 'minor',
+    checks: { test: 'npm test' },
+    oldFailures: 'excuse',
+  };
 
   test.each([
     ['UTF-8', Buffer.from(OWN), 'utf8'],

@@ -1,6 +1,5 @@
 import { mkdtemp } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Progress } from '../../core/progress.ts';
 import type { Project, TreeId } from '../../git/types.ts';
 import { withoutDismissals } from '../../rules/dismissals.ts';
 import { type KeptOutput, keepOutput, placeOutput, writeTimestamp } from '../../sandbox/output.ts';
@@ -11,7 +10,6 @@ export interface BuildOptions extends Project {
   timeoutMs: number;
   /** A private scratch folder. */
   folder: string;
-  progress: Progress;
 }
 
 interface Build {
@@ -26,11 +24,10 @@ interface Build {
  * A sandbox whose copies start with the output of the project's build, which runs once for each state of the code.
  * A build that fails leaves what it wrote until then, since the generator needs a copy in which to repair it.
  */
-export function withBuild(sandbox: Sandbox, { command, timeoutMs, trees, folder, progress }: BuildOptions): Sandbox {
+export function withBuild(sandbox: Sandbox, { command, timeoutMs, trees, folder }: BuildOptions): Sandbox {
   const builds = new Map<TreeId, Promise<Build>>();
 
   async function runBuild(before: TreeId): Promise<Build> {
-    progress.step(`Building: ${command}`);
     const copy = await sandbox.openCopy(before);
     try {
       const kept = await mkdtemp(join(folder, 'build-'));

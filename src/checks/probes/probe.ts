@@ -7,6 +7,7 @@ import type { Project, Revisions, TreeId, Trees } from '../../git/types.ts';
 import type { Settings } from '../../rules/settings.ts';
 import type { Sandbox } from '../../sandbox/types.ts';
 import type { Masker } from '../../secrets/masker.ts';
+import type { Cause } from '../commands/cause.ts';
 import type { Check } from '../commands/check.ts';
 import type { CheckRunner } from '../commands/runner.ts';
 import type { GuardHit } from '../guards/index.ts';
@@ -17,6 +18,8 @@ export interface Execution {
   checks: CheckRunner;
   sandbox(): Promise<Sandbox>;
   app: App | null;
+  /** What a clean copy lacks, if a check's output shows that. */
+  causeOf(result: CheckResult, tree: TreeId): Promise<Cause | null>;
 }
 
 /** The project's web app, with a browser to try it in. */

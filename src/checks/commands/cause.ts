@@ -1,0 +1,145 @@
+// Why a check may fail in a clean copy though it passes by hand, read from what it printed.
+
+import { posix } from 'node:path';
+import { isWithin, realPath } from '../../core/paths.ts';
+import { shellQuote } from '../../core/text.ts';
+import type { Project, TreeId } from '../../git/types.ts';
+import { CONFIG_FILE } from '../../rules/settings.ts';
+import { withheldPaths } from '../../sandbox/dependencies/installation.ts';
+import { looksBuilt } from './setup-warnings.ts';
+
+export interface Cause {
+  kind: 'not-installed' | 'build' | 'ignored-file' | 'service' | 'network';
+  /** The line of output that shows it. */
+  line: string;
+  /** What the copy lacks, and what to do about it. */
+  advice: string;
+}
+
+export interface CauseContext extends Project {
+  tree: TreeId;
+  cwd?: string | undefined;
+  hasBuild: boolean;
+  /** The paths that the user lets commands read. */
+  lent: string[];
+}
+
+const LINE_LENGTH = 200;
+const NOT_INSTALLED = [
+  /^(\S*sh|make(\[\d+\])?|\S*env): .*(not found|No such file or directory)$|^make.*Error 127$/,
+  /^npm (error|ERR!) (Missing script|enoent)|ERR_PNPM_NO_SCRIPT|^\S*python[\d.]*: No module named /,
+  /^error: (Failed to spawn|no matching package named)|^Command not found: |module lookup disabled by GOPROXY/,
+  /Cannot access .* in offline mode|No cached version .*available for offline mode|was not found in any of the following sources/,
+];
+const MISSING =
+  /ENOENT|No such file|FileNotFound|NoSuchFile|No module named|(Cannot|Could not|Can't|Couldn't|Failed to|Unable to) (find|resolve|load|open|read|locate)|not found|does not exist/i;
+const ENV_FAULT =
+  /\b(env|environment|dotenv|environ|KeyError)\b|\b[A-Z][A-Z\d]*(_[A-Z\d]+)+\b.*\b(missing|required|not (set|defined)|must be set)/i;
+const LOCAL_PORT =
+  /(?:ECONNREFUSED|[Cc]onnection refused).{0,80}?(?:127\.0\.0\.1|localhost|::1\]?):(\d+)|(?:127\.0\.0\.1|localhost|::1\]?)(?::|\W{1,4}(?:\([^)]*\)\W+)?port[ =])(\d+)\b.{0,200}?[Rr]efused/;
+const NO_NETWORK =
+  /ENOTFOUND|EAI_AGAIN|ENETUNREACH|ENOTCACHED|UnknownHostException|name resolution|not resolve host|no such host|[Nn]etwork is unreachable/;
+const OWN_CONFIG = '.git/sreview/config.json';
+
+const allow = (flag: string, setting: object): string =>
+  `Pass ${flag}, or put ${JSON.stringify({ sandbox: setting })} in ${OWN_CONFIG}.`;
+
+/** The paths, from the root, that a line may mean. A workspace package stands for its folder. */
+function pathsNamedIn(line: string, { repository: { root }, cwd = '.' }: CauseContext): string[] {
+  const quoted = [...line.matchAll(/['"`]([^'"`]+)['"`]/g)].map(([, text = '']) => text);
+  return [...quoted, ...(line.match(/[\w@.+/-]*[./][\w@.+/-]*\w/g) ?? [])]
+    .flatMap((word) => {
+      const path = word.replace(/^(file:)?\/\//, '');
+      return [cwd, '.']
+        .flatMap((folder) => [posix.resolve(root, folder, path), posix.resolve(root, folder, 'node_modules', path)])
+        .flatMap((absolute) => {
+          // A link in node_modules leads to the package's folder, whether or not the rest of the path is there.
+          const [, link = '', rest = ''] = /^(.*\/node_modules\/(?:@[^/]+\/)?[^/]+)(.*)$/.exec(absolute) ?? [];
+          const real = link ? (realPath(link) ?? link) + rest : absolute;
+          return isWithin(real, root) && !real.includes('/node_modules/') ? posix.relative(root, real) : [];
+        });
+    })
+    .filter(Boolean);
+}
+
+async function missingPath(line: string, withheld: string[], context: CauseContext): Promise<Cause | null> {
+  const files = context.trees.files(context.tree);
+  for (const named of pathsNamedIn(line, context)) {
+    const isTracked = (await files.list(named)).length > 0;
+    // A relative import is from a file that the line does not name, so its end is matched too.
+    const tail = named.split('/').slice(-2);
+    const ignored = isTracked
+      ? undefined
+      : withheld.find((path) => isWithin(named, path) || path.endsWith(`/${tail.join('/')}`));
+    const isPackage =
+      isTracked &&
+      /\b(package|module|import|entry)\b/i.test(line) &&
+      (await files.read(`${named}/package.json`)) !== null &&
+      !line.includes(named);
+    const isUnbuilt =
+      !isTracked &&
+      looksBuilt(posix.dirname(named)) &&
+      (await context.repository.probe(['check-ignore', '-q', '--', named])) !== null;
+    if (isPackage || isUnbuilt || (ignored && looksBuilt(named))) {
+      // With a build that passed, a missing output is the code's own fault.
+      if (context.hasBuild && !ignored) return null;
+      const what = isPackage ? `the build output of ${named}` : `${ignored ?? named}, which a build makes`;
+      const remedy = context.hasBuild
+        ? `Make "build" in ${CONFIG_FILE} write it.`
+        : `Set "build" in ${CONFIG_FILE} to the command that makes it.`;
+      return { kind: 'build', line, advice: `It needs ${what}. ${remedy}` };
+    }
+    if (ignored) return lend(named, line);
+  }
+  return null;
+}
+
+function lend(path: string, line: string): Cause {
+  const advice = `It needs ${path}, which git ignores, so no copy has it. ${allow(`--allow-path ${shellQuote(path)}`, { paths: [path] })}`;
+  return { kind: 'ignored-file', line, advice };
+}
+
+/** Null where nothing in the output points at the copy, so that the code itself is probably at fault. */
+export async function findCause(output: string, context: CauseContext): Promise<Cause | null> {
+  const lines = output.split('\n').map((line) => line.trim().slice(0, 5 * LINE_LENGTH));
+  const withheld = await withheldPaths(context.repository, context.lent);
+  const lineWith = (pattern: RegExp): string | undefined => lines.find((line) => pattern.test(line));
+  const causeOf = async (): Promise<Cause | null> => {
+    for (const line of [...new Set(lines.filter((text) => MISSING.test(text)))].slice(0, 20)) {
+      const cause = await missingPath(line, withheld, context);
+      if (cause) return cause;
+    }
+    const absent = NOT_INSTALLED.map(lineWith).find(Boolean);
+    if (absent) {
+      const advice =
+        "Install the project's dependencies, or correct the command. For a program that the sandbox hides, pass --allow-path PATH.";
+      return { kind: 'not-installed', line: absent, advice: `Something that it runs is not installed. ${advice}` };
+    }
+    const refused = lineWith(LOCAL_PORT);
+    const port = Number(refused && LOCAL_PORT.exec(refused)?.slice(1).find(Boolean));
+    if (refused)
+      return {
+        kind: 'service',
+        line: refused,
+        advice: `It needs a service on port ${port}. Start that. ${allow(`--allow-port ${port}`, { ports: [port] })}`,
+      };
+    const offline = lineWith(NO_NETWORK);
+    if (offline)
+      return {
+        kind: 'network',
+        line: offline,
+        advice: `It needs the network, which the sandbox withholds. ${allow('--allow-network', { network: true })}`,
+      };
+    const unset = lines.find(
+      (line) => ENV_FAULT.test(line) && /error|missing|invalid|required|not (set|defined)|undefined/i.test(line),
+    );
+    const envFile =
+      unset &&
+      withheld.find(
+        (path) => /(^|\/)\.env(\.(local|test)[^/]*)?$/.test(path) && ['.', context.cwd].includes(posix.dirname(path)),
+      );
+    return unset && envFile ? lend(envFile, unset) : null;
+  };
+  const cause = await causeOf();
+  return cause && { ...cause, line: cause.line.slice(0, LINE_LENGTH) };
+}

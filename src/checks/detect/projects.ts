@@ -1,0 +1,87 @@
+import { posix } from 'node:path';
+import { isWithin } from '../../core/paths.ts';
+import type { Files } from '../../git/types.ts';
+import { foldersUp, readText } from '../dependencies/manifests.ts';
+import type { Commands } from './tasks.ts';
+import { type ProjectFolder, TOOLCHAINS, type Toolchain } from './toolchains.ts';
+
+/** A project of one toolchain in one folder. */
+export interface FoundProject {
+  folder: ProjectFolder;
+  toolchain: Toolchain;
+  commands: Commands;
+}
+
+/** Folders whose projects are samples, test data or other people's code. */
+const NOT_OWN =
+  /(^|\/)([._][^/]+|examples?|samples?|demos?|playgrounds?|templates?|docs?|bench(marks?|es)?|fuzz|fixtures?|testdata|e2e|vendor|third[_-]party|node_modules)(\/|$)|(^|\/)tests?\//i;
+
+export const isUnder = (path: string, folder: string): boolean => folder === '.' || isWithin(path, folder);
+
+async function projectsOf(toolchain: Toolchain, files: Files, allPaths: Set<string>): Promise<FoundProject[]> {
+  const foldersWith = (names: string[]): string[] =>
+    [...allPaths].filter((path) => names.includes(posix.basename(path))).map(posix.dirname);
+  const folders = new Set(foldersWith(toolchain.manifests));
+  // Python needs no manifest.
+  if (toolchain.name === 'python' && !['package.json', 'Cargo.toml', 'go.mod'].some((name) => allPaths.has(name)))
+    folders.add('.');
+  const owned = new Map([...folders].map((folder): [string, string[]] => [folder, []]));
+  for (const path of folders.size > 0 ? allPaths : []) {
+    const owner = foldersUp(posix.dirname(path)).find((folder) => folders.has(folder));
+    if (owner) owned.get(owner)?.push(owner === '.' ? path : path.slice(owner.length + 1));
+  }
+  const found = [...owned]
+    .filter(([path]) => path === '.' || !NOT_OWN.test(path))
+    .map(async ([path, ownPaths]) => {
+      const texts = await Promise.all(toolchain.manifests.map((name) => readText(files, posix.join(path, name))));
+      const folder: ProjectFolder = {
+        path,
+        files,
+        allPaths,
+        ownPaths,
+        manifest: texts.filter(Boolean).join('\n'),
+        has: (name) => allPaths.has(posix.join(path, name)),
+        inherits: (name) => foldersUp(path).some((above) => allPaths.has(posix.join(above, name))),
+      };
+      return { folder, toolchain, commands: await toolchain.commands(folder) };
+    });
+  return Promise.all(found);
+}
+
+/** Every project in a tree, the root's first. */
+export async function findProjects(files: Files): Promise<FoundProject[]> {
+  const allPaths = new Set(await files.list());
+  const found = await Promise.all(TOOLCHAINS.map((toolchain) => projectsOf(toolchain, files, allPaths)));
+  const key = ({ folder }: FoundProject): string => (folder.path === '.' ? '' : folder.path);
+  return found.flat().sort((a, b) => key(a).localeCompare(key(b), 'en'));
+}
+
+/** The folders of the other projects that one names in its manifest, or reaches by a relative path. */
+async function usedBy({ folder }: FoundProject, projects: FoundProject[]): Promise<string[]> {
+  const hits = await folder.files.search(String.raw`\.\./`, folder.path).catch(() => null);
+  const reached = hits?.flatMap(({ path, text }) =>
+    (text.match(/(\.\.\/)+[\w@./-]*/g) ?? []).flatMap((target) =>
+      [posix.dirname(path), folder.path].map((from) => posix.join(from, target)),
+    ),
+  );
+  const words = new Set(folder.manifest.match(/[\w@./-]+/g));
+  return projects.flatMap(({ folder: other, toolchain }) => {
+    if (other.path === folder.path) return [];
+    const name = toolchain.declaredName?.exec(other.manifest)?.[1];
+    // Where the search was too large, any project may be used.
+    const isReached = other.path !== '.' && (reached?.some((path) => isWithin(path, other.path)) ?? true);
+    return isReached || (name && words.has(name)) ? other.path : [];
+  });
+}
+
+/** For each project's folder, those of all the projects that it needs, in the order in which to build them. */
+export async function dependencyOrder(projects: FoundProject[]): Promise<Map<string, string[]>> {
+  const direct = new Map<string, string[]>();
+  for (const project of projects) {
+    const { path } = project.folder;
+    direct.set(path, [...(direct.get(path) ?? []), ...(path === '.' ? [] : await usedBy(project, projects))]);
+  }
+  const visit = (path: string, seen: Set<string>): string[] =>
+    seen.has(path) ? [] : [...(seen.add(path) && (direct.get(path) ?? [])).flatMap((used) => visit(used, seen)), path];
+  return new Map([...direct.keys()].map((path) => [path, visit(path, new Set())]));
+}
