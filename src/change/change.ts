@@ -3,6 +3,7 @@ import type { FileChange } from '../core/diff.ts';
 import { decodeBytes, encodingProblem, isUtf32, mixesEncodings } from '../core/encoding.ts';
 import { MAX_INPUT_BYTES, UsageError } from '../core/errors.ts';
 import type { Revisions, TreeId, Trees } from '../git/types.ts';
+import { withCells } from './notebooks.ts';
 import { type ParsedDiff, parseDiff } from './parse.ts';
 import { notesOnPointers } from './submodules.ts';
 
@@ -29,13 +30,14 @@ export interface Change {
 export async function changeBetween(trees: Trees, base: TreeId, head: TreeId, description: string): Promise<Change> {
   const revisions = { base, head };
   const diff = await diffBetween(trees, revisions);
-  const { files, notes } = await withBinariesDecoded(diff.files, trees, revisions);
+  const decoded = await withBinariesDecoded(diff.files, trees, revisions);
+  const { files, notes } = await withCells(decoded.files, { base: trees.files(base), head: trees.files(head) });
   return {
     description,
     files,
     revisions,
     uncommitted: false,
-    notes: [...diff.notes, ...notes, ...notesOnPointers(files)],
+    notes: [...diff.notes, ...decoded.notes, ...notes, ...notesOnPointers(files)],
   };
 }
 

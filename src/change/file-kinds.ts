@@ -12,6 +12,9 @@ const OTHER_CODE =
 const TOOL_SETTINGS = /(\.config|(^|\/)\.\w+rc)\.[cm]?[jt]s$/;
 const TEST_FOLDER = /(^|\/)(tests?|__tests__|__mocks__|__snapshots__|specs?|e2e|testdata)\//;
 const TEST_NAME = /(^|\/)(test_[^/]*\.py|conftest\.py|tests?\.\w+|[^/]*[._-](test|spec)\.\w+|[^/]*(Tests?|IT)\.java)$/;
+const SAMPLE_FOLDER =
+  /(^|\/)(_*(fixtures?|mocks?)_*|cassettes|testing|test[-_]?(data|certs|keys|utils)|docs?|examples?|samples?|demos?|[\w.]+\.\w*Tests?)\//i;
+const SAMPLE_NAME = /\.(mdx?|markdown|rst|adoc|snap)$|[._-](example|sample|template|test)(\.\w+)?$/i;
 
 /** TypeScript counts as `javascript`. */
 export function languageOf(path: string): Language | null {
@@ -21,6 +24,11 @@ export function languageOf(path: string): Language | null {
 /** Tests, and the helpers and data that live among them. */
 export function isTestPath(path: string): boolean {
   return TEST_FOLDER.test(path) || TEST_NAME.test(path);
+}
+
+/** Tests, fixtures, examples and documents, where keys and passwords are usually made for the purpose. */
+export function isSamplePath(path: string): boolean {
+  return isTestPath(path) || SAMPLE_FOLDER.test(path) || SAMPLE_NAME.test(path);
 }
 
 export function isProgramPath(path: string): boolean {

@@ -1,5 +1,6 @@
 import type { DiffLine, FileChange, Hunk } from '../core/diff.ts';
 import { fromByteString, toByteString } from '../core/encoding.ts';
+import { prompt } from '../core/prompts.ts';
 import { printable } from '../core/text.ts';
 import { changesType, type Section, writeSection } from './parse/section.ts';
 
@@ -36,13 +37,16 @@ function showPath(path: string): string {
   return /^[\p{L}\p{N}_./@+$[\]-]+$/u.test(path) ? path : JSON.stringify(path);
 }
 
-function describe({ status, oldPath, binary, oldMode, newMode }: FileChange): string {
+function describe(file: FileChange): string {
+  const { status, oldPath, binary, oldMode, newMode } = file;
   const facts = [oldPath === null ? status : `${status} from ${showPath(oldPath)}`];
   const name = (mode: string): string => MODE_NAMES[mode] ?? `mode ${mode}`;
   const mode = newMode ?? oldMode;
   if (oldMode && newMode && oldMode !== newMode) facts.push(`mode ${oldMode} -> ${newMode}, now ${name(newMode)}`);
   else if (mode && mode !== '100644') facts.push(name(mode));
   if (binary) facts.push('binary');
+  if (file.jsonHunks) facts.push(prompt('review/labels#notebook'));
+  if (file.isMisdecoded) facts.push(prompt('review/labels#misdecoded'));
   return facts.join(', ');
 }
 
@@ -58,7 +62,12 @@ function markLine({ kind, text, noNewline }: DiffLine): string {
 
 /** A git diff that `parseDiff` reads back. For one with exact bytes, to apply, use `ParsedDiff.patch`. */
 export function formatUnified(files: FileChange[]): string {
-  return fromByteString(files.flatMap(separateTypeChange).map(toSection).map(writeSection).join(''));
+  return fromByteString(files.filter(hasSection).flatMap(separateTypeChange).map(toSection).map(writeSection).join(''));
+}
+
+/** A diff has no way to write a notebook whose cells are as they were. */
+function hasSection({ jsonHunks, hunks, status }: FileChange): boolean {
+  return !jsonHunks || hunks.length > 0 || status !== 'modified';
 }
 
 function separateTypeChange(file: FileChange): FileChange[] {

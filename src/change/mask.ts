@@ -1,42 +1,67 @@
-import type { DiffLine, FileChange } from '../core/diff.ts';
+import type { DiffLine, FileChange, Hunk } from '../core/diff.ts';
+import { unescapeJson } from '../core/notebook/fragments.ts';
 import { type Masker, type SecretMatch, toReport } from '../secrets/masker.ts';
+import { isSamplePath } from './file-kinds.ts';
+
+export interface AddedSecret {
+  path: string;
+  line: number;
+  kind: string;
+  mask: string;
+}
 
 export interface MaskedChange {
   files: FileChange[];
   /** The secrets that the change brings in: those that are on none of its removed or unchanged lines. */
-  added: { path: string; line: number; kind: string }[];
+  added: AddedSecret[];
+}
+
+/** Hunks as one text, with a row for each heading and each line. */
+interface Scan {
+  text: string;
+  rows: (DiffLine | null)[];
+  matches: SecretMatch[];
 }
 
 /** Git cuts a hunk's heading short, and what is left of a secret there matches no rule. */
 const CUT_TOKEN = /(?<![\w+/-])(?=[\w+/-]*\d)[\w+/-]{16,200}$/;
 
 export async function maskChange(files: FileChange[], masker: Masker): Promise<MaskedChange> {
+  const scan = async (hunks: Hunk[], read = (text: string): string => text): Promise<Scan> => {
+    const text = hunks.flatMap(({ heading, lines }) => [heading, ...lines.map((line) => read(line.text))]).join('\n');
+    return { text, rows: hunks.flatMap(({ lines }) => [null, ...lines]), matches: await masker.survey(text) };
+  };
+  const hide = async ({ text, matches }: Scan): Promise<string[]> => {
+    const hidden = matches.length > 0 ? await masker.mask(text) : masker.hideKnown(text);
+    return hidden === text ? [] : hidden.split('\n');
+  };
+
   // Every file is scanned before any is masked, so that a value found in the last is hidden in the first.
-  const scans: { file: FileChange; text: string; rows: (DiffLine | null)[]; matches: SecretMatch[] }[] = [];
+  const scans: { file: FileChange; shown: Scan; whole: Scan }[] = [];
   for (const file of files) {
-    const text = file.hunks.flatMap(({ heading, lines }) => [heading, ...lines.map((line) => line.text)]).join('\n');
-    const rows = file.hunks.flatMap(({ lines }) => [null, ...lines]);
-    scans.push({ file, text, rows, matches: await masker.survey(text) });
+    const shown = await scan(file.hunks);
+    // A notebook's outputs are not sent, but they are committed.
+    scans.push({ file, shown, whole: file.jsonHunks ? await scan(file.jsonHunks, unescapeJson) : shown });
   }
 
   const masked: FileChange[] = [];
   const oldMasks = new Set<string>();
-  for (const { file, text, rows, matches } of scans) {
-    const hidden = matches.length > 0 ? await masker.mask(text) : masker.hideKnown(text);
-    const texts = hidden === text ? [] : hidden.split('\n');
+  for (const { file, shown, whole } of scans) {
+    const texts = await hide(shown);
     masked.push(withTexts(file, texts));
-    for (const [index, row] of texts.entries()) {
-      if (rows[index]?.kind === 'added' || row === rows[index]?.text) continue;
+    for (const [index, row] of (whole === shown ? texts : await hide(whole)).entries()) {
+      if (whole.rows[index]?.kind === 'added' || row === whole.rows[index]?.text) continue;
       for (const [mask] of row.matchAll(/\[masked:\w+\]/g)) oldMasks.add(mask);
     }
   }
 
-  const added = scans.flatMap(({ file, rows, matches }) => {
+  const added = scans.flatMap(({ file: { path }, whole: { rows, matches } }) => {
     const fresh = matches.flatMap((match) => {
       const row = rows[match.line - 1];
-      return row?.kind === 'added' && !oldMasks.has(match.mask) ? [{ ...match, line: row.newLine ?? 0 }] : [];
+      const isNew = row?.kind === 'added' && !oldMasks.has(match.mask);
+      return isNew && !(match.isGeneric && isSamplePath(path)) ? [{ ...match, line: row.newLine ?? 0 }] : [];
     });
-    return toReport(fresh).map((secret) => ({ path: file.path, ...secret }));
+    return toReport(fresh).map(({ line, kind, mask }) => ({ path, line, kind, mask }));
   });
   return { files: masked, added };
 }
@@ -49,5 +74,5 @@ function withTexts(file: FileChange, texts: string[]): FileChange {
     const lines = texts.length === 0 ? hunk.lines : hunk.lines.map((line) => ({ ...line, text: texts[row++] ?? '' }));
     return { ...hunk, heading: heading.replace(CUT_TOKEN, '…'), lines };
   });
-  return { ...file, hunks };
+  return { ...file, hunks, ...(file.jsonHunks && { jsonHunks: [] }) };
 }

@@ -1,5 +1,6 @@
+import { isUtf8 } from 'node:buffer';
 import type { FileChange } from '../core/diff.ts';
-import { encodingProblem, fromByteString, isUtf16, isUtf32, looksBinary, toUtf8 } from '../core/encoding.ts';
+import { fromByteString, isUtf16, isUtf32, looksBinary, toUtf8 } from '../core/encoding.ts';
 import { MAX_INPUT_BYTES, UsageError } from '../core/errors.ts';
 import { atSubmodule, GIT_HEADER, readGitSection, readSubmodule } from './parse/git.ts';
 import { atEdits, HUNK_HEADER } from './parse/hunks.ts';
@@ -68,18 +69,21 @@ export function parseDiff(bytes: Buffer): ParsedDiff {
   if (commits.length === 0) throw notADiff(lines);
   refuseStaleMoves(commits);
   const sections = commits.flat();
+  const files = toFiles(sections);
   return {
-    files: toFiles(sections),
-    notes: notesOnEncoding(sections),
+    files,
+    notes: notesOnEncoding(files),
     patch: () => Buffer.from(sections.map(writeSection).join(''), 'latin1'),
   };
 }
 
-function notesOnEncoding(sections: Section[]): string[] {
-  const paths = sections
-    .filter(({ hunks }) => hunks.some(({ lines }) => lines.some(({ text }) => text.includes('\ufffd'))))
-    .filter(({ body }) => encodingProblem(Buffer.from(body?.() ?? '', 'latin1')) !== null)
-    .map(({ path }) => fromByteString(path));
+function isMisdecoded({ hunks, body }: Section): boolean {
+  const hasMark = hunks.some(({ lines }) => lines.some(({ text }) => text.includes('\ufffd')));
+  return hasMark && !isUtf8(Buffer.from(body?.() ?? '', 'latin1'));
+}
+
+function notesOnEncoding(files: FileChange[]): string[] {
+  const paths = files.filter((file) => file.isMisdecoded).map(({ path }) => path);
   return paths.length > 0 ? [`Not valid UTF-8, so read with replacement characters: ${paths.join(', ')}.`] : [];
 }
 
@@ -113,7 +117,8 @@ function toFiles(sections: Section[]): FileChange[] {
   return [...files.values()];
 }
 
-function toFile({ path, oldPath, status, binary, oldMode, newMode, hunks }: Section): FileChange {
+function toFile(section: Section): FileChange {
+  const { path, oldPath, status, binary, oldMode, newMode, hunks } = section;
   return {
     path: fromByteString(path),
     oldPath: oldPath === null ? null : fromByteString(oldPath),
@@ -123,6 +128,7 @@ function toFile({ path, oldPath, status, binary, oldMode, newMode, hunks }: Sect
     oldMode,
     newMode,
     hunks,
+    ...(isMisdecoded(section) && { isMisdecoded: true }),
   };
 }
 

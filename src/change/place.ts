@@ -1,8 +1,10 @@
 import type { FileChange } from '../core/diff.ts';
 import { UsageError } from '../core/errors.ts';
+import { isNotebook } from '../core/notebook/cells.ts';
 import { isZeroId } from '../git/revisions.ts';
 import type { Project, Revisions, TreeId, Trees } from '../git/types.ts';
 import { type Change, changeBetween } from './change.ts';
+import { withCells } from './notebooks.ts';
 import { type ParsedDiff, parseDiff } from './parse.ts';
 import { isMerelyDirty, isSubmodule, notesOnDirtyLines, notesOnPointers } from './submodules.ts';
 
@@ -39,9 +41,9 @@ export async function placeDiff(bytes: Buffer, name: string, project: Project | 
   const description = `the diff from ${name}`;
   const files = diff.files.filter((file) => !isMerelyDirty(file));
   const notes = notesOnDirtyLines(diff.files);
-  const asText = (...reasons: string[]): Change => ({
+  const asText = async (...reasons: string[]): Promise<Change> => ({
     description,
-    files,
+    files: (await withCells(files, null)).files,
     revisions: null,
     uncommitted: false,
     notes: [...reasons, ...diff.notes, ...notes, ...notesOnPointers(files)],
@@ -53,7 +55,9 @@ export async function placeDiff(bytes: Buffer, name: string, project: Project | 
   const [head, index, working] = await Promise.all([headOrEmpty(trees), trees.ofIndex(), trees.ofWorkingTree()]);
   // What git calls binary may be text, which only the trees can show.
   for (const base of new Set(files.some(({ binary }) => binary) ? [] : [index, head])) {
-    if (await isDiffOf(trees, base, working, bytes)) return { ...asText(), revisions: { base, head: working } };
+    if (!(await isDiffOf(trees, base, working, bytes))) continue;
+    if (files.some(({ path }) => isNotebook(path))) return changeBetween(trees, base, working, description);
+    return { ...(await asText()), revisions: { base, head: working } };
   }
 
   const patches = splitByFile(diff).filter(({ file }) => !isMerelyDirty(file));

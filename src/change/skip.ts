@@ -16,7 +16,7 @@ const MINIFIED = /[.-]min\.([cm]?js|css)$/;
 const SOURCE_MAP = /\.([cm]?js|css|d\.ts)\.map$/;
 const GENERATED = /(\.pb\.(go|cc|h)|_pb2(_grpc)?\.pyi?|\.(g|freezed)\.dart|\.designer\.cs)$/i;
 const OTHER_TEXT =
-  /\.(bash|bat|cfg|clj|cmake|cmd|conf|css|erb|erl|fs|gradle|graphql|groovy|hs|html?|ini|jsonc?|jsp|kts|m|md|mk|mm|nix|pl|pm|proto|ps1|r|scss|sol|sql|tf|toml|vb|xml|ya?ml|zsh)$|^(Dockerfile|Makefile|Gemfile|Rakefile|Jenkinsfile|requirements.*\.txt|\.gitattributes|\.\w+rc)$/i;
+  /\.(bash|bat|cfg|clj|cmake|cmd|conf|css|erb|erl|fs|gradle|graphql|groovy|hs|html?|ini|ipynb|jsonc?|jsp|kts|m|md|mk|mm|nix|pl|pm|proto|ps1|r|scss|sol|sql|tf|toml|vb|xml|ya?ml|zsh)$|^(Dockerfile|Makefile|Gemfile|Rakefile|Jenkinsfile|requirements.*\.txt|\.gitattributes|\.\w+rc)$/i;
 
 const ATTRIBUTE = /^([-!]?)(?:linguist|gitlab)-(generated|vendored)(?:=(\S*))?$/;
 /** Each `.gitattributes` lookup may start a git process. */
@@ -106,6 +106,7 @@ export async function skipReasons(
       if (isPointer(file)) reasons.set(file.path, 'nested repository, whose files were not read');
       else if (reason && (!origin || (await reasonFor(origin, file)))) reasons.set(file.path, reason);
       else if (file.binary && file.hunks.length === 0 && !hidesCode(file)) reasons.set(file.path, 'binary');
+      else if (hasSameCells(file)) reasons.set(file.path, 'notebook in which only outputs or metadata changed');
     }),
   );
   const undecided: FileChange[] = [];
@@ -114,6 +115,10 @@ export async function skipReasons(
     if ((await marksOf(file.path)).generated !== false) undecided.push(file);
   }
   return new Map([...reasons, ...(await reasonsFromContent(undecided, readBefore))]);
+}
+
+function hasSameCells({ jsonHunks, hunks, status, oldMode, newMode }: FileChange): boolean {
+  return jsonHunks !== undefined && hunks.length === 0 && status === 'modified' && oldMode === newMode;
 }
 
 function reasonFromPath(path: string, file: FileChange, marks: Marks): string | undefined {

@@ -32,6 +32,10 @@ export interface FileChange {
   oldMode: string | null;
   newMode: string | null;
   hunks: Hunk[];
+  /** For a notebook, whose `hunks` and counts are those of its cells: the diff of its JSON, which no model is sent. */
+  jsonHunks?: Hunk[];
+  /** Some of its lines are not valid UTF-8, and are shown with replacement characters. */
+  isMisdecoded?: true;
 }
 
 /** The files' paths, with the old ones of those that were renamed or copied. */

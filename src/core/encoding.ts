@@ -34,6 +34,11 @@ export function looksBinary(bytes: Uint8Array): boolean {
   return bytes.subarray(0, 8000).includes(0);
 }
 
+/** The same test for decoded text. */
+export function isBinaryText(text: string): boolean {
+  return text.slice(0, 8000).includes('\0');
+}
+
 /** Drops the byte-order mark. Invalid bytes become U+FFFD, and `encodingProblem` says why. */
 export function decodeBytes(bytes: Uint8Array): string {
   return new TextDecoder(encodingOf(bytes)).decode(bytes);
@@ -60,6 +65,12 @@ export function encodingProblem(bytes: Buffer): string | null {
   } catch {
     return `not valid ${encoding.toUpperCase()}`;
   }
+}
+
+/** What the user is told of a file that a model is sent with some of its text lost. Null if none is. */
+export function encodingNote(name: string, bytes: Buffer): string | null {
+  const problem = encodingProblem(bytes);
+  return problem && `${name} is ${problem}, so some of its text cannot be read. Save it as UTF-8.`;
 }
 
 export function isUtf32(bytes: Buffer): boolean {

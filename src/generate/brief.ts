@@ -55,11 +55,15 @@ export interface RoundState {
 }
 
 /** The task's file, like every rule file, is protected. */
-export async function assignmentFor(run: PatchRun, context: Rules & { trees: Trees }): Promise<Assignment> {
+export async function assignmentFor(
+  run: PatchRun,
+  context: Rules & { trees: Trees; progress: Progress },
+): Promise<Assignment> {
   const { ruleFiles, settings, criteria, requirements, trees } = context;
   const { checks, protect, requireTests, setup } = settings;
   const files = (await trees.files(run.start).list()).filter((path) => CRITERIA_NAMES.includes(posix.basename(path)));
   const discovered = await discoverCriteria(ruleFiles, files);
+  for (const { note } of [...discovered, ...criteria, ...requirements]) if (note) context.progress.warn(note);
   const taskPath = run.taskFile && ruleFiles.pathInRepository(run.taskFile);
   const protectedFiles = [...ruleFiles.paths, ...(taskPath ? [taskPath] : [])];
   return {

@@ -101,7 +101,7 @@ export function builtinGenerator(provider: Provider, context: GenerationContext)
         shared: '',
         opening: brief.part,
         tools: [
-          ...readingTools(async () => trees.files((await copy.patch()).tree), masker),
+          ...readingTools(async () => trees.files((await copy.patch()).tree), masker, progress.warn),
           generatorRunTool(copy, context),
           ...editingTools(async () => (await copy.open()).folder, masker),
           ...(repros

@@ -1,7 +1,7 @@
 import { changeBetween } from '../change/change.ts';
 import { checksOf } from '../checks/commands/runner.ts';
-import { decodeBytes } from '../core/encoding.ts';
 import { type Finding, isAboutTestChange } from '../core/finding.ts';
+import { shownText } from '../core/notebook/view.ts';
 import { prompt } from '../core/prompts.ts';
 import type { CheckResult, Report } from '../core/report.ts';
 import type { Patch, PatchRun } from '../core/run.ts';
@@ -58,7 +58,7 @@ export function loopSteps({ run, guidance }: LoopStart, context: LoopContext, pa
 
     async hasCode({ tree }, { path, quote }) {
       const bytes = await trees.files(tree).read(path);
-      return bytes !== null && squeeze(await context.masker.mask(decodeBytes(bytes))).includes(squeeze(quote));
+      return bytes !== null && squeeze(await context.masker.mask(shownText(path, bytes))).includes(squeeze(quote));
     },
 
     async review(patch, { round, held, countScores, fresh }) {

@@ -1,6 +1,7 @@
+import { withoutAllowed } from '../change/allowed-secrets.ts';
 import type { Change } from '../change/change.ts';
 import { isProgramPath, languageOf } from '../change/file-kinds.ts';
-import { maskChange } from '../change/mask.ts';
+import { type AddedSecret, maskChange } from '../change/mask.ts';
 import { hidesCode, skipReasons } from '../change/skip.ts';
 import { checkResult } from '../checks/commands/runner.ts';
 import { type GuardHit, runGuards } from '../checks/guards/index.ts';
@@ -8,6 +9,7 @@ import { probeApp } from '../checks/probes/app.ts';
 import type { Probe, ProbeResult } from '../checks/probes/probe.ts';
 import { probeTestStrength } from '../checks/probes/test-strength.ts';
 import type { Finding } from '../core/finding.ts';
+import { isNotebook } from '../core/notebook/cells.ts';
 import type { CheckResult, PageProblem } from '../core/report.ts';
 import type { Files, Trees } from '../git/types.ts';
 import type { Document } from '../rules/criteria.ts';
@@ -25,7 +27,7 @@ export interface Plan extends Pick<PacketSource, 'files' | 'skipped' | 'contextW
   /** Among `skipped`, the files that should have been read. */
   unreadable: Set<string>;
   code: Code;
-  secrets: { path: string; line: number; kind: string }[];
+  secrets: AddedSecret[];
 }
 
 function filesOf({ revisions }: Change, trees: Trees | null): { base: Files; head: Files } | null {
@@ -40,11 +42,12 @@ function maskDocuments(documents: Document[], masker: Masker): Promise<Document[
 export async function planReview(request: ReviewRequest, { settings, trees, masker }: Services): Promise<Plan> {
   const { change } = request;
   const revisions = filesOf(change, trees);
+  const readBefore = async (path: string): Promise<Buffer | null> => (await revisions?.base.read(path)) ?? null;
   const [{ files, added }, skipped] = await Promise.all([
     maskChange(change.files, masker),
     skipReasons(change.files, {
       ignore: settings.ignore,
-      readBefore: async (path) => (await revisions?.base.read(path)) ?? null,
+      readBefore,
       byGenerator: new Set(request.generated?.files.map(({ path }) => path)),
       isByAgent: request.isByAgent,
     }),
@@ -61,7 +64,7 @@ export async function planReview(request: ReviewRequest, { settings, trees, mask
     contextWindow: settings.contextWindow,
     unreadable,
     code: new Code(files, revisions, masker),
-    secrets: added,
+    secrets: await withoutAllowed(added, files, readBefore),
     criteria: await maskDocuments(request.criteria, masker),
     requirements: await maskDocuments(request.requirements, masker),
   };
@@ -92,7 +95,7 @@ export interface Facts {
   problems: PageProblem[] | null;
 }
 
-function secretHit({ path, line, kind }: Plan['secrets'][number]): GuardHit {
+function secretHit({ path, line, kind, mask }: AddedSecret): GuardHit {
   return {
     rule: 'secret-added',
     path,
@@ -101,7 +104,10 @@ function secretHit({ path, line, kind }: Plan['secrets'][number]): GuardHit {
     severity: 'critical',
     category: 'security',
     title: `The change adds a secret (${kind})`,
-    detail: 'Take it out of the code, and revoke it if it is real. Its value was not sent to any model.',
+    detail:
+      'Take it out of the code, and revoke it if it is real. Its value was not sent to any model. If it is harmless, dismiss this finding: a comment such as gitleaks:allow counts only if it was there before the change.',
+    // The line may be an output's, which the diff of cells does not have.
+    ...(isNotebook(path) && { quote: mask, frame: [] }),
   };
 }
 

@@ -1,6 +1,7 @@
 import type { GuardHit } from '../checks/guards/index.ts';
 import { type Finding, isProven, type Repro, SEVERITIES } from '../core/finding.ts';
 import { GUARD_RULES } from '../core/guard-rules.ts';
+import { isNotebook } from '../core/notebook/cells.ts';
 import { digest } from '../core/text.ts';
 import type { Dismissal } from '../rules/dismissals.ts';
 import { projectPath } from '../tools/paths.ts';
@@ -39,7 +40,11 @@ function reproOf({ content, path, files, command, steps, expect }: ClaimedRepro)
 }
 
 export function reviewerFinding({ claim, place, rewrittenTest }: PlacedClaim): Finding {
-  const { title, detail, scenario, criterion, category, breaks, repro, fix, mutation } = claim;
+  const { title, detail, scenario, criterion, category, breaks, repro, mutation } = claim;
+  // A suggestion replaces lines of the real file, which in a notebook are JSON.
+  const inCell = isNotebook(place.path) ? claim.suggestion : null;
+  const isEdit = typeof inCell === 'string' && place.side === 'new' && !claim.fix?.length;
+  const fix = isEdit ? [{ path: place.path, old: place.quote, new: inCell.replace(/\n$/, '') }] : claim.fix;
   const requirement = claim.rewritten_test?.requirement ?? null;
   return {
     id: idOf(category, place),
@@ -52,7 +57,7 @@ export function reviewerFinding({ claim, place, rewrittenTest }: PlacedClaim): F
     detail,
     scenario,
     criterion,
-    suggestion: claim.suggestion ?? null,
+    suggestion: isNotebook(place.path) ? null : (claim.suggestion ?? null),
     proof: 'unproven',
     repro: repro ? reproOf(repro) : null,
     fix: fix?.length ? { patch: '', status: 'untried', edits: fix } : null,
@@ -72,11 +77,10 @@ export function reviewerFinding({ claim, place, rewrittenTest }: PlacedClaim): F
 }
 
 export function guardFinding(hit: GuardHit, code: Code): Finding {
-  const place = code.at(hit.path, hit.line, hit.side);
+  const place = { ...code.at(hit.path, hit.line, hit.side), ...hit };
   return {
     id: idOf(hit.rule, place),
     source: 'guard',
-    ...hit,
     ...place,
     scenario: '',
     criterion: GUARD_RULES[hit.rule],

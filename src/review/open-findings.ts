@@ -1,8 +1,8 @@
 import { isProgramPath } from '../change/file-kinds.ts';
 import { type FileChange, touchedPaths } from '../core/diff.ts';
-import { decodeBytes } from '../core/encoding.ts';
 import { messageOf, onTimeout } from '../core/errors.ts';
 import { type Finding, isProven } from '../core/finding.ts';
+import { shownText } from '../core/notebook/view.ts';
 import type { Report } from '../core/report.ts';
 import { digest } from '../core/text.ts';
 import type { Revisions, TreeId } from '../git/types.ts';
@@ -182,6 +182,8 @@ export class OpenFindings {
 
   private async linesIn(tree: TreeId, paths: string[]): Promise<Set<string>> {
     const contents = await Promise.all(paths.map((path) => this.services.trees?.files(tree).read(path)));
-    return new Set(digestsOf(contents.flatMap((bytes) => (bytes ? decodeBytes(bytes).split('\n') : []))));
+    return new Set(
+      digestsOf(contents.flatMap((bytes, at) => (bytes ? shownText(paths[at] ?? '', bytes).split('\n') : []))),
+    );
   }
 }

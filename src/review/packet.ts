@@ -2,6 +2,7 @@ import { isCodePath } from '../change/file-kinds.ts';
 import { formatNumbered } from '../change/format.ts';
 import { describeCheck, summarised } from '../checks/commands/runner.ts';
 import type { FileChange } from '../core/diff.ts';
+import { isNotebook } from '../core/notebook/cells.ts';
 import { fence, prompt } from '../core/prompts.ts';
 import type { CheckResult } from '../core/report.ts';
 import type { Packet } from '../core/run.ts';
@@ -81,7 +82,7 @@ function directionsFor(assignment: PartAssignment, { look, prove }: PacketSource
   if (assignment.kind === 'settle') return [];
   const { files, reviewer = 0 } = assignment;
   const lines = files
-    .filter(({ path }) => isCodePath(path))
+    .filter(({ path }) => isCodePath(path) || isNotebook(path))
     .reduce((sum, { added, removed }) => sum + added + removed, 0);
   const isLarge = lines > SMALL_CHANGE_LINES;
   return [

@@ -2,8 +2,11 @@ import { isTestPath } from '../change/file-kinds.ts';
 import type { DiffLine, FileChange } from '../core/diff.ts';
 import { decodeBytes } from '../core/encoding.ts';
 import type { Finding } from '../core/finding.ts';
+import { type CellLine, isNotebook } from '../core/notebook/cells.ts';
+import { unescapeJson } from '../core/notebook/fragments.ts';
 import type { Files } from '../git/types.ts';
 import type { Masker } from '../secrets/masker.ts';
+import { maskedLines } from '../tools/masked-lines.ts';
 import { projectPath } from '../tools/paths.ts';
 import type { Citation } from './submission.ts';
 
@@ -52,12 +55,8 @@ function passagesOfDiff(file: FileChange): Passage[] {
   });
 }
 
-export function passageOfFile(text: string, side: Passage['side']): Passage {
-  const lines = text.replace(/\r?\n$/, '').split(/\r?\n/);
-  return {
-    side,
-    lines: lines.map((line, index) => ({ line: index + 1, text: line, shownAt: index + 1, changed: false })),
-  };
+export function passageOfFile(lines: CellLine[], side: Passage['side']): Passage {
+  return { side, lines: lines.map(({ line, text }) => ({ line, text, shownAt: line, changed: false })) };
 }
 
 function placeIn(passage: Passage, path: string, first: number, last: number): Place {
@@ -75,8 +74,11 @@ function placeIn(passage: Passage, path: string, first: number, last: number): P
 }
 
 /** The quote as given, and with the line numbers or diff markers that a model may have copied along. */
-function readingsOf(quote: string): string[] {
+function readingsOf(quote: string, path: string): string[] {
   const readings = [quote, quote.replace(/^\s*[+-]/gm, ''), quote.replace(/^\s*(\d+[\t :|]?\s*[+-]?|[+-])/gm, '')];
+  // A command shows a notebook as JSON.
+  const fromJson = (text: string): string => unescapeJson(text.replace(/^\s*"|(?<!\\)",?\s*$/gm, ''));
+  if (isNotebook(path)) readings.push(...readings.map(fromJson));
   return [...new Set(readings.map(squeeze))].filter(Boolean);
 }
 
@@ -133,7 +135,7 @@ export class Code {
     if (!path) return null;
     const claimed = citation.line ?? 0;
     const inDiff = file ? passagesOfDiff(file) : [];
-    for (const wanted of readingsOf(citation.quote)) {
+    for (const wanted of readingsOf(citation.quote, path)) {
       const search = (passages: Passage[]): Match[] =>
         passages.flatMap((passage) => matchesIn(passage, path, wanted, claimed));
       const shown = bestMatch(search(inDiff).filter((match) => match.changed || match.place.side === 'new'));
@@ -178,6 +180,6 @@ export class Code {
 
   private async whole(path: string, side: Place['side']): Promise<Passage[]> {
     const bytes = await this.revisions?.[side === 'new' ? 'head' : 'base'].read(path);
-    return bytes ? [passageOfFile(await this.masker.mask(decodeBytes(bytes)), side)] : [];
+    return bytes ? [passageOfFile((await maskedLines(path, decodeBytes(bytes), this.masker)).lines, side)] : [];
   }
 }

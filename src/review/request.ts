@@ -3,7 +3,7 @@ import type { Change } from '../change/change.ts';
 import { type Check, checkResult, checksOf } from '../checks/commands/runner.ts';
 import type { Execution } from '../checks/probes/probe.ts';
 import { type FileChange, touchedPaths } from '../core/diff.ts';
-import { readDocument } from '../core/encoding.ts';
+import { encodingNote, readDocument } from '../core/encoding.ts';
 import { readNamedFile } from '../core/files.ts';
 import type { Finding } from '../core/finding.ts';
 import type { Progress } from '../core/progress.ts';
@@ -84,24 +84,35 @@ export async function requestFor(id: string, change: Change, context: Rules & Se
   const criteria = [...(await discoverCriteria(ruleFiles, paths)), ...context.criteria];
   const checks = checksOf(settings.checks);
   const leftOut = !settings.exec && (checks.length > 0 || settings.app.start !== undefined);
+  const outputs = settings.testOutput.map((file) => ({ file, bytes: readNamedFile(file, '--test-output') }));
+  const misdecoded = [
+    ...[...criteria, ...requirements].flatMap(({ note }) => note ?? []),
+    ...outputs.flatMap(({ file, bytes }) => encodingNote(basename(file), bytes) ?? []),
+  ];
+  // Said now as well as in the report, so that the user can stop before a model is paid.
+  for (const note of misdecoded) context.progress.warn(note);
   return {
     id,
     change,
     criteria,
     requirements,
     checks: settings.exec ? checks : [],
-    supplied: await Promise.all(settings.testOutput.map((file) => readTestOutput(file, masker))),
+    supplied: await Promise.all(outputs.map(({ file, bytes }) => readTestOutput(file, bytes, masker))),
     policy,
     model: settings.useModel ? reviewerModel(settings, 0) : null,
     useTools: settings.tools,
     isByAgent: context.trust === 'agent',
     ruleFiles: [...ruleFiles.paths],
-    notes: [...ruleFiles.notes(), ...(leftOut ? ['The configured checks were not run, because of --no-exec.'] : [])],
+    notes: [
+      ...ruleFiles.notes(),
+      ...misdecoded,
+      ...(leftOut ? ['The configured checks were not run, because of --no-exec.'] : []),
+    ],
   };
 }
 
-async function readTestOutput(file: string, masker: Masker): Promise<CheckResult> {
-  const text = readDocument(readNamedFile(file, '--test-output'));
+async function readTestOutput(file: string, bytes: Buffer, masker: Masker): Promise<CheckResult> {
+  const text = readDocument(bytes);
   const output = await presentOutput({ exitCode: null, output: text, timedOut: false }, 0, masker);
   return checkResult({ kind: 'supplied', name: basename(file), command: '', status: 'supplied', output });
 }

@@ -5,6 +5,7 @@ import { addUsage, type CheckResult, NO_USAGE, type Report } from '../core/repor
 import { count } from '../core/text.ts';
 import { askReviewers } from './ask.ts';
 import { abilitiesFor, type Facts, gatherFacts, planReview } from './facts.ts';
+import { notesOnFilesRead } from './files-read.ts';
 import { distinct, withHeld } from './findings.ts';
 import { judgeIntent } from './intent.ts';
 import {
@@ -106,6 +107,7 @@ export async function reviewChange(request: ReviewRequest, services: Services): 
         ...(readable ? [] : ['Every changed file was skipped, so nothing was reviewed.']),
         ...change.notes,
         ...request.notes,
+        ...(await notesOnFilesRead(parts, revisions && services.trees?.files(revisions.head))),
         ...(await notesOnRunning(parts, facts, request, services)),
       ],
       summary: summaryOf(parts),

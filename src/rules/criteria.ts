@@ -1,5 +1,5 @@
 import { basename, posix } from 'node:path';
-import { looksBinary, readDocument } from '../core/encoding.ts';
+import { encodingNote, isBinaryText, isUtf32, readDocument } from '../core/encoding.ts';
 import { UsageError } from '../core/errors.ts';
 import type { RuleFiles } from './rule-files.ts';
 
@@ -10,11 +10,15 @@ const MAX_CHARACTERS = 200_000;
 export interface Document {
   name: string;
   text: string;
+  /** For the user, where some of the text could not be decoded. */
+  note?: string;
 }
 
 export function toDocument(name: string, bytes: Buffer): Document {
   const text = readDocument(bytes).trim();
-  if (looksBinary(Buffer.from(text.slice(0, 8000)))) {
+  if (isUtf32(bytes))
+    throw new UsageError('unreadable-file', `${name} is UTF-32, which is not supported.`, 'Save it as UTF-8.');
+  if (isBinaryText(text)) {
     throw new UsageError('unreadable-file', `${name} is not a text file.`, 'Save it as plain text or Markdown.');
   }
   if (text.length > MAX_CHARACTERS) {
@@ -24,7 +28,8 @@ export function toDocument(name: string, bytes: Buffer): Document {
       'Shorten it: it is sent whole with every request.',
     );
   }
-  return { name, text };
+  const note = encodingNote(name, bytes);
+  return { name, text, ...(note && { note }) };
 }
 
 /** The root and every folder above these paths, outermost first. */

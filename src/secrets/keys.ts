@@ -35,7 +35,7 @@ export function findKeys(text: string): Secret[] {
       return findLastLines(text.slice(from, to), from);
     });
     const certain = run.lines.some(({ value }) => classChangeRate(value) > 0.2);
-    return [...run.lines, ...rest].map((line) => ({ ...line, kind: PRIVATE_KEY, certain }));
+    return [...run.lines, ...rest].map((line) => ({ ...line, kind: PRIVATE_KEY, certain, isGeneric: true }));
   });
 }
 

@@ -13,6 +13,7 @@ export interface SecretMatch {
   mask: string;
   /** False for a placeholder, or a value that may well be harmless. */
   certain: boolean;
+  isGeneric: boolean;
 }
 
 export interface Masker {
@@ -73,9 +74,9 @@ export function createMasker(known: string[]): Masker {
 
   async function survey(text: string): Promise<SecretMatch[]> {
     let [line, lineEnd] = [1, text.indexOf('\n')];
-    return (await scan(text)).map(({ start, value, kind, certain }) => {
+    return (await scan(text)).map(({ start, value, kind, certain, isGeneric = false }) => {
       for (; lineEnd >= 0 && lineEnd < start; lineEnd = text.indexOf('\n', lineEnd + 1)) line += 1;
-      return { line, kind, mask: maskFor(value), certain };
+      return { line, kind, mask: maskFor(value), certain, isGeneric };
     });
   }
 
@@ -96,14 +97,13 @@ export function createMasker(known: string[]): Masker {
 }
 
 /** The certain matches. The lines of one private key, or matches of one kind on one line, count once. */
-export function toReport(matches: SecretMatch[]): { line: number; kind: string }[] {
+export function toReport(matches: SecretMatch[]): SecretMatch[] {
   return matches
     .filter(({ certain }) => certain)
     .filter(({ line, kind }, index, all) => {
       const previous = all[index - 1];
       return previous?.kind !== kind || line - previous.line > (kind === PRIVATE_KEY ? 1 : 0);
-    })
-    .map(({ line, kind }) => ({ line, kind }));
+    });
 }
 
 /** Sorts spans by position and drops nested ones. Of two equal spans the first stays, as its kind is more exact. */

@@ -1,5 +1,7 @@
 // Patterns for secrets that secretlint misses, or matches together with the code around them. Every repetition is
 // bounded, so that a huge line takes linear time and cannot overflow the stack.
+import { orElse } from '../core/errors.ts';
+import { isCredential, isMadeUp } from './doubts.ts';
 import { COMMON_PASSWORD, isPlaceholder, looksRandom, type Secret } from './secret.ts';
 
 const TOKENS: [kind: string, pattern: RegExp, blocks: boolean][] = [
@@ -31,13 +33,16 @@ const SEPARATORS = [
 ];
 const VALUE = /[ \t]{0,20}(\\?["'`]|)([\w!#%&*+./=?@^~$-]{8,300})(?=(.|$))/;
 const ASSIGNED = new RegExp(
-  `(?:${NAME.source})(?:(${SEPARATORS.map(({ source }) => source).join('|')})|${EQUALS.source})${VALUE.source}`,
+  `(${NAME.source})(?:(${SEPARATORS.map(({ source }) => source).join('|')})|${EQUALS.source})${VALUE.source}`,
   'dgis',
 );
-/** Django's keys contain brackets and so could hide code. A match is therefore always reported, never just masked. */
+/** Django's keys contain brackets and so could hide code. One that does is reported even in a test. */
 const DJANGO_KEY = /SECRET_KEY(?:["'],| ?=) ?(["'])([\w!#%&*+=@^$()-]{32,100})\1/dg;
 const AUTHORIZATION = /\b(?:Bearer|Basic) ([\w+./~-]{20,2000}={0,2})/dg;
 const LOCAL_HOST = /^[^.]*$|^(127\.|0\.0\.0\.0)|(^|\.)(example(\.\w+)?|test|invalid|local|localhost)$/;
+const SHORTEST_IN_URL = 10;
+const LONGEST_NAME = 80;
+const SURROUNDINGS = 200;
 
 export function findByPattern(text: string): Secret[] {
   return [
@@ -61,13 +66,16 @@ function* findInUrls(text: string): Generator<Secret> {
   for (const match of text.matchAll(IN_URL)) {
     const [, user, value = '', host = ''] = match;
     if (value.length < 4 || value === user || COMMON_PASSWORD.test(value) || isPlaceholder(value)) continue;
-    yield { start: startOf(match, 2), value, kind: 'password in a URL', certain: !LOCAL_HOST.test(host) };
+    const password = orElse(() => decodeURIComponent(value), value);
+    const isRandom = password.length >= SHORTEST_IN_URL && looksRandom(password) && !isMadeUp(password);
+    const certain = isRandom && !LOCAL_HOST.test(host);
+    yield { start: startOf(match, 2), value, kind: 'password in a URL', certain, isGeneric: true };
   }
 }
 
 function* findAssigned(text: string): Generator<Secret> {
   for (const match of text.matchAll(ASSIGNED)) {
-    const [, separator, quote = '', value = '', next = ''] = match;
+    const [, nameEnd = '', separator, quote = '', value = '', next = ''] = match;
     const isWhole = quote ? quote.startsWith(next) : separator === '>' || /^[\s"';]?$/.test(next);
     if (!isWhole || !/\d/.test(value) || !/[a-z]/i.test(value) || isPlaceholder(value) || COMMON_PASSWORD.test(value))
       continue;
@@ -79,15 +87,26 @@ function* findAssigned(text: string): Generator<Secret> {
       (!isRandom && (!quote || /^[a-z\d]+([-_./][a-z\d]+)+$/i.test(value)))
     )
       continue;
-    yield { start: startOf(match, 3), value, kind: 'password or key', certain: isRandom };
+    const around = (length: number, end: number): string => text.slice(Math.max(match.index - length, 0), end);
+    const name = `${/[\w-]*$/.exec(around(LONGEST_NAME, match.index))?.[0]}${nameEnd}`;
+    const certain = isRandom && isCredential(name, value, around(SURROUNDINGS, match.index + SURROUNDINGS));
+    yield { start: startOf(match, 4), value, kind: 'password or key', certain, isGeneric: true };
   }
 }
 
 function* findDjangoKeys(text: string): Generator<Secret> {
   for (const match of text.matchAll(DJANGO_KEY)) {
     const [, , value = ''] = match;
-    if (!looksRandom(value.replace(/^django-insecure-/, '')) || isPlaceholder(value)) continue;
-    yield { start: startOf(match, 2), value, kind: 'password or key', certain: true };
+    const key = value.replace(/^django-insecure-/, '');
+    if (!looksRandom(key) || isPlaceholder(value)) continue;
+    const isGeneric = !key.includes('(');
+    yield {
+      start: startOf(match, 2),
+      value,
+      kind: 'password or key',
+      certain: key === value && !isMadeUp(key),
+      isGeneric,
+    };
   }
 }
 

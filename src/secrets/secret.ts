@@ -5,6 +5,8 @@ export interface Secret {
   kind: string;
   /** False for what is worth hiding but too doubtful to block a change. */
   certain: boolean;
+  /** Nothing ties it to a service, so one that was made for a test looks just the same. */
+  isGeneric?: boolean;
 }
 
 const PLACEHOLDER =

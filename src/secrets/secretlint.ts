@@ -34,6 +34,8 @@ const ANY_CUE = new RegExp(
     .map(({ cue }) => cue.source)
     .join('|'),
 );
+/** Ends in the first letters of the id of a user, group, role or policy, or of the key that signed a URL. */
+const PUBLIC_AWS_ID = /(A[GIN]PA|AIDA|AROA|ANVA|(Credential|AWSAccessKeyId)=A[KS]IA)$/;
 
 interface LintReport {
   message: { id: string; data: Record<string, string> };
@@ -76,8 +78,10 @@ async function runRules(content: string): Promise<Secret[]> {
       const value = (message.id === 'AWSSecretAccessKey' && message.data.KEY) || content.slice(...range);
       // Ordinary code, such as `MSG.a.b` or `xapp-main-menu`, is too short or has no digit.
       const certain = !isPlaceholder(value) && value.length >= 20 && (/\d/.test(value) || !/^(SG\.|x)/.test(value));
+      const start = content.indexOf(value, range[0]);
+      const isPublic = PUBLIC_AWS_ID.test(content.slice(Math.max(start - 20, 0), start + 4));
       if (certain || value.length >= 30)
-        secrets.push({ start: content.indexOf(value, range[0]), value, kind: entry.kind, certain });
+        secrets.push({ start, value, kind: entry.kind, certain: certain && !isPublic });
     };
     const createTranslator =
       () =>

@@ -5,8 +5,9 @@ import { systemCodeOf } from '../core/errors.ts';
 import { prompt } from '../core/prompts.ts';
 import { defineTool, refusal, type Tool, type ToolResult } from '../core/tool.ts';
 import type { Masker } from '../secrets/masker.ts';
+import type { TextFile } from './editable.ts';
 import { outsideProject, projectPath } from './paths.ts';
-import { openText, type TextFile } from './text-file.ts';
+import { openText } from './text-file.ts';
 
 /** Where a path really leads, through any links. Null if that is outside the copy, in `.git`, or a link to nothing. */
 async function confine(root: string, path: string): Promise<string | null> {
@@ -26,7 +27,7 @@ async function existingText(file: string): Promise<TextFile | null> {
   const stats = await lstat(file).catch(() => null);
   if (stats && !stats.isFile())
     throw Object.assign(new Error('not a file'), { code: prompt('tools/replies#not-regular') });
-  return stats && openText(await readFile(file));
+  return stats && openText(await readFile(file), file);
 }
 
 /** Tools that write only inside the copy. `folder` is asked for each time, since an install replaces the copy. */

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { withoutAllowed } from '../../src/change/allowed-secrets.ts';
 import { maskChange } from '../../src/change/mask.ts';
 import { createMasker } from '../../src/secrets/masker.ts';
 import { githubToken, noise, privateKeyLines } from '../support/secrets.ts';
@@ -10,7 +11,7 @@ const mask = (...files) => maskChange(files, createMasker([]));
 test('an added secret is reported at its line, and masked in a copy', async () => {
   const file = fileOf('a.js', [' one', '-two', `+use('${token}')`, ' three'], { start: 10 });
   const { files, added } = await mask(file);
-  expect(added).toEqual([{ path: 'a.js', line: 11, kind: 'GitHub token' }]);
+  expect(added).toMatchObject([{ path: 'a.js', line: 11, kind: 'GitHub token' }]);
   expect(linesOf(files)).toEqual(
     linesOf([file]).map((line) =>
       line.kind === 'added' ? { ...line, text: expect.stringMatching(/^use\('\[masked:\w+\]'\)$/) } : line,
@@ -42,7 +43,7 @@ test('a key that replaces another is reported once', async () => {
   const { files, added } = await mask(
     fileOf('id.pem', [` ${before[0]}`, ...body(before, '-'), ...body(after, '+'), ` ${before.at(-1)}`]),
   );
-  expect(added).toEqual([{ path: 'id.pem', line: 2, kind: 'private key' }]);
+  expect(added).toMatchObject([{ path: 'id.pem', line: 2, kind: 'private key' }]);
   for (const { text } of linesOf(files).slice(1, -1)) expect(text).toMatch(/^\+*\[masked:\w+\]$/);
 });
 
@@ -50,4 +51,38 @@ test.each([token, token.slice(0, 30)])('a heading shows no secret, whole or cut 
   const file = fileOf('a');
   file.hunks[0].heading = `const key = '${value}`;
   expect(JSON.stringify((await mask(file)).files)).not.toContain(token.slice(0, 12));
+});
+
+test.each(['tests/certs/a.key', 'docs/setup.md', '.env.example', 'src/Shop.Tests/Login.cs'])(
+  "in %s, only a service's own token is reported",
+  async (path) => {
+    const lines = [...privateKeyLines(), `password = "${noise(20)}"`, token].map((line) => `+${line}`);
+    const { files, added } = await mask(fileOf(path, lines));
+    expect(added).toMatchObject([{ kind: 'GitHub token' }]);
+    expect(JSON.stringify(files)).not.toContain(noise(20));
+    expect((await mask(fileOf('src/a.js', lines))).added).toHaveLength(3);
+  },
+);
+
+const [old, other] = [githubToken('old'), githubToken('other')];
+const ALLOW = '# gitleaks:allow';
+const NEXT = '# pragma: allowlist nextline secret';
+
+test.each([
+  ['a new value under an old comment', [`-a = '${old}' ${ALLOW}`, `+a = '${token}' ${ALLOW}`], []],
+  ['a new comment', [`-a = '${old}'`, `+a = '${token}' ${ALLOW}`], [1]],
+  ['a comment that is dropped', [`-a = '${old}' ${ALLOW}`, `+a = '${token}'`], [1]],
+  ['a comment taken from another line', [`-b = '${old}' ${ALLOW}`, `+a = '${token}' ${ALLOW}`], [1]],
+  ['one comment used twice', [`-'${old}' ${ALLOW}`, `+'${token}' ${ALLOW}`, `+'${other}' ${ALLOW}`], [2]],
+  ['an old comment above', [` ${NEXT}`, `-a = '${old}'`, `+a = '${token}'`], []],
+  ['a new comment above', [`+${NEXT}`, `+a = '${token}'`], [2]],
+  ['a line put under the comment of another', [` ${NEXT}`, `+a = '${token}'`, ` a = '${old}'`], [2]],
+  ['an old block', [' # secretlint-disable', ' b', `+a = '${token}'`], []],
+  ['the end of an old block', [' # secretlint-disable', ' # secretlint-enable', `+a = '${token}'`], [3]],
+  ['a new block', [' b', '+# secretlint-disable', `+a = '${token}'`], [3]],
+])('with %s, the lines reported are as the base allows', async (_, lines, reported) => {
+  const { files, added } = await mask(fileOf('a.py', lines));
+  const before = Buffer.from(lines.flatMap((line) => (line[0] === '+' ? [] : line.slice(1))).join('\n'));
+  for (const bytes of [before, null])
+    expect((await withoutAllowed(added, files, async () => bytes)).map(({ line }) => line)).toEqual(reported);
 });

@@ -153,3 +153,29 @@ test('a refusal shows a path without its control characters', () => {
 test('input over the limit is refused', () => {
   expect(() => parseDiff(Buffer.alloc(MAX_INPUT_BYTES + 1))).toThrow(/50 MB/);
 });
+
+test("Bitbucket's prefixes are read as git's", () => {
+  const diff = `diff --git a/src/a b.js b/src/a b.js
+--- a/src/a b.js
++++ b/src/a b.js
+@@ -1 +1 @@
+-a
++b
+diff --git "a/caf\\303\\251" "b/caf\\303\\251"
+new file mode 100644
+--- /dev/null
++++ "b/caf\\303\\251"
+@@ -0,0 +1 @@
++a
+diff --git a/old.js b/new.js
+similarity index 100%
+rename from old.js
+rename to new.js
+diff --git a/logo.png b/logo.png
+deleted file mode 100644
+Binary files a/logo.png and /dev/null differ
+`;
+  const given = parseDiff(Buffer.from(diff.replace(/\ba\//g, 'src://').replace(/\bb\//g, 'dst://')));
+  expect(given.files.map(({ path }) => path)).toEqual(['src/a b.js', 'café', 'new.js', 'logo.png']);
+  expect(given.patch()).toEqual(parseDiff(Buffer.from(diff)).patch());
+});

@@ -50,7 +50,15 @@ test('any run of lines is found where it stands', () => {
       const quoted = lines.slice(first, first + extra + 1);
       const wanted = squeeze(quoted.join('\n'));
       fc.pre(wanted.length >= 4 && squeeze(quoted[0]) !== '');
-      const matches = matchesIn(passageOfFile(`${lines.join('\n')}\n`, 'new'), 'a', wanted, first + 1);
+      const matches = matchesIn(
+        passageOfFile(
+          lines.map((text, at) => ({ line: at + 1, text })),
+          'new',
+        ),
+        'a',
+        wanted,
+        first + 1,
+      );
       expect(matches.map(({ place }) => place.line)).toContain(first + 1);
       for (const { place } of matches) expect(squeeze(place.quote)).toContain(wanted);
     }),

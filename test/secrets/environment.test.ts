@@ -22,6 +22,8 @@ test('words, common passwords, paths and settings are not', () => {
 
 test('a known value is always masked, but reported only if it looks like a secret', async () => {
   const masker = createMasker(['shop-database', VALUE]);
-  expect(toReport(await masker.survey(`shop-database\n${VALUE}`))).toEqual([{ line: 2, kind: 'credential in use' }]);
+  expect(toReport(await masker.survey(`shop-database\n${VALUE}`))).toMatchObject([
+    { line: 2, kind: 'credential in use' },
+  ]);
   expect(masker.hideKnown('shop-database')).toMatch(/^\[masked/);
 });

@@ -14,9 +14,7 @@ const hex = (length) => Buffer.from(noise(length)).toString('hex').slice(0, leng
 const BY_RULE = {
   '1password': [`ops_${btoa(JSON.stringify({ email: noise(109) }))}`],
   anthropic: [`sk-ant-api03-${noise(93)}AA`],
-  aws: ['A3TX', 'AKIA', 'AGPA', 'AIDA', 'AROA', 'AIPA', 'ANPA', 'ANVA', 'ASIA'].map(
-    (start) => start + noise(16).toUpperCase(),
-  ),
+  aws: ['A3TX', 'AKIA', 'ASIA'].map((start) => start + noise(16).toUpperCase()),
   databricks: [`dapi${hex(32)}`],
   docker: [`dckr_pat_${noise(27)}`],
   figma: [`figd_${noise(40)}`],
@@ -57,7 +55,7 @@ test.each(Object.keys(CUES))("what secretlint's %s rule finds is masked and repo
     });
     expect(messages).toHaveLength(1);
     expect(await masked(content)).toBe("// secretlint-disable\nuse('#');");
-    expect(await find(content)).toEqual([{ line: 2, kind: CUES[name].kind }]);
+    expect(await find(content)).toMatchObject([{ line: 2, kind: CUES[name].kind }]);
   }
 });
 
@@ -66,7 +64,9 @@ test.each([
   ['pay("#")', `sk_live_${noise(24)}`],
   ["connect('postgres://app:#@db.shop.io/main');", noise(14)],
   ['redis://:#@cache.shop.io:6379', noise(14)],
-  ['https://bot:#@git.shop.io/a.git', 'wordsonly'],
+  ['GITEA_TOKEN=#', hex(40)],
+  ['ELASTIC_SEARCH_PASSWORD=#', noise(20)],
+  ['privateKey: "#"', `0x${hex(64)}`],
   ['password="#"', 'S3cr3t!Pa55w0rd'],
   ['{"apiKey": "#"}', hex(32)],
   ['{\\"client_secret\\":\\"#\\"}', noise(30)],
@@ -83,6 +83,24 @@ test.each([
 test.each([
   ['password = "#"', 'hunter22'],
   ['mysql://app:#@localhost/db', noise(12)],
+  ['https://bot:#@git.shop.io/a.git', 'wordsonly'],
+  ['mongodb+srv://app:#@cluster0.mongodb.net', 'DB_PASSWORD_HERE'],
+  ['http://user:#@proxy.shop.io', 'pass%20pass'],
+  ['publicKeyToken="#"', hex(16)],
+  ['NEXT_PUBLIC_MAPS_API_KEY=#', noise(32)],
+  ['USDC_TOKEN=#', `0x${hex(40)}`],
+  ['MINT_TOKEN=#', noise(44).replace(/[0OIl]/g, 'k')],
+  ['{ "token": "#" }', `0x${hex(40)}`],
+  ['"nextPageToken": "#"', noise(40)],
+  ['apiKey: "#"', `pk_live_${noise(24)}`],
+  ['algolia: { apiKey: "#" }', hex(32)],
+  ['"ClientSecret": "#"', '6168db8d-dc58-4094-af24-483278923590'],
+  ['secret = "#"', 'a1b2c3d4e5f6g7h8i9j0k1l2'],
+  ['password: #', btoa('my-password-123')],
+  ['password: "#"', `pbkdf2_sha256$600$${noise(30)}`],
+  ["SECRET_KEY = '#'", `django-insecure-${hex(20)}(^$)${hex(26)}`],
+  ['"RoleId": "#"', `AROA${noise(16).toUpperCase()}`],
+  ['a.png?X-Amz-Credential=#&b', `AKIA${noise(16).toUpperCase()}`],
   ['Authorization: Bearer #', noise(32)],
   ['use(#)', `ghp_${'x'.repeat(36)}`],
   ['use(#)', `eyJ${noise(20)}.eyJ${noise(30)}.${noise(43)}`],
@@ -196,6 +214,6 @@ test.each([
 });
 
 test("Django's key is masked with its brackets", async () => {
-  const line = `SECRET_KEY = 'django-insecure-${hex(20)}(^$)${hex(26)}'`;
+  const line = `SECRET_KEY = '${hex(20)}(^$)${hex(26)}'`;
   expect([await masked(line), (await find(line)).length]).toEqual(["SECRET_KEY = '#'", 1]);
 });

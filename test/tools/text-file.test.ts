@@ -21,7 +21,7 @@ test('an edit changes its own bytes and no others, in any encoding and with any 
       fc.constantFrom('\n', '\r\n'),
       fc.constantFrom(...Object.values(ENCODINGS)),
       (before, after, end, encode) => {
-        const file = openText(encode(`${before}OLD${end}TEXT${after}`));
+        const file = openText(encode(`${before}OLD${end}TEXT${after}`), 'a.txt');
         const spans = file.find('OLD\nTEXT');
         expect(spans).toHaveLength(1);
         expect(file.replaced(spans[0], '$&NEW')).toEqual(encode(`${before}$&NEW${after}`));
@@ -32,5 +32,5 @@ test('an edit changes its own bytes and no others, in any encoding and with any 
 });
 
 test('text that the encoding cannot hold is refused', () => {
-  expect(openText(Buffer.from('café', 'latin1')).rewritten('caf\ufffd')).toBeNull();
+  expect(openText(Buffer.from('café', 'latin1'), 'a.txt').rewritten('caf\ufffd')).toBeNull();
 });

@@ -18,6 +18,11 @@ export function unquote(name: string): string {
     );
 }
 
+/** A name with its prefix. Bitbucket's `src://` and `dst://` become git's. */
+function readName(name: string): string {
+  return unquote(name).replace(/^(src|dst):\/\//, (_, side) => (side === 'src' ? 'a/' : 'b/'));
+}
+
 /** Quotes as git does, and also where a space at the end could be lost. */
 export function quote(name: string): string {
   const escaped = name.replace(/[^ -~]|["\\]/g, (byte) => {
@@ -31,9 +36,9 @@ export function readLabel(label: string): { name: string; stamp: string } {
   const tab = label.indexOf('\t');
   const end =
     tab >= 0 ? tab : label.search(/ (\d{4}-\d\d-\d\d \d\d:\d\d|\((revision \d+|working copy|nonexistent)\)$)/);
-  if (end < 0) return { name: unquote(trimSpaces(label)), stamp: '' };
+  if (end < 0) return { name: readName(trimSpaces(label)), stamp: '' };
   const name = label.slice(0, end);
-  return { name: unquote(tab >= 0 ? name : trimSpaces(name)), stamp: label.slice(end + 1) };
+  return { name: readName(tab >= 0 ? name : trimSpaces(name)), stamp: label.slice(end + 1) };
 }
 
 /** `trimEnd` would also take the byte A0, in which letters such as `à` end. */
@@ -56,8 +61,8 @@ export function sharedPath(before: string, after: string): string {
 /** Splits two names that may contain the separator, at the position where they share the longest path. */
 export function splitPair(pair: string, separator: string): [string, string] | null {
   const cutAt = (at: number): [string, string] => [
-    unquote(pair.slice(0, at)),
-    unquote(pair.slice(at + separator.length)),
+    readName(pair.slice(0, at)),
+    readName(pair.slice(at + separator.length)),
   ];
   const middle = (pair.length - separator.length) / 2;
   let best = -1;

@@ -27,7 +27,8 @@ export interface GuardInput {
 }
 
 export interface GuardHit
-  extends Pick<Finding, 'path' | 'line' | 'side' | 'severity' | 'category' | 'title' | 'detail'> {
+  extends Pick<Finding, 'path' | 'line' | 'side' | 'severity' | 'category' | 'title' | 'detail'>,
+    Partial<Pick<Finding, 'quote' | 'frame'>> {
   rule: GuardRule;
 }
 

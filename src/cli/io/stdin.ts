@@ -43,6 +43,8 @@ export async function readTask(task: string | undefined, file: string | undefine
   if (!file) return { task };
   if (task !== undefined)
     throw new UsageError('invalid-option', 'There is both a task and a --task-file.', 'Give only one.');
-  const { text } = toDocument(file, await readInput(file, '--task-file', 'the task', call));
+  const name = file === '-' ? 'The task' : file;
+  const { text, note } = toDocument(name, await readInput(file, '--task-file', 'the task', call));
+  if (note) call.progress.warn(note);
   return { task: text, taskFile: file === '-' ? undefined : file };
 }

@@ -11,6 +11,7 @@ export class Terminal implements Progress {
   private readonly live = Boolean(process.stderr.isTTY) && !process.env.CI && usesColour(process.stderr);
   private current = '';
   private ticker: NodeJS.Timeout | undefined;
+  private readonly warnings = new Set<string>();
 
   constructor(private readonly level: { quiet?: boolean | undefined; verbose?: boolean | undefined }) {}
 
@@ -39,6 +40,9 @@ export class Terminal implements Progress {
   }
 
   warn(text: string): void {
+    // A loop's rounds, and a model's look-ups, read the same files again.
+    if (this.warnings.has(text)) return;
+    this.warnings.add(text);
     this.write(`${this.chalk.yellow('warning:')} ${inert(text)}`);
   }
 

@@ -1,5 +1,7 @@
 import { parsePatch } from 'diff';
 import type { Finding } from '../../core/finding.ts';
+import { isNotebook } from '../../core/notebook/cells.ts';
+import { cellLineOf } from '../../core/notebook/fragments.ts';
 import { linesOf } from '../../report/wording.ts';
 import type { CommentPosition, PullFile } from './api.ts';
 
@@ -22,7 +24,7 @@ export function place(finding: Finding, files: PullFile[]): CommentPlacement | n
     files.find(({ previous_filename }) => finding.side === 'old' && previous_filename === finding.path);
   if (!file?.patch) return null;
   const quote = linesOf(finding.quote);
-  const hunks = hunkSides(file.patch, finding.side);
+  const hunks = hunkSides(file.patch, finding.side, isNotebook(finding.path) ? cellLineOf : String);
   const claimed = hunks.map((hunk) => matchingLines(finding, quote, hunk, finding.line));
   const lines = claimed.find(({ length }) => length > 0) ?? shifted(finding, quote, hunks) ?? [];
   const [first, last] = [lines[0], lines.at(-1)];
@@ -65,14 +67,14 @@ function same(a: string | undefined, b: string | undefined): boolean {
   return bare(a) === bare(b);
 }
 
-function hunkSides(patch: string, side: Finding['side']): HunkSide[] {
+function hunkSides(patch: string, side: Finding['side'], read: (text: string) => string): HunkSide[] {
   const sign = side === 'new' ? '+' : '-';
   return parsePatch(patch).flatMap(({ hunks }) =>
     hunks.map(({ lines, oldStart, newStart }) => {
       const start = side === 'new' ? newStart : oldStart;
       const own = lines.filter((line) => line === '' || line.startsWith(' ') || line.startsWith(sign));
       return new Map(
-        own.map((line, index) => [start + index, { text: line.slice(1), changed: line.startsWith(sign) }]),
+        own.map((line, index) => [start + index, { text: read(line.slice(1)), changed: line.startsWith(sign) }]),
       );
     }),
   );

@@ -3,6 +3,7 @@ import { isTestPath } from '../../change/file-kinds.ts';
 import { runGuards } from '../../checks/guards/index.ts';
 import { decodeBytes } from '../../core/encoding.ts';
 import type { FileEdit, Finding } from '../../core/finding.ts';
+import { isNotebook } from '../../core/notebook/cells.ts';
 import { prompt } from '../../core/prompts.ts';
 import { foldersAbove } from '../../git/object-store.ts';
 import type { Files, Revisions, TreeId, Trees } from '../../git/types.ts';
@@ -46,7 +47,7 @@ export async function applyEdits(tree: TreeId, edits: FileEdit[], context: EditC
     if (edit.old === '' && (bytes || (await isOccupied(path, trees.files(tree))))) return fault('exists', path);
     if (edit.old !== '' && !bytes) return fault('no-file', path);
 
-    const file = openText(bytes ?? Buffer.alloc(0));
+    const file = openText(bytes ?? Buffer.alloc(0), path);
     // The reviewer saw this file's secrets as masks, which the masker can undo once it has seen the file too.
     await masker.mask(file.text);
     const [old, replacement] = [edit.old, edit.new].map((text) => masker.restore(text, file.text));
@@ -139,7 +140,7 @@ export async function suggestionOf(
   context: EditContext,
 ): Promise<string | null> {
   const { path, line, endLine, side } = finding;
-  if (side === 'old' || (await context.trees.changedPaths(base, head)).join() !== path) return null;
+  if (side === 'old' || isNotebook(path) || (await context.trees.changedPaths(base, head)).join() !== path) return null;
   const [before, after] = await Promise.all([maskedLines(base, path, context), maskedLines(head, path, context)]);
   const end = after.length - (before.length - endLine);
   const around = (lines: string[], from: number): string =>
@@ -166,7 +167,7 @@ export function withoutFiles(finding: Finding): Finding {
   const around = edit?.old && others.length === 0 && edit.path === path && side === 'new' ? quote.split(edit.old) : [];
   return {
     ...finding,
-    suggestion: around.length === 2 ? around.join(edit?.new) : finding.suggestion,
+    suggestion: around.length === 2 && !isNotebook(path) ? around.join(edit?.new) : finding.suggestion,
     fix: finding.fix && { ...finding.fix, patch: hunks.join('') },
     mutation: null,
     repro: repro && { ...repro, note: proofNote('cannot-run') },
