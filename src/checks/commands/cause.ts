@@ -33,8 +33,11 @@ const NOT_INSTALLED = [
 ];
 const MISSING =
   /ENOENT|No such file|FileNotFound|NoSuchFile|No module named|(Cannot|Could not|Can't|Couldn't|Failed to|Unable to) (find|resolve|load|open|read|locate)|not found|does not exist/i;
-const ENV_FAULT =
-  /\b(env|environment|dotenv|environ|KeyError)\b|\b[A-Z][A-Z\d]*(_[A-Z\d]+)+\b.*\b(missing|required|not (set|defined)|must be set)/i;
+const ENV_FAULTS = [
+  /\b(missing|invalid|required)\b.{0,20}\b(env|environment)\b(?![./])|\b(env|environment) variable.{0,80}\b(missing|required|not (set|defined|found))/i,
+  /KeyError: '[A-Z\d_]{4,}'|\b[A-Z][A-Z\d]*(_[A-Z\d]+)+\b.{0,20}\b(missing|required|not set|must be set)/,
+];
+const PASSED_TEST = /^(ok |[✔✓√]|--- PASS|PASS|# Subtest|=== RUN)|\bPASSED\b|\.\.\. ok$/;
 const LOCAL_PORT =
   /(?:ECONNREFUSED|[Cc]onnection refused).{0,80}?(?:127\.0\.0\.1|localhost|::1\]?):(\d+)|(?:127\.0\.0\.1|localhost|::1\]?)(?::|\W{1,4}(?:\([^)]*\)\W+)?port[ =])(\d+)\b.{0,200}?[Rr]efused/;
 const NO_NETWORK =
@@ -49,7 +52,8 @@ function pathsNamedIn(line: string, { repository: { root }, cwd = '.' }: CauseCo
   const quoted = [...line.matchAll(/['"`]([^'"`]+)['"`]/g)].map(([, text = '']) => text);
   return [...quoted, ...(line.match(/[\w@.+/-]*[./][\w@.+/-]*\w/g) ?? [])]
     .flatMap((word) => {
-      const path = word.replace(/^(file:)?\/\//, '');
+      // A relative import is from a file that the line does not name.
+      const path = word.replace(/^file:\/\/|^(\.\.\/)+/, '');
       return [cwd, '.']
         .flatMap((folder) => [posix.resolve(root, folder, path), posix.resolve(root, folder, 'node_modules', path)])
         .flatMap((absolute) => {
@@ -66,7 +70,6 @@ async function missingPath(line: string, withheld: string[], context: CauseConte
   const files = context.trees.files(context.tree);
   for (const named of pathsNamedIn(line, context)) {
     const isTracked = (await files.list(named)).length > 0;
-    // A relative import is from a file that the line does not name, so its end is matched too.
     const tail = named.split('/').slice(-2);
     const ignored = isTracked
       ? undefined
@@ -101,7 +104,10 @@ function lend(path: string, line: string): Cause {
 
 /** Null where nothing in the output points at the copy, so that the code itself is probably at fault. */
 export async function findCause(output: string, context: CauseContext): Promise<Cause | null> {
-  const lines = output.split('\n').map((line) => line.trim().slice(0, 5 * LINE_LENGTH));
+  const lines = output
+    .split('\n')
+    .map((line) => line.trim().slice(0, 5 * LINE_LENGTH))
+    .filter((line) => !PASSED_TEST.test(line));
   const withheld = await withheldPaths(context.repository, context.lent);
   const lineWith = (pattern: RegExp): string | undefined => lines.find((line) => pattern.test(line));
   const causeOf = async (): Promise<Cause | null> => {
@@ -130,9 +136,7 @@ export async function findCause(output: string, context: CauseContext): Promise<
         line: offline,
         advice: `It needs the network, which the sandbox withholds. ${allow('--allow-network', { network: true })}`,
       };
-    const unset = lines.find(
-      (line) => ENV_FAULT.test(line) && /error|missing|invalid|required|not (set|defined)|undefined/i.test(line),
-    );
+    const unset = ENV_FAULTS.map(lineWith).find(Boolean);
     const envFile =
       unset &&
       withheld.find(
