@@ -20,7 +20,7 @@ import {
 } from './mounts.ts';
 import { openPortBridge } from './ports.ts';
 import { ISOLATION } from './probe.ts';
-import { findToolchains, grantedPaths } from './toolchains.ts';
+import { accountHome, findToolchains, grantedPaths } from './toolchains.ts';
 import type { Confinement, Installation, SandboxHost } from './types.ts';
 
 /** Confines commands to the system folders, the user's toolchains, and the copy, mounted at the repository's path. */
@@ -31,6 +31,7 @@ export async function openBubblewrap(host: SandboxHost, installed: Installation)
   const program = findProgram('bwrap', host.env) ?? 'bwrap';
   // A container's user may have no home folder, in which case HOME is `/`.
   const home = homeOf(host.env) === '/' ? '/home/sandbox' : homeOf(host.env);
+  const account = accountHome();
   const system = systemMounts();
   const toolchains = findToolchains(host, installed);
   const secrets = [...systemSecrets(), ...privateFolders(host)];
@@ -49,6 +50,7 @@ export async function openBubblewrap(host: SandboxHost, installed: Installation)
         return { kind: 'write', source: join(privateDir, name), target };
       };
       const scratch = [privateMount('tmp', '/tmp'), privateMount('var-tmp', '/var/tmp'), privateMount('home', home)];
+      if (account && account !== home) scratch.push(privateMount('account', account));
       const registries = installing ? [] : cargoSources(toolchains.logins, privateDir);
       const granted = grantedPaths(host, copyPaths, toolchains);
       const imports = importFolders(host, copyPaths, { rootIsCopy: true }).map((path) => join(root, path));

@@ -1,6 +1,8 @@
 import { existsSync } from 'node:fs';
+import { userInfo } from 'node:os';
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
 import { type Env, homeOf } from '../core/environment.ts';
+import { orElse } from '../core/errors.ts';
 import { entriesOf, isFolder, isWithin, realPath, searchPath, textOf } from '../core/paths.ts';
 import { pythonEnvironments } from './dependencies/python.ts';
 import type { CopyPaths, Installation, SandboxHost } from './types.ts';
@@ -27,6 +29,12 @@ const PREFIX_MARKS = [
 ];
 const PREFIX_LOGINS = ['etc/npmrc', 'pip.conf', '.condarc', 'conf/settings.xml'];
 
+/** The JVM takes the home folder from the user's account, whatever HOME says. */
+export function accountHome(): string | null {
+  const folder = orElse(() => userInfo().homedir, '/');
+  return folder === '/' || !isFolder(folder) ? null : folder;
+}
+
 /** Finds toolchains by the PATH, by their own variables and in their usual places. Runs none of them. */
 export function findToolchains({ repository: { root }, env }: SandboxHost, installed: Installation): Toolchains {
   const home = homeOf(env);
@@ -40,8 +48,9 @@ export function findToolchains({ repository: { root }, env }: SandboxHost, insta
   const data = at('XDG_DATA_HOME', home, '.local/share');
   const cache = at('XDG_CACHE_HOME', home, '.cache');
   const config = at('XDG_CONFIG_HOME', home, '.config');
+  const javaHome = accountHome() ?? home;
   const cargo = at('CARGO_HOME', home, '.cargo');
-  const gradle = at('GRADLE_USER_HOME', home, '.gradle');
+  const gradle = at('GRADLE_USER_HOME', javaHome, '.gradle');
 
   const programFolders = [
     ...searchPath(env.PATH),
@@ -73,7 +82,8 @@ export function findToolchains({ repository: { root }, env }: SandboxHost, insta
   const caches = [
     ...under(cargo, 'registry git'),
     at('GOMODCACHE', at('GOPATH', home, 'go'), 'pkg/mod'),
-    ...under(home, '.m2/repository .m2/wrapper .yarn/berry/cache .nuget/packages'),
+    ...[home, javaHome].flatMap((folder) => under(folder, '.m2/repository .m2/wrapper')),
+    ...under(home, '.yarn/berry/cache .nuget/packages'),
     ...under(gradle, 'caches/modules-2 wrapper jdks'),
     at('COREPACK_HOME', cache, 'node/corepack'),
     at('DENO_DIR', cache, 'deno'),
@@ -129,6 +139,9 @@ function withLinkedFolders(bin: string): string[] {
 
 /** What must be visible for the programs in `bin` to run. */
 function toolchainOf(bin: string, isBroad: (path: string) => boolean): string[] {
+  // A package's program needs its own files, and the packages beside it.
+  const modules = /^.*?\/node_modules(?=\/)/.exec(bin)?.[0];
+  if (modules) return [modules];
   const prefix = dirname(bin);
   if (isBroad(prefix) || !['bin', 'shims'].includes(basename(bin))) return [bin];
   if (basename(bin) === 'shims' || PREFIX_MARKS.some((mark) => existsSync(join(prefix, mark)))) return [prefix];

@@ -6,12 +6,18 @@ import { writeFiles } from '../support/repository.ts';
 
 test('reads what a copy lacks from the lines that real tools print', async () => {
   const project = await makeProject({
-    '.gitignore': 'node_modules\ndist\nbuild\n.env\ndata\n',
+    '.gitignore': 'node_modules\ndist\nbuild\n.venv\n.env\ndata\n',
     'core/package.json': '{}',
     'src/a.js': '',
   });
   const { root, trees } = project;
-  writeFiles(root, { '.env': '', 'data/users.csv': '', 'dist/index.js': '' });
+  writeFiles(root, {
+    '.venv/pyvenv.cfg': '',
+    '.venv/bin/python': '',
+    '.env': '',
+    'data/users.csv': '',
+    'dist/index.js': '',
+  });
   mkdirSync(`${root}/node_modules/@x`, { recursive: true });
   symlinkSync('../../core', `${root}/node_modules/@x/core`);
   const context = { ...project, tree: await trees.ofCommit('HEAD'), hasBuild: false, lent: [] };
@@ -28,10 +34,12 @@ test('reads what a copy lacks from the lines that real tools print', async () =>
     'dial tcp [::1]:6379: connect: connection refused': 'service',
     'connection to server at "localhost" (127.0.0.1), port 5432 failed: Connection refused': 'service',
     'Error: getaddrinfo EAI_AGAIN example.com': 'network',
-    '/usr/bin/python3: No module named ruff': 'not-installed',
+    [`${root}/.venv/bin/python: No module named ruff`]: 'not-installed',
     'make: *** [Makefile:2: lint] Error 127': 'not-installed',
     "Error: Cannot find module './b.js'": null,
     "Error: Cannot find module 'src/missing.js'": null,
+    "Error: Cannot find module '../dist/tool.cjs'": null,
+    "Error: ENOENT: no such file or directory, open 'data/typo.csv'": null,
     'AssertionError: 1 == 1.5': null,
     "KeyError: 'name'": null,
     'FAIL src/env.test.js > reports a missing name': null,

@@ -1,7 +1,7 @@
 // Why a check may fail in a clean copy though it passes by hand, read from what it printed.
 
 import { posix } from 'node:path';
-import { isWithin, realPath } from '../../core/paths.ts';
+import { entriesOf, isWithin, realPath } from '../../core/paths.ts';
 import { shellQuote } from '../../core/text.ts';
 import type { Project, TreeId } from '../../git/types.ts';
 import { CONFIG_FILE } from '../../rules/settings.ts';
@@ -33,6 +33,7 @@ const NOT_INSTALLED = [
 ];
 const MISSING =
   /ENOENT|No such file|FileNotFound|NoSuchFile|No module named|(Cannot|Could not|Can't|Couldn't|Failed to|Unable to) (find|resolve|load|open|read|locate)|not found|does not exist/i;
+const PATH_LIKE = /['"`]([^'"`]+)['"`]|[\w@.+/-]*[./][\w@.+/-]*\w|[\w-]+(?=: No such)/g;
 const ENV_FAULTS = [
   /\b(missing|invalid|required)\b.{0,20}\b(env|environment)\b(?![./])|\b(env|environment) variable.{0,80}\b(missing|required|not (set|defined|found))/i,
   /KeyError: '[A-Z\d_]{4,}'|\b[A-Z][A-Z\d]*(_[A-Z\d]+)+\b.{0,20}\b(missing|required|not set|must be set)/,
@@ -47,52 +48,55 @@ const OWN_CONFIG = '.git/sreview/config.json';
 const allow = (flag: string, setting: object): string =>
   `Pass ${flag}, or put ${JSON.stringify({ sandbox: setting })} in ${OWN_CONFIG}.`;
 
-/** The paths, from the root, that a line may mean. A workspace package stands for its folder. */
-function pathsNamedIn(line: string, { repository: { root }, cwd = '.' }: CauseContext): string[] {
-  const quoted = [...line.matchAll(/['"`]([^'"`]+)['"`]/g)].map(([, text = '']) => text);
-  return [...quoted, ...(line.match(/[\w@.+/-]*[./][\w@.+/-]*\w/g) ?? [])]
-    .flatMap((word) => {
-      // A relative import is from a file that the line does not name.
-      const path = word.replace(/^file:\/\/|^(\.\.\/)+/, '');
-      return [cwd, '.']
-        .flatMap((folder) => [posix.resolve(root, folder, path), posix.resolve(root, folder, 'node_modules', path)])
-        .flatMap((absolute) => {
-          // A link in node_modules leads to the package's folder, whether or not the rest of the path is there.
-          const [, link = '', rest = ''] = /^(.*\/node_modules\/(?:@[^/]+\/)?[^/]+)(.*)$/.exec(absolute) ?? [];
-          const real = link ? (realPath(link) ?? link) + rest : absolute;
-          return isWithin(real, root) && !real.includes('/node_modules/') ? posix.relative(root, real) : [];
-        });
-    })
-    .filter(Boolean);
+/** The paths, from the root, that a word may mean from these folders. A workspace package stands for its folder. */
+function pathsMeantBy(word: string, folders: string[], root: string): string[] {
+  return folders
+    .flatMap((folder) => [posix.resolve(root, folder, word), posix.resolve(root, folder, 'node_modules', word)])
+    .flatMap((absolute) => {
+      // A link in node_modules leads to the package's folder, whether or not the rest of the path is there.
+      const [, link = '', rest = ''] = /^(.*\/node_modules\/(?:@[^/]+\/)?[^/]+)(.*)$/.exec(absolute) ?? [];
+      const real = link ? (realPath(link) ?? link) + rest : absolute;
+      return isWithin(real, root) && real !== root && !real.includes('/node_modules/')
+        ? posix.relative(root, real)
+        : [];
+    });
+}
+
+/** An import may leave out the file's extension. */
+function isOnDisk(path: string): boolean {
+  const name = posix.basename(path);
+  return entriesOf(posix.dirname(path)).some((entry) => entry.name === name || entry.name.startsWith(`${name}.`));
 }
 
 async function missingPath(line: string, withheld: string[], context: CauseContext): Promise<Cause | null> {
-  const files = context.trees.files(context.tree);
-  for (const named of pathsNamedIn(line, context)) {
-    const isTracked = (await files.list(named)).length > 0;
-    const tail = named.split('/').slice(-2);
-    const ignored = isTracked
-      ? undefined
-      : withheld.find((path) => isWithin(named, path) || path.endsWith(`/${tail.join('/')}`));
-    const isPackage =
-      isTracked &&
-      /\b(package|module|import|entry)\b/i.test(line) &&
-      (await files.read(`${named}/package.json`)) !== null &&
-      !line.includes(named);
-    const isUnbuilt =
-      !isTracked &&
-      looksBuilt(posix.dirname(named)) &&
-      (await context.repository.probe(['check-ignore', '-q', '--', named])) !== null;
-    if (isPackage || isUnbuilt || (ignored && looksBuilt(named))) {
-      // With a build that passed, a missing output is the code's own fault.
-      if (context.hasBuild && !ignored) return null;
-      const what = isPackage ? `the build output of ${named}` : `${ignored ?? named}, which a build makes`;
-      const remedy = context.hasBuild
-        ? `Make "build" in ${CONFIG_FILE} write it.`
-        : `Set "build" in ${CONFIG_FILE} to the command that makes it.`;
-      return { kind: 'build', line, advice: `It needs ${what}. ${remedy}` };
+  const { repository, trees, tree, hasBuild, cwd = '.' } = context;
+  const files = trees.files(tree);
+  const build = (what: string): Cause => {
+    const remedy = hasBuild
+      ? `Make "build" in ${CONFIG_FILE} write it.`
+      : `Set "build" in ${CONFIG_FILE} to the command that makes it.`;
+    return { kind: 'build', line, advice: `It needs ${what}. ${remedy}` };
+  };
+  for (const [text, quoted] of line.matchAll(PATH_LIKE)) {
+    const word = (quoted ?? text).replace(/^file:\/\//, '');
+    // A relative import is from a file that the line does not name, so it is tried beside each ignored path.
+    const isRelative = /^\.\.?\//.test(word);
+    const folders = new Set([cwd, '.', ...(isRelative ? withheld.map(posix.dirname) : [])]);
+    for (const path of pathsMeantBy(word.replace(/^(\.\.\/)+/, ''), [...folders], repository.root)) {
+      const ignored = withheld.find((other) => isWithin(path, other) || other.startsWith(`${path}.`));
+      if (!ignored || !isOnDisk(posix.join(repository.root, path)) || (await files.list(path)).length > 0) continue;
+      const needed = ignored.length > path.length ? ignored : path;
+      return looksBuilt(needed) || looksBuilt(ignored) ? build(`${ignored}, which a build makes`) : lend(needed, line);
     }
-    if (ignored) return lend(named, line);
+    // Once a build has passed, output that is missing by hand too is the code's own fault.
+    for (const path of hasBuild || word.startsWith('../') ? [] : pathsMeantBy(word, [cwd, '.'], repository.root)) {
+      const isTracked = (await files.list(path)).length > 0;
+      const isPackageName = quoted !== undefined && word !== path && !/^[./]/.test(word);
+      if (isPackageName && (await files.read(`${path}/package.json`))) return build(`the build output of ${path}`);
+      const isOutput = !isTracked && !isOnDisk(posix.join(repository.root, path)) && looksBuilt(posix.dirname(path));
+      if (isOutput && (await repository.probe(['check-ignore', '-q', '--', path])) !== null)
+        return build(`${path}, which a build makes`);
+    }
   }
   return null;
 }

@@ -32,7 +32,7 @@ const MOST_COMPARISONS = 250_000;
 export function traceTests(sources: Source[]): TestHistory {
   const programs = sources.filter((source): source is ProgramSource => source.language !== null);
   const originals = programs.filter(({ file }) => file.status !== 'copied');
-  const before = originals.flatMap((source) => findTests(source, source.before));
+  const before = originals.flatMap((source) => withoutShadowed(source, findTests(source, source.before)));
   const after = programs.flatMap((source) => findTests(source, source.after));
   const inline = new Set([
     ...[...before, ...after].flatMap((test) => test.lines),
@@ -49,6 +49,15 @@ export function traceTests(sources: Source[]): TestHistory {
     codeChanged: code.flatMap(editsOf).some((line) => line.code !== '' && !isTestLine(line)),
     usesRemovedCode: (lines) => shareIn(wordsIn(lines), gone()) > 0,
   };
+}
+
+/** In Python, a later function of the same name in the same class replaces a test, which therefore never ran. */
+function withoutShadowed({ language, before }: ProgramSource, tests: TestCase[]): TestCase[] {
+  if (language !== 'python') return tests;
+  const classes = before.filter(({ code }) => /^\s*class\b/.test(code));
+  const keyOf = ({ name, header }: TestCase): string =>
+    `${/^\s/.test(header.text) && classes.findLast(({ number }) => number < header.number)?.number} ${name}`;
+  return [...new Map(tests.map((test) => [keyOf(test), test])).values()];
 }
 
 /** Whether the change edits a test or an assertion. */

@@ -1,5 +1,5 @@
-import { describe, it } from 'vitest';
-import { CODE_EDIT, edit, expectHits } from './support.ts';
+import { describe, expect, it } from 'vitest';
+import { CODE_EDIT, edit, expectHits, hits } from './support.ts';
 
 const LANGUAGES = {
   javascript: {
@@ -136,4 +136,12 @@ describe.each(Object.entries(LANGUAGES))('%s', (_, language) => {
     });
     it('a change of line ends', () => expectHits({ [path]: [original, original.replaceAll('\n', '\r\n')] }, []));
   });
+});
+
+it('a Python test that a later one of its name replaced may be deleted, unlike one in another class', async () => {
+  const method = (value) => `    def test_half(self):\n        self.assertEqual(half(${value}), ${value / 2})\n\n`;
+  const [first, second, last] = ['class A(TestCase):\n', 'class B(TestCase):\n', method(8)];
+  expect(await hits({ 'test_a.py': [first + method(3) + last, first + last] })).toEqual([]);
+  const inTwo = await hits({ 'test_a.py': [first + method(3) + second + last, `${first}    pass\n${second}${last}`] });
+  expect(inTwo).toEqual(['test-deleted minor']);
 });
