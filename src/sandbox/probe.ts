@@ -31,7 +31,7 @@ async function probeMac(env: Env): Promise<SandboxSupport> {
   const failure = await tryRuntime(env);
   if (failure === null) return { kind: 'sandbox-runtime', advice: null };
   return unavailable(
-    `@anthropic-ai/sandbox-runtime cannot start (${failure}). Install sreview with its optional dependencies, and ` +
+    `@anthropic-ai/sandbox-runtime does not work (${failure}). Install sreview with its optional dependencies, and ` +
       'run it outside any other sandbox.',
   );
 }
@@ -52,8 +52,9 @@ export function remedyFor({ container, appArmor }: { container: boolean; appArmo
   }
   if (appArmor) {
     return (
-      'AppArmor restricts user namespaces here, as on Ubuntu 24.04. Give bwrap a profile (see docs/sandbox.md), or ' +
-      'run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`.'
+      'AppArmor restricts user namespaces here. On Ubuntu 24.04, give bwrap a profile (see docs/sandbox.md). From 25.04, ' +
+      "use Ubuntu's /usr/bin/bwrap, which has one. `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0` lifts " +
+      'the restriction for every program.'
     );
   }
   return 'It needs user namespaces: check the sysctls user.max_user_namespaces and kernel.unprivileged_userns_clone.';

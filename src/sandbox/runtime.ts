@@ -1,4 +1,4 @@
-import { mkdirSync, symlinkSync } from 'node:fs';
+import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join, relative } from 'node:path';
 import type { SandboxRuntimeConfig } from '@anthropic-ai/sandbox-runtime';
@@ -7,6 +7,7 @@ import { type Env, homeOf } from '../core/environment.ts';
 import { messageOf } from '../core/errors.ts';
 import { crossesLink, isTaken, isWithin } from '../core/paths.ts';
 import { complaintOf, runToEnd } from '../core/subprocess.ts';
+import { openScratch } from '../store/scratch.ts';
 import { copyDependencies } from './dependencies/copy.ts';
 import { cacheIn } from './dependencies/installation.ts';
 import { pythonEnvironments } from './dependencies/python.ts';
@@ -76,7 +77,7 @@ export function openRuntime(host: SandboxHost, installed: Installation): Confine
         async wrap(argv, { readable, writable }) {
           const filesystem = {
             denyRead,
-            allowRead: [...allowRead, ...readable, ...writable],
+            allowRead: [...allowRead, ...readable],
             allowWrite: [...allowWrite, ...writable],
             denyWrite: SHARED_SCRATCH.filter(isTaken),
           };
@@ -88,14 +89,26 @@ export function openRuntime(host: SandboxHost, installed: Installation): Confine
   };
 }
 
-/** Starts an empty sandbox. Returns the error, or null on success. */
+const PROBE = 'cat file > written && if cat ../private 2>/dev/null; then echo "a denied file was read" >&2; exit 1; fi';
+
+/** Reads and writes in a small copy, which like a real one lies in a denied folder. Returns the error, or null. */
 export async function tryRuntime(env: Env): Promise<string | null> {
+  const { folder, dispose } = await openScratch(env);
   try {
-    const filesystem = { denyRead: [], allowWrite: [], denyWrite: [] };
-    const [shell = '', ...args] = await confine(['true'], { filesystem, network: 'none', sockets: '/var/empty' });
-    return complaintOf(await runToEnd(shell, args, { env, timeoutMs: 30_000 }));
+    const copy = join(folder, 'project');
+    mkdirSync(copy);
+    for (const file of [join(copy, 'file'), join(folder, 'private')]) writeFileSync(file, 'text');
+    const filesystem = { denyRead: [...PERSONAL.filter(isTaken), folder], allowWrite: [copy], denyWrite: [] };
+    const [shell = '', ...args] = await confine(['/bin/sh', '-c', PROBE], {
+      filesystem,
+      network: 'none',
+      sockets: copy,
+    });
+    return complaintOf(await runToEnd(shell, args, { cwd: copy, env, timeoutMs: 30_000 }));
   } catch (error) {
     return messageOf(error).replace(/\n.*/s, '');
+  } finally {
+    await dispose();
   }
 }
 
@@ -119,7 +132,8 @@ function confine(argv: string[], { filesystem, network, sockets }: RuntimePolicy
     // On Linux it runs a helper of its own inside the sandbox.
     const library = join(createRequire(import.meta.url).resolve('@anthropic-ai/sandbox-runtime'), '../..');
     SandboxManager.updateConfig({
-      filesystem: { ...filesystem, allowRead: [...(filesystem.allowRead ?? []), library] },
+      // On macOS a writable folder inside a denied one is not readable unless it is listed here too.
+      filesystem: { ...filesystem, allowRead: [...(filesystem.allowRead ?? []), ...filesystem.allowWrite, library] },
       // With no list of allowed domains at all, the network is left open.
       network: {
         ...(network !== 'all' && { allowedDomains: [] }),
