@@ -53,14 +53,19 @@ function describeCredentials({ provider }: Settings, env: Env): string {
 }
 
 /** The smallest request that shows what a review needs: that the model answers, and calls a tool. */
-async function ping(provider: Provider, model: string): Promise<Diagnosis> {
+async function ping(provider: Provider, model: string, fallbackModel?: string): Promise<Diagnosis> {
   let called = false;
   const ready = defineTool('ready', z.object({}), async () => {
     called = true;
     return { text: '', ends: true };
   });
-  const { fault, usage } = await provider.converse({
+  const {
+    fault,
+    usage,
+    fallbackModel: used = model,
+  } = await provider.converse({
     model,
+    fallbackModel,
     effort: 'low',
     system: prompt('doctor/system'),
     shared: '',
@@ -71,7 +76,7 @@ async function ping(provider: Provider, model: string): Promise<Diagnosis> {
     onNoCall: () => null,
   });
   if (fault) return fail('model', `${model} gave no answer.`, fault.message);
-  if (called) return ok('model', `${model} answered (${describeCost(usage)})`);
+  if (called) return ok('model', `${used} answered (${describeCost(usage)})`);
   return fail('model', `${model} answered, but did not call a tool.`, 'Choose a model that can, with --model.');
 }
 
@@ -93,7 +98,7 @@ async function* examineModels({ settings, progress, models, env }: Context): Asy
   }
   for (const model of new Set([settings.model, settings.generatorModel].flat())) {
     progress.step(`Asking ${model}`);
-    yield await ping(provider, model);
+    yield await ping(provider, model, model === settings.model ? settings.fallbackModel : undefined);
   }
 }
 

@@ -52,7 +52,14 @@ export function createFetch(env: Env, endpoint = 'https://unknown.invalid'): Fet
     const { url, method, headers, body, signal }: Partial<Request> = input instanceof Request ? input : {};
     const options = { method, headers, body, signal, ...init, duplex: 'half', dispatcher } as Undici.RequestInit;
     try {
-      return (await undici.fetch(url ?? String(input), options)) as Response;
+      const response = (await undici.fetch(url ?? String(input), options)) as Response;
+      const proxy = isBlockPage(response) && proxyFor(new URL(response.url));
+      if (!proxy) return response;
+      await response.body?.cancel();
+      throw new TransportError(
+        `the proxy ${proxy.origin}, or a server behind it, refused the request to ${new URL(response.url).host} (403)`,
+        `Have the proxy allow that host, check ${proxy.variable}, or list the host in NO_PROXY.`,
+      );
     } catch (error) {
       const cause = causesOf(error).at(-1);
       const known = transportErrorIn(error);
@@ -61,6 +68,11 @@ export function createFetch(env: Env, endpoint = 'https://unknown.invalid'): Fet
       throw known ?? certificateError(cause) ?? error;
     }
   };
+}
+
+/** A proxy that forwards http, or inspects TLS, answers in the service's place. The services refuse in JSON or XML. */
+function isBlockPage({ status, headers }: Response): boolean {
+  return status === 403 && !/json|\/xml/i.test(headers.get('content-type') ?? '');
 }
 
 /** For requests whose body and credentials must go only to the address that the user gave. */

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { toDotPath } from 'zod/v4/core';
+import { parseJsonText } from './json-text.ts';
 import { prompt } from './prompts.ts';
 
 export interface ToolResult {
@@ -57,7 +58,7 @@ export function defineTool<Input>(
 
 export async function runTool(tools: Tool[], name: string, input: unknown): Promise<ToolResult> {
   const tool = tools.find((candidate) => candidate.name === name);
-  if (tool) return tool.run(input);
+  if (tool) return tool.run(parseJsonText(input, tool.inputSchema));
   return refusal(
     prompt('model/tool-errors#unknown-tool', { name, tools: tools.map((known) => known.name).join(', ') }),
   );

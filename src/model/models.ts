@@ -3,6 +3,7 @@ import { once } from '../core/async.ts';
 import type { Tool, ToolResult } from '../core/tool.ts';
 import type { Masker } from '../secrets/masker.ts';
 import { createBudget } from './budget.ts';
+import { withFallback } from './fallback.ts';
 import type { Price } from './prices.ts';
 import type { Budget, Conversation, ConversationResult, Provider, ProviderName, ProviderOptions } from './types.ts';
 
@@ -25,7 +26,10 @@ export function openModels(
     budget,
     endpointId: `${provider} ${env.ANTHROPIC_BASE_URL ?? ''}`,
     provider: once(async () =>
-      masked(await openProvider({ provider, env, budget, progress, signal, contextWindow }), masker),
+      withFallback(
+        masked(await openProvider({ provider, env, budget, progress, signal, contextWindow }), masker),
+        progress,
+      ),
     ),
   };
 }

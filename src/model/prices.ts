@@ -23,11 +23,11 @@ const LIST_PRICES: Record<string, Price> = {
   'claude-sonnet-5-6': { input: 2, output: 10, cacheRead: 0.1 },
   'claude-fable-5-2': { input: 8, output: 40, cacheRead: 0.2 },
   'claude-haiku-5-5': { input: 0.1, output: 0.5 },
-  'claude-opus-5-5': { input: 4, output: 20 },
+  'claude-opus-5-5': { input: 4, output: 20, cacheRead: 0.2 },
   'claude-opus-5': { input: 5, output: 25 },
   'claude-sonnet-5-5': { input: 2, output: 10 },
   'claude-sonnet-5': { input: 2, output: 10 },
-  'claude-fable-5-1': { input: 10, output: 50 },
+  'claude-fable-5-1': { input: 10, output: 50, cacheRead: 0.25 },
   'claude-fable-5': { input: 10, output: 50 },
   'claude-opus-4-8': { input: 5, output: 25 },
   'claude-opus-4-7': { input: 5, output: 25 },
@@ -40,7 +40,7 @@ const LIST_PRICES: Record<string, Price> = {
 const LONG_PROMPT = { model: 'claude-haiku-5-5', above: 100_000, price: { input: 0.5, output: 2.5 } };
 
 /** Removes the prefixes and suffixes of Bedrock and Vertex ids: `us.anthropic.NAME-20251001-v1:0`, `NAME@20251001`. */
-function plainName(model: string): string {
+export function plainName(model: string): string {
   return model.replace(/^.*anthropic[./]/, '').replace(/([-@]\d{8})?(-v\d+(:\d+)?)?$/, '');
 }
 

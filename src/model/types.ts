@@ -12,6 +12,8 @@ export type Effort = (typeof EFFORTS)[number];
 
 export interface Conversation {
   model: string;
+  /** Used in its place if the account lacks the data retention that `model` needs. */
+  fallbackModel?: string | undefined;
   effort: Effort;
   system: string;
   /** Earlier turns to put before the opening. Only calibration's self-review has any. */
@@ -30,8 +32,11 @@ export interface Conversation {
 }
 
 export interface Fault {
-  /** `too-long`: a smaller input may fit. `credentials`: none were found, or they were rejected. */
-  kind: 'too-long' | 'credentials' | 'budget' | 'time' | 'turns' | 'refusal' | 'service';
+  /**
+   * `too-long`: a smaller input may fit. `credentials`: none were found, or they were rejected. `retention`: the model
+   * needs data retention, which the account lacks.
+   */
+  kind: 'too-long' | 'credentials' | 'retention' | 'budget' | 'time' | 'turns' | 'refusal' | 'service';
   /** What happened and what to do about it, for a person. */
   message: string;
   /** Set when there were no credentials to send. It is thrown if the provider has not yet had any reply. */
@@ -42,6 +47,8 @@ export interface ConversationResult {
   /** Null when a tool or `onNoCall` ended the conversation. */
   fault: Fault | null;
   usage: Usage;
+  /** Set where the conversation was held with the fallback model. */
+  fallbackModel?: string | undefined;
 }
 
 export interface Provider {

@@ -41,6 +41,7 @@ export async function askReviewers(
   const setup: ReviewerSetup = {
     provider: await services.models.provider(),
     model: request.model,
+    fallbackModel: settings.fallbackModel,
     effort: effortOf(settings, 'reviewer'),
     code: plan.code,
     access:

@@ -62,6 +62,7 @@ const CachedReview = z.object({
   screenshots: z.array(z.object({ base64: z.string() })),
   /** Set where the reviewer ran something, which may have depended on any file. */
   trees: z.string().nullable(),
+  fallbackModel: z.string().optional(),
 });
 
 const TOO_LONG = 'too long';
@@ -97,6 +98,7 @@ export class ReviewCache {
   async recall(packet: Packet, reviewer: number, coverage: Coverage): Promise<PartReview | null> {
     const entry = this.cache.get(this.keyOf(packet, reviewer), CachedReview);
     if (!entry || (entry.trees !== null && entry.trees !== this.trees())) return null;
+    if (entry.fallbackModel && entry.fallbackModel !== this.setup.fallbackModel) return null;
     if (!(await lookupsHold(entry.lookups, this.setup.access))) return null;
     const { submission, claims } = await examine(entry.submission, this.setup.code, coverage);
     if (!submission) return null;
@@ -108,14 +110,16 @@ export class ReviewCache {
       findings: await Promise.all(claims.map(reviewerFinding).map(this.setup.prove)),
       activity: { lookups, commands, problems, screenshots, usedBrowser: false, triedRepro: false },
       usage: NO_USAGE,
+      fallbackModel: entry.fallbackModel,
     };
   }
 
-  keep(packet: Packet, reviewer: number, { submission, activity }: PartReview): void {
+  keep(packet: Packet, reviewer: number, { submission, activity, fallbackModel }: PartReview): void {
     if (!submission) return;
     const { lookups, commands, problems } = activity;
     const entry: z.infer<typeof CachedReview> = {
       submission,
+      fallbackModel,
       lookups,
       commands,
       problems,

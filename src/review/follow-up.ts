@@ -24,7 +24,13 @@ const LastReview = z.object({
   trees: z.string(),
   patches: z.record(z.string(), z.string()),
   parts: z.array(
-    z.object({ paths: z.array(z.string()), lookups: z.array(Lookup), submission: Submission, isPartial: z.boolean() }),
+    z.object({
+      paths: z.array(z.string()),
+      lookups: z.array(Lookup),
+      submission: Submission,
+      isPartial: z.boolean(),
+      fallbackModel: z.string().optional(),
+    }),
   ),
 });
 type LastReview = z.infer<typeof LastReview>;
@@ -80,6 +86,7 @@ export class FollowUp {
     const isSame = last?.trees === this.trees;
     // A plain rerun of a whole review is served by the cache of its parts.
     if (!last || (isSame && last.state !== this.keys.context)) return [];
+    if (last.parts.some(({ fallbackModel }) => fallbackModel && fallbackModel !== this.setup.fallbackModel)) return [];
     const changed = Object.keys({ ...last.patches, ...this.patches }).filter(
       (path) => last.patches[path] !== this.patches[path],
     );
@@ -118,17 +125,19 @@ export class FollowUp {
       const isPartial = part.isPartial || files.length < paths.length;
       const activity = { ...noActivity(), lookups };
       const unsent = { failure: null, usage: NO_USAGE, packet: null, cached: true, isCarried: true };
-      return files.length > 0 ? [{ ...unsent, files, findings, submission: kept, activity, isPartial }] : [];
+      return files.length > 0
+        ? [{ ...unsent, files, findings, submission: kept, activity, isPartial, fallbackModel: part.fallbackModel }]
+        : [];
     });
   }
 
   keep(reviewed: ReviewedPart[]): void {
     if (reviewed.some(({ failure }) => failure)) return;
-    const parts = reviewed.flatMap(({ files, activity, submission, isPartial = false }) => {
+    const parts = reviewed.flatMap(({ files, activity, submission, isPartial = false, fallbackModel }) => {
       // A new file changes a listing, and says nothing about the files that were reviewed.
       const lookups = activity.lookups.filter(({ tool }) => tool !== 'list_files');
       return submission && files.length > 0
-        ? { paths: files.map(({ path }) => path), lookups, submission, isPartial }
+        ? { paths: files.map(({ path }) => path), lookups, submission, isPartial, fallbackModel }
         : [];
     });
     const state = reviewed.some(({ isCarried }) => isCarried) ? this.keys.context : null;

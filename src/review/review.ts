@@ -3,6 +3,7 @@ import { isTimeout, messageOf, onTimeout } from '../core/errors.ts';
 import type { Finding } from '../core/finding.ts';
 import { addUsage, type CheckResult, NO_USAGE, type Report } from '../core/report.ts';
 import { count } from '../core/text.ts';
+import { fallbackNotice } from '../model/fallback.ts';
 import { askReviewers } from './ask.ts';
 import { abilitiesFor, type Facts, gatherFacts, planReview } from './facts.ts';
 import { distinct, withHeld } from './findings.ts';
@@ -89,10 +90,11 @@ export async function reviewChange(request: ReviewRequest, services: Services): 
   const intentFacts = { request, requirements, documents: plan.requirements, guardFindings: facts.findings };
   const fresh = merged.filter((finding) => !finding.held).map((finding) => judgeIntent(finding, intentFacts));
   const cannotProve = policy.requireProof && abilities?.prove === false;
+  const fallbackModel = parts.find((part) => part.fallbackModel)?.fallbackModel;
   const report = decide(
     {
       ...blank,
-      model: parts.some((part) => part.submission || part.findings.length > 0) ? model : null,
+      model: parts.some((part) => part.submission || part.findings.length > 0) ? (fallbackModel ?? model) : null,
       gaps: [
         ...gapsIn(files, parts),
         ...checkGaps(facts.checks),
@@ -106,6 +108,7 @@ export async function reviewChange(request: ReviewRequest, services: Services): 
         ...(readable ? [] : ['Every changed file was skipped, so nothing was reviewed.']),
         ...change.notes,
         ...request.notes,
+        ...(model && fallbackModel ? [fallbackNotice(model, fallbackModel)] : []),
         ...(await notesOnRunning(parts, facts, request, services)),
       ],
       summary: summaryOf(parts),

@@ -21,6 +21,7 @@ const MAX_FAULTS_TOLD = 20;
 export interface ReviewerSetup {
   provider: Provider;
   model: string;
+  fallbackModel?: string | undefined;
   effort: Effort;
   code: Code;
   /** Null for a reviewer with the packet alone. */
@@ -35,6 +36,8 @@ export interface PartReview {
   findings: Finding[];
   activity: Activity;
   usage: Usage;
+  /** Set where this model reviewed in place of the default. */
+  fallbackModel?: string | undefined;
 }
 
 interface Judged extends PlacedClaim {
@@ -145,6 +148,7 @@ export async function reviewPacket(packet: Packet, coverage: Coverage, setup: Re
     const ending = await setup.provider
       .converse({
         model: setup.model,
+        fallbackModel: setup.fallbackModel,
         effort: setup.effort,
         system: packet.system,
         shared: packet.shared,
@@ -159,6 +163,7 @@ export async function reviewPacket(packet: Packet, coverage: Coverage, setup: Re
     activity.triedRepro ||= trials.count > 0;
 
     const { accepted } = handler;
+    const { fallbackModel } = ending;
     if (accepted) {
       // What the first reviewer found stands, whatever the second says.
       const kept = notRestated(salvaged, accepted.judged);
@@ -170,7 +175,14 @@ export async function reviewPacket(packet: Packet, coverage: Coverage, setup: Re
       ];
       const findings = judged.map(({ finding }) => finding);
       const submission = { ...accepted.submission, findings: judged.map(({ claim }) => claim) };
-      return { submission: ending.fault ? null : submission, failure: ending.fault, findings, activity, usage };
+      return {
+        submission: ending.fault ? null : submission,
+        failure: ending.fault,
+        findings,
+        activity,
+        usage,
+        fallbackModel,
+      };
     }
     salvaged = [...notRestated(salvaged, handler.salvaged), ...handler.salvaged];
     if (!ending.fault && reviewer < REVIEWERS_FOR_A_PART) continue;
@@ -183,6 +195,7 @@ export async function reviewPacket(packet: Packet, coverage: Coverage, setup: Re
       findings: ending.fault ? findings : await Promise.all(findings.map(setup.prove)),
       activity,
       usage,
+      fallbackModel,
     };
   }
 }

@@ -75,7 +75,8 @@ export function mergeLayers(...layers: SettingsLayer[]): SettingsLayer {
 }
 
 export function resolveSettings(layers: SettingsLayer[]): Settings {
-  return Settings.parse(mergeLayers(...layers));
+  const merged = mergeLayers(...layers);
+  return { ...Settings.parse(merged), ...(merged.model === undefined && { fallbackModel: 'claude-opus-5-5' }) };
 }
 
 export function withAbsolutePaths(layer: SettingsLayer, folder: string, env: Env): SettingsLayer {

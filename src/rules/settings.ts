@@ -195,7 +195,10 @@ export const RUN_SETTINGS = {
 
 /** Every setting, with its default filled in. */
 export const Settings = z.strictObject({ ...PROJECT_SETTINGS, ...PERSONAL_SETTINGS, ...RUN_SETTINGS });
-export type Settings = z.output<typeof Settings>;
+export type Settings = z.output<typeof Settings> & {
+  /** Set where nobody chose the reviewer. It stands in on an account without the data retention that the default needs. */
+  fallbackModel?: string | undefined;
+};
 
 /** The settings that one source gives. */
 export type SettingsLayer = z.input<typeof Settings>;

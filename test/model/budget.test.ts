@@ -24,6 +24,8 @@ describe('prices', () => {
     ['global.anthropic.claude-opus-5-6', { input: 1e6 }, 4],
     ['us.anthropic.claude-haiku-4-5-20251001-v1:0', { input: 1e6 }, 1],
     ['claude-haiku-4-5@20251001', { output: 1e6 }, 5],
+    ['claude-opus-5-5', { cacheRead: 1e6 }, 0.2],
+    ['claude-fable-5-1', { cacheRead: 1e6 }, 0.25],
     ['claude-haiku-5-5', { input: 1e5 }, 0.01],
     ['claude-haiku-5-5', { input: 1e6 }, 0.5],
     ['claude-opus-5-7', { input: 1e6 }, null],

@@ -102,6 +102,11 @@ describe.skipIf(!isInstalled || !hasBubblewrap())('the real client', () => {
     expect([fault, ...bodies.map((body) => body.includes('Now submit.'))]).toEqual([null, false, true]);
   });
 
+  test('a whole call that ends with end_turn is run', async () => {
+    const { fault, ran } = await run([look(), submit()].map((reply) => ({ ...reply, stopReason: 'end_turn' })));
+    expect([fault, ran.map(([name]) => name)]).toEqual([null, ['look', 'submit']]);
+  });
+
   test('the turn cap asks for the closing tool, then gives up', async () => {
     const { fault, bodies } = await run([look()], { conversation: { maxTurns: 3 } });
     expect(fault.kind).toBe('turns');
@@ -118,6 +123,7 @@ describe.skipIf(!isInstalled || !hasBubblewrap())('the real client', () => {
 
   test.each([
     { fault: 'cut' },
+    { fault: 'cut', stopReason: 'end_turn' },
     { fault: 'drop' },
     { fault: 'stream-error' },
     { stopReason: 'max_tokens' },
@@ -131,6 +137,7 @@ describe.skipIf(!isInstalled || !hasBubblewrap())('the real client', () => {
     [{ stopReason: 'refusal', stopDetails: { type: 'refusal', category: 'cyber' } }, 'refusal', 'cyber'],
     [{ status: 400, message: 'prompt is too long: 2000000 tokens > 1000000 maximum' }, 'too-long', 'too long'],
     [{ status: 404 }, 'service', '--model'],
+    [{ status: 400, message: 'This model requires 30-day data retention.' }, 'retention', 'claude-opus-5-5'],
     [{ status: 429, headers: { 'retry-after': '3600' } }, 'service', 'rate limit'],
     [{ ...submit(), fault: 'cut' }, 'too-long', 'was cut'],
     [{ text: 'Half', stopReason: 'max_tokens' }, 'too-long', 'was cut'],

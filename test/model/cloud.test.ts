@@ -1,7 +1,18 @@
 import { describe, expect, test } from 'vitest';
+import { bedrockHeaders, bedrockId } from '../../src/model/anthropic/bedrock-models.ts';
 import { hasBubblewrap } from '../support/programs.ts';
 import { look, submit } from './conversation.ts';
 import { isolatedRunner } from './isolated.ts';
+
+test.each([
+  ['claude-opus-4-7', 'global.anthropic.claude-opus-4-7', false],
+  ['claude-opus-4-6', 'global.anthropic.claude-opus-4-6-v1', true],
+  ['claude-sonnet-4-6', 'global.anthropic.claude-sonnet-4-6', true],
+  ['claude-haiku-4-5-20251001', 'global.anthropic.claude-haiku-4-5-20251001-v1:0', true],
+  ['eu.anthropic.claude-opus-4-6-v1', 'eu.anthropic.claude-opus-4-6-v1', true],
+])('on Bedrock %s is %s', (name, id, isOld) => {
+  expect([bedrockId(name), 'anthropic-version' in bedrockHeaders(id)]).toEqual([id, isOld]);
+});
 
 describe.skipIf(!hasBubblewrap())('the cloud providers', () => {
   const run = isolatedRunner();
@@ -83,6 +94,20 @@ describe.skipIf(!hasBubblewrap())('the cloud providers', () => {
     const { requests, usage } = await run(scenario, { env });
     expect(requests[0].model).toBe(model);
     expect(usage.costUsd).toBeGreaterThan(0);
+  });
+
+  test('an older model on Bedrock gets its id and its version of the API', async () => {
+    const conversation = { model: 'claude-haiku-4-5' };
+    const scenario = { script: [submit()], options: { provider: 'bedrock' }, login: 'aws-keys', conversation };
+    expect((await run(scenario, { env })).fault).toBeNull();
+  });
+
+  test.each([
+    ['bedrock', 'aws-token', 400, "data retention mode 'default' is not available for this model"],
+    ['vertex', 'google', 403, "Access to this model requires data sharing to be enabled for publisher 'anthropic'."],
+  ])('%s without data retention is not blamed on the credentials', async (provider, login, status, message) => {
+    const { fault } = await run({ script: [{ status, message }], options: { provider }, login }, { env });
+    expect(fault).toEqual({ kind: 'retention', message: expect.stringContaining('--model claude-opus-5-5') });
   });
 
   test('Vertex without a region is wrong usage', async () => {

@@ -92,6 +92,21 @@ describe('an endpoint that supports less', () => {
     ]);
   });
 
+  test.each([
+    ["This model does not support effort level 'xhigh'. Supported levels: high, low, max, medium.", ['xhigh'], 'high'],
+    ["output_config.effort: Input should be 'low' or 'medium'", ['xhigh', 'high'], 'medium'],
+    ['Unsupported effort. Allowed: low, none.', ['xhigh', 'high', 'medium', 'low'], undefined],
+    ['This model does not support the effort parameter.', ['xhigh'], undefined],
+  ])('and says %j is asked at a lower effort from then on', async (message, refused, accepted) => {
+    const effortOf = (request) => request.output_config?.effort;
+    const { converse, model } = await setUp((request) =>
+      refused.includes(effortOf(request)) ? { status: 400, message } : submit(),
+    );
+    await converse({ effort: 'xhigh' });
+    expect((await converse({ effort: 'xhigh' })).fault).toBeNull();
+    expect(model.requests.map(effortOf)).toEqual([...refused, accepted, accepted]);
+  });
+
   test('is not asked for ever', async () => {
     const { converse } = await setUp(() => ({ status: 400, message: 'effort' }));
     expect(await converse()).toMatchObject({ fault: { kind: 'service' }, usage: { requests: 2 } });

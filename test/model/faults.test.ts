@@ -20,7 +20,7 @@ test.each([
   [{ status: 429, headers: { 'retry-after': 'Fri, 01 Jan 2100 00:00:00 GMT' } }, 'service', 'asks for a wait'],
   [{ status: 500, headers: { 'x-should-retry': 'false' } }, 'service', 'Run again later'],
   [rejected('You have reached your specified API usage limits.'), 'service', 'spend limit'],
-  [rejected('This model requires 30-day data retention.'), 'service', '--model claude-opus-5-5'],
+  [rejected('This model requires 30-day data retention.'), 'retention', '--model claude-opus-5-5'],
   [rejected('prompt is too long: 1000001 tokens > 1000000 maximum'), 'too-long', '1000001 tokens'],
   [rejected('the request exceeds the available context size'), 'too-long', '--context-window'],
   [rejected('The thinking block is bound to a different conversation.'), 'service', 'bound to'],
@@ -50,7 +50,8 @@ describe.each([
   [{ ...submit(), fault: 'drop' }, 'connection ended', 5],
   [{ ...submit(), fault: 'early-close' }, 'connection ended', 5],
   [stopped('schema_enforcement_failed'), 'did not match its schema', 3],
-  [stopped('end_turn'), 'stopped with end_turn', 3],
+  [stopped('pause_turn'), 'stopped with pause_turn', 3],
+  [stopped('end_turn', { fault: 'cut' }), 'not whole JSON', 3],
   [stopped('tool_use', { fault: 'cut' }), 'not whole JSON', 3],
 ])('%j', (reply, words, tries) => {
   test('is retried aloud, with the same request', async () => {
@@ -77,6 +78,19 @@ test('a cut reply that still parses is thrown away, and asked for again with mor
   expect((await converse()).fault).toBeNull();
   expect(ran).toEqual([['submit', { findings: [1] }]]);
   expect(model.requests[1].messages).toEqual(model.requests[0].messages);
+});
+
+test('a whole call that a gateway ends with end_turn is run, unless the reply used every token', async () => {
+  const { converse, ran } = await setUp([
+    { ...look({ n: 1 }), stopReason: 'end_turn' },
+    { ...look({ n: 2 }), stopReason: 'end_turn', usage: { output_tokens: 24_000 } },
+    stopped('end_turn'),
+  ]);
+  expect((await converse()).fault).toBeNull();
+  expect(ran).toEqual([
+    ['look', { n: 1 }],
+    ['submit', {}],
+  ]);
 });
 
 test('a reply that is always cut ends at the limit of the model', async () => {

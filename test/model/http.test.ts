@@ -128,6 +128,19 @@ describe('a model request', () => {
     expect([usage.requests, model.requests]).toEqual([requests, []]);
   });
 
+  test.each([
+    ['text/html', '<h1>Access denied</h1>', 'service', /the proxy http:\S+ or a server behind it, refused .*NO_PROXY/],
+    ['text/plain', 'Forbidden', 'service', /the proxy/],
+    ['application/json', '{"error":{"type":"permission_error","message":"No."}}', 'credentials', /ANTHROPIC_API_KEY/],
+  ])('that gets a 403 in %s through a proxy blames the right party', async (type, body, kind, words) => {
+    const proxy = await serve((_, response) => response.writeHead(403, { 'content-type': type }).end(body));
+    const { converse } = await setUp([], viaProxy(proxy.url));
+    expect(await converse()).toMatchObject({
+      fault: { kind, message: expect.stringMatching(words) },
+      usage: { requests: 1 },
+    });
+  });
+
   test.each([301, 307])('is not sent on after a %i', async (status) => {
     const elsewhere = vi.fn();
     const { url } = await serve(elsewhere);

@@ -48,6 +48,12 @@ function routeOf(url) {
   return vertex && { cloud: 'vertex', model: decodeURIComponent(vertex[1]) };
 }
 
+function nameOnBedrock(id) {
+  const older = { 'claude-opus-4-6-v1': 'claude-opus-4-6', 'claude-haiku-4-5-20251001-v1:0': 'claude-haiku-4-5' };
+  const name = /anthropic\.(.*)/.exec(id)?.[1];
+  return Object.values(older).includes(name) ? undefined : (older[name] ?? name);
+}
+
 function parse(body) {
   const lone = /\p{Surrogate}/u;
   const check = (key, value) => {
@@ -172,7 +178,7 @@ export async function startFakeModel(script = [], { models = {} } = {}) {
     if (size > LARGEST_BODY) return [413, 'Request exceeds the maximum allowed number of bytes.'];
     if (route.cloud === 'bedrock' && request.cache_control)
       return [400, 'cache_control: Extra inputs are not permitted'];
-    const name = route.cloud === 'bedrock' ? /anthropic\.(.*)/.exec(request.model)?.[1] : request.model;
+    const name = route.cloud === 'bedrock' ? nameOnBedrock(request.model) : request.model;
     const model = Object.hasOwn(models, name) ? { ...OTHER_MODEL, ...models[name] } : MODELS[name];
     if (!model) return [404, `model: ${request.model}`];
     const complaint = complaintAbout(request, { model, lenient: route.lenient, paused });
@@ -200,6 +206,8 @@ export async function startFakeModel(script = [], { models = {} } = {}) {
     }
     if (route.cloud) {
       if (!request.anthropic_version) return reject(400, 'anthropic_version: Field required');
+      const isOld = route.cloud === 'bedrock' && /-4-[56]\b/.test(route.model);
+      if (isOld && request.anthropic_version !== 'bedrock-2023-05-31') return reject(400, 'Invalid API version');
       delete request.anthropic_version;
       Object.assign(request, { model: route.model, stream: true });
     }

@@ -1,13 +1,13 @@
 import type { Anthropic } from '@anthropic-ai/sdk';
-import { orElse } from '../../core/errors.ts';
+import { EFFORTS } from '../../core/choices.ts';
 import { addUsage, NO_USAGE, type Usage } from '../../core/report.ts';
 import { type Channel, createProvider, type Reply, type ToolAnswer } from '../conversation.ts';
-import { cutAtLimit, malformed, type RetryableError, tooLong, waitToRetry } from '../faults.ts';
+import { cutAtLimit, type RetryableError, tooLong, waitToRetry } from '../faults.ts';
 import { NO_TOKENS, promptTokens, type Tokens } from '../prices.ts';
 import { LEAST_ROOM, REPLY_TOKENS, tokensFor } from '../size.ts';
-import type { Fault, Provider, ProviderOptions } from '../types.ts';
+import type { Effort, Fault, Provider, ProviderOptions } from '../types.ts';
 import { diagnose, readError, type ServiceError } from './errors.ts';
-import { judgeStop, tokensUsed } from './messages.ts';
+import { areWhole, judgeStop, tokensUsed } from './messages.ts';
 import { type OptionalParameter, Transcript } from './transcript.ts';
 
 export interface Endpoint {
@@ -16,6 +16,8 @@ export interface Endpoint {
   credentialsRemedy: string;
   /** Its own name for a model, where that differs. */
   modelId?(model: string): string;
+  /** Further headers that it needs for a model. */
+  headersFor?(model: string): Record<string, string>;
 }
 
 const REPLY_LIMIT_FACTOR = 3;
@@ -24,7 +26,11 @@ const MOST_REPLY_TOKENS = 128_000;
 export function messagesProvider(endpoint: Endpoint, options: ProviderOptions): Provider {
   const limitsByModel = new Map<string, Limits>();
   return createProvider(options.signal, (conversation) => {
-    const limits = limitsByModel.get(conversation.model) ?? { without: new Set(), maxTokens: MOST_REPLY_TOKENS };
+    const limits = limitsByModel.get(conversation.model) ?? {
+      without: new Set(),
+      refusedEfforts: new Set(),
+      maxTokens: MOST_REPLY_TOKENS,
+    };
     limitsByModel.set(conversation.model, limits);
     return new MessagesChannel(new Transcript(conversation), endpoint, limits, options);
   });
@@ -51,7 +57,7 @@ class MessagesChannel implements Channel {
   async next(onBegin: () => void): Promise<Reply | Fault> {
     const { transcript, endpoint, limits, options } = this;
     const { budget, progress, signal, contextWindow } = options;
-    const { model } = transcript.conversation;
+    const { model, effort } = transcript.conversation;
     const modelId = endpoint.modelId?.(model) ?? model;
     const room = (contextWindow ?? Number.POSITIVE_INFINITY) - transcript.length.tokens;
     if (room < LEAST_ROOM) return tooLong(`about ${transcript.length.tokens} tokens of ${contextWindow}`);
@@ -61,8 +67,13 @@ class MessagesChannel implements Channel {
       const reservation = await budget.reserve(model, transcript.length.worstCase(output), signal);
       if ('kind' in reservation) return reservation;
       const without = new Set(limits.without);
-      const request = transcript.request(modelId, reservation.outputTokens, without);
-      const outcome = await streamOnce(endpoint.client, request, transcript.length.tokens, signal, onBegin);
+      const request = transcript.request(
+        modelId,
+        reservation.outputTokens,
+        without,
+        acceptedEffort(limits, effort) ?? effort,
+      );
+      const outcome = await streamOnce(endpoint, request, transcript.length.tokens, signal, onBegin);
       this.usage = addUsage(this.usage, reservation.settle(outcome.used));
       signal.throwIfAborted();
 
@@ -75,14 +86,13 @@ class MessagesChannel implements Channel {
           continue;
         }
         failure = diagnose(error, modelId, endpoint.credentialsRemedy);
-      } else if (outcome.message.stop_reason === 'max_tokens') {
+      } else if (isCut(outcome.message, request)) {
         failure = request.max_tokens < output ? budget.exhausted(model) : this.allowLonger(output, room);
         if (failure === null) continue;
       } else {
         const { message, callsAreWhole, used } = outcome;
         const calls = message.content.filter((block) => block.type === 'tool_use');
-        failure = judgeStop(message, calls.length > 0);
-        if (!callsAreWhole) failure ??= malformed("A tool call's input was not whole JSON");
+        failure = judgeStop(message, calls.length > 0, callsAreWhole);
         if (failure === null) {
           transcript.appendReply(message.content, used);
           return { calls, paused: message.stop_reason === 'pause_turn' };
@@ -103,11 +113,25 @@ class MessagesChannel implements Channel {
   }
 }
 
+/** A gateway may say `end_turn` whatever happened. A reply that used every token may then have lost a later call. */
+function isCut({ stop_reason, usage }: Anthropic.Message, { max_tokens }: Anthropic.MessageStreamParams): boolean {
+  return stop_reason === 'max_tokens' || (stop_reason === 'end_turn' && tokensUsed(usage).output === max_tokens);
+}
+
 /** What an endpoint has been found not to accept for one model. */
 interface Limits {
   without: Set<OptionalParameter>;
+  refusedEfforts: Set<Effort>;
   maxTokens: number;
 }
+
+/** The highest level, up to `wanted`, that has not been refused. */
+function acceptedEffort({ refusedEfforts }: Limits, wanted: Effort): Effort | undefined {
+  return EFFORTS.slice(0, EFFORTS.indexOf(wanted) + 1).findLast((level) => !refusedEfforts.has(level));
+}
+
+/** A complaint about one level names that level or the allowed ones. One about the parameter names none. */
+const EFFORT_LEVEL = new RegExp(String.raw`^(?=.*effort).*\b(${EFFORTS.join('|')})\b`, 'is');
 
 const REJECTION_PATTERNS: [OptionalParameter, RegExp][] = [
   ['cache_control', /cache_control|prompt caching/i],
@@ -117,7 +141,8 @@ const REJECTION_PATTERNS: [OptionalParameter, RegExp][] = [
 ];
 
 /**
- * Updates `limits` if a rejection names an optional parameter or a lower `max_tokens`, and describes the limitation.
+ * Updates `limits` if a rejection names an effort level, an optional parameter or a lower `max_tokens`, and
+ * describes the limitation.
  * `sentWithout` is what the rejected request left out. A concurrent request may have updated `limits` since.
  */
 function adaptToRejection(
@@ -127,6 +152,12 @@ function adaptToRejection(
   sentWithout: ReadonlySet<OptionalParameter>,
 ): string | null {
   if (status !== 400 && status !== 422) return null;
+  const effort = request.output_config?.effort;
+  if (effort && EFFORT_LEVEL.test(text)) {
+    limits.refusedEfforts.add(effort);
+    const lower = acceptedEffort(limits, effort);
+    if (lower) return `does not take the effort ${effort} (the next is ${lower})`;
+  }
   const named = REJECTION_PATTERNS.filter(([parameter, words]) => !sentWithout.has(parameter) && words.test(text)).map(
     ([name]) => name,
   );
@@ -146,8 +177,6 @@ interface Client {
   messages: Pick<Anthropic['messages'], 'stream'>;
 }
 
-const isJson = (text: string): boolean => orElse(() => JSON.parse(text), undefined) !== undefined;
-
 type StreamOutcome = { used: Tokens; headers: Headers | undefined } & (
   | { message: Anthropic.Message; callsAreWhole: boolean }
   | { error: unknown }
@@ -158,7 +187,7 @@ type StreamOutcome = { used: Tokens; headers: Headers | undefined } & (
  * tokens, estimates are used, so that the cost cap still applies.
  */
 async function streamOnce(
-  client: Client,
+  { client, headersFor }: Endpoint,
   request: Anthropic.MessageStreamParams,
   estimatedPrompt: number,
   signal: AbortSignal,
@@ -168,7 +197,8 @@ async function streamOnce(
   const inputs = new Map<number, string>();
   let used = NO_TOKENS;
   let characters = 0;
-  const stream = client.messages.stream(request, { signal }).on('streamEvent', (event, snapshot) => {
+  const sending = { signal, headers: headersFor?.(request.model) };
+  const stream = client.messages.stream(request, sending).on('streamEvent', (event, snapshot) => {
     if (event.type === 'message_start') onBegin();
     used = tokensUsed(snapshot.usage);
     if (promptTokens(used) === 0) used = { ...used, input: estimatedPrompt };
@@ -182,7 +212,7 @@ async function streamOnce(
   });
   try {
     const message = await stream.finalMessage();
-    const callsAreWhole = [...inputs.values()].every((input) => input === '' || isJson(input));
+    const callsAreWhole = areWhole(inputs.values());
     const output = used.output || tokensFor(characters);
     return { message, callsAreWhole, used: { ...used, output }, headers: stream.response?.headers };
   } catch (error) {

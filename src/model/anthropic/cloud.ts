@@ -11,6 +11,7 @@ import { UsageError } from '../../core/errors.ts';
 import { createFetch, type Fetch } from '../../core/http.ts';
 import { locateOptional } from '../../core/package.ts';
 import type { Provider, ProviderOptions } from '../types.ts';
+import { bedrockHeaders, bedrockId } from './bedrock-models.ts';
 import { messagesProvider } from './channel.ts';
 import { clientOptions, sdkVariables, withCustomHeaders } from './client.ts';
 
@@ -40,8 +41,10 @@ export async function openBedrock(options: ProviderOptions): Promise<Provider> {
     providerChainResolver: async () => credentials,
   });
   const credentialsRemedy = 'Check AWS_REGION, and AWS_BEARER_TOKEN_BEDROCK or your AWS credentials.';
-  const modelId = (model: string): string => (model.startsWith('claude-') ? `global.anthropic.${model}` : model);
-  return messagesProvider({ client: withCustomHeaders(client, env), credentialsRemedy, modelId }, options);
+  return messagesProvider(
+    { client: withCustomHeaders(client, env), credentialsRemedy, modelId: bedrockId, headersFor: bedrockHeaders },
+    options,
+  );
 }
 
 function awsCredentials(

@@ -42,6 +42,8 @@ const STATUS_OF_TYPE: Record<string, number> = {
 
 const TOO_LONG = /(prompt|input) is too long|context[ _](length|size|window|limit)|too many (input )?tokens/i;
 const SPEND_LIMIT = /spend_limit_reached|reached your specified|credit balance/i;
+/** The Claude API and Bedrock answer 400 and speak of retention. Vertex answers 403 and speaks of data sharing. */
+const RETENTION = /retention|data[ _-]sharing/i;
 const TOKEN_EXCHANGE = /WorkloadIdentity|token endpoint/i;
 
 export function readError(error: unknown): ServiceError {
@@ -70,6 +72,14 @@ export function diagnose(error: ServiceError, model: string, credentialsRemedy: 
     const usageError = new UsageError('no-credentials', `${missing.cause}.`, credentialsRemedy);
     return { ...missing, fault: { ...missing.fault, usageError } };
   }
+  if ((status === 400 || status === 403) && RETENTION.test(text)) {
+    return because(
+      `${model} needs 30-day data retention, which this account does not have`,
+      'Turn that on (on Vertex, data sharing with Anthropic), or use a model that does without it, such as --model claude-opus-5-5.',
+      1,
+      'retention',
+    );
+  }
   if (status === 403) {
     return because(
       `These credentials may not use ${model}`,
@@ -89,12 +99,6 @@ export function diagnose(error: ServiceError, model: string, credentialsRemedy: 
   }
   if (status === 413 || TOO_LONG.test(text)) {
     return { cause: 'The prompt is too long', fault: tooLong(said), tries: 1 };
-  }
-  if (status === 400 && /retention/i.test(text)) {
-    return because(
-      `${model} needs 30-day data retention, which this account does not have`,
-      'Turn that on, or use a model that does without it, such as --model claude-opus-5-5.',
-    );
   }
   if (status === 529) {
     return because('The service is overloaded', 'Run again later, or with another --model.', TRANSIENT_TRIES);

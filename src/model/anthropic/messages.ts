@@ -1,4 +1,5 @@
 // Content blocks, token counts and stop reasons of the Messages API, which Claude Code also uses.
+import { orElse } from '../../core/errors.ts';
 import { malformed, quoted, type RetryableError, tooLong } from '../faults.ts';
 import type { Tokens } from '../prices.ts';
 import type { Fault } from '../types.ts';
@@ -36,12 +37,18 @@ export interface Stop {
   stop_details?: { category?: string | null } | null;
 }
 
+/** Whether the streamed input of each tool call is whole JSON. A call with no input streams none. */
+export function areWhole(inputs: Iterable<string>): boolean {
+  return [...inputs].every((input) => input === '' || orElse(() => JSON.parse(input), undefined) !== undefined);
+}
+
 /** Why a reply with this stop reason cannot be used, or null if it can. The caller handles `max_tokens`. */
-export function judgeStop(stop: Stop, hasCalls: boolean): RetryableError | Fault | null {
+export function judgeStop(stop: Stop, hasCalls: boolean, callsAreWhole: boolean): RetryableError | Fault | null {
   switch (stop.stop_reason) {
     case 'tool_use':
-      return null;
+    // Some gateways end a tool call this way.
     case 'end_turn':
+      return callsAreWhole ? null : malformed("A tool call's input was not whole JSON");
     case 'pause_turn':
       return hasCalls ? malformed(`A reply had a tool call, yet stopped with ${stop.stop_reason}`) : null;
     case 'schema_enforcement_failed':

@@ -3,7 +3,7 @@ import { prompt } from '../../core/prompts.ts';
 import type { ToolAnswer } from '../conversation.ts';
 import type { Tokens } from '../prices.ts';
 import { PromptLength } from '../size.ts';
-import type { Conversation } from '../types.ts';
+import type { Conversation, Effort } from '../types.ts';
 import { textBlocks, wellFormed } from './messages.ts';
 
 type Block = Anthropic.ContentBlockParam;
@@ -67,8 +67,12 @@ export class Transcript {
     this.append('user', [...answers.map(resultBlock), ...textBlocks(...words)]);
   }
 
-  request(model: string, maxTokens: number, without: ReadonlySet<OptionalParameter>): Anthropic.MessageStreamParams {
-    const { effort } = this.conversation;
+  request(
+    model: string,
+    maxTokens: number,
+    without: ReadonlySet<OptionalParameter>,
+    effort: Effort,
+  ): Anthropic.MessageStreamParams {
     const marked = without.has('cache_control') ? new Set() : this.breakpoints();
     const mark = <Kind extends Block>(block: Kind): Kind => (marked.has(block) ? { ...block, ...BREAKPOINT } : block);
     return {

@@ -5,13 +5,13 @@ import { prompt } from '../../core/prompts.ts';
 import { addUsage, NO_USAGE, type Usage } from '../../core/report.ts';
 import { runToEnd } from '../../core/subprocess.ts';
 import { refusal, type ToolResult } from '../../core/tool.ts';
-import { judgeStop, type Stop, textBlocks } from '../anthropic/messages.ts';
+import { judgeStop, textBlocks } from '../anthropic/messages.ts';
 import { type Channel, createProvider, type Reply, type ToolAnswer } from '../conversation.ts';
 import { cutAtLimit, malformed, quoted, type RetryableError, retryable, TRANSIENT_TRIES, tooLong } from '../faults.ts';
 import { LEAST_ROOM, PromptLength, REPLY_TOKENS } from '../size.ts';
 import type { Conversation, Fault, Provider, ProviderOptions } from '../types.ts';
 import { clientEnvironment, NEEDED_FLAGS, PROGRAM, startClient } from './process.ts';
-import { type ClientOutcome, ClientSession } from './session.ts';
+import { type ClientOutcome, type ClientReply, ClientSession } from './session.ts';
 import { serveTools } from './tool-server.ts';
 
 const HELP_TIMEOUT_MS = 30_000;
@@ -88,8 +88,8 @@ class ClaudeCodeChannel implements Channel {
         if (tried >= TRANSIENT_TRIES) return outcome.retry.fault;
         continue;
       }
-      const { stop, calls, idle } = outcome;
-      const failure = this.judge(stop, calls.length > 0, idle);
+      const { calls, idle } = outcome;
+      const failure = this.judge(outcome);
       if (failure === null) return { calls, paused: false };
       if ('kind' in failure) return failure;
       if (tried >= failure.tries) return failure.fault;
@@ -106,7 +106,8 @@ class ClaudeCodeChannel implements Channel {
     await this.session?.client.stop();
   }
 
-  private judge(stop: Stop | null, hasCalls: boolean, idle: boolean): RetryableError | Fault | null {
+  private judge({ stop, calls, callsAreWhole, idle }: ClientReply): RetryableError | Fault | null {
+    const hasCalls = calls.length > 0;
     if (stop === null) {
       return retryable('The connection ended before a whole reply had come', 'Check the network, then run again.', 3);
     }
@@ -119,7 +120,10 @@ class ClaudeCodeChannel implements Channel {
         tries: 3,
       };
     }
-    return judgeStop(stop, hasCalls) ?? (hasCalls || idle ? null : malformed('The reply was empty or unfinished'));
+    return (
+      judgeStop(stop, hasCalls, callsAreWhole) ??
+      (hasCalls || idle ? null : malformed('The reply was empty or unfinished'))
+    );
   }
 
   /** Lets the client make one request, if the budget and the window allow it. */

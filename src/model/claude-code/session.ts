@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { unlessAborted } from '../../core/async.ts';
 import { orElse } from '../../core/errors.ts';
 import { diagnose } from '../anthropic/errors.ts';
-import { type Stop, tokensUsed } from '../anthropic/messages.ts';
+import { areWhole, type Stop, tokensUsed } from '../anthropic/messages.ts';
 import type { ToolCall } from '../conversation.ts';
 import { LONGEST_WAIT_MS, quoted, type RetryableError } from '../faults.ts';
 import { NO_TOKENS, type Tokens } from '../prices.ts';
@@ -23,6 +23,11 @@ const StreamEvent = z.discriminatedUnion('type', [
       stop_details: z.object({ category: z.string().nullish() }).nullish(),
     }),
     usage: Counts.catch({}),
+  }),
+  z.object({
+    type: z.literal('content_block_delta'),
+    index: z.number(),
+    delta: z.object({ partial_json: z.string() }),
   }),
   z.object({ type: z.literal('message_stop') }),
 ]);
@@ -66,9 +71,16 @@ function readEvent(line: string): ClientEvent | null {
   return orElse(() => ClientEvent.parse(JSON.parse(line)), null);
 }
 
-/** How one request of the client's ended. `stop` is null if its stream broke. An `idle` client waits for a message. */
-export type ClientOutcome =
-  { stop: Stop | null; calls: ToolCall[]; idle: boolean } | { retry: RetryableError; seconds: number } | Fault;
+/** `stop` is null if the stream broke. An `idle` client waits for a message. */
+export interface ClientReply {
+  stop: Stop | null;
+  calls: ToolCall[];
+  callsAreWhole: boolean;
+  idle: boolean;
+}
+
+/** How one request of the client's ended. */
+export type ClientOutcome = ClientReply | { retry: RetryableError; seconds: number } | Fault;
 
 const LOGIN_REMEDY = 'Run `claude` and sign in, then run sreview again.';
 
@@ -95,12 +107,14 @@ export class ClientSession {
     let stop: Stop | null = null;
     // After a reply with no tool call, the client either ends its turn or makes another request. The next event shows which.
     let stopped = false;
+    const inputs = new Map<number, string>();
+    const reply = (idle: boolean): ClientReply => ({ stop, calls, callsAreWhole: areWhole(inputs.values()), idle });
     for (;;) {
       const event = await this.nextEvent();
       if (event === null) return failure(`exited early (${quoted(await this.client.stderrTail())})`);
       if ((event.type === 'message_start' && this.used !== null) || (event.type === 'retry' && stopped)) {
         this.unreadEvent = event;
-        return { stop, calls, idle: false };
+        return reply(false);
       }
       switch (event.type) {
         case 'init': {
@@ -118,6 +132,9 @@ export class ClientSession {
           if (calls.length > 0 && this.used === null)
             return failure('did not stream a reply, so it could not be checked');
           break;
+        case 'content_block_delta':
+          inputs.set(event.index, (inputs.get(event.index) ?? '') + event.delta.partial_json);
+          break;
         case 'message_delta':
           stop = event.delta;
           this.used = tokensUsed({
@@ -127,7 +144,7 @@ export class ClientSession {
           break;
         case 'message_stop':
           // After a refusal the client may retry with another model. That reply is not wanted.
-          if (calls.length > 0 || stop?.stop_reason === 'refusal') return { stop, calls, idle: false };
+          if (calls.length > 0 || stop?.stop_reason === 'refusal') return reply(false);
           stopped = true;
           break;
         case 'retry': {
@@ -137,7 +154,7 @@ export class ClientSession {
           return waitIsTooLong ? retry.fault : { retry, seconds: Math.ceil(event.retry_delay_ms / 1000) };
         }
         case 'result':
-          if (!event.is_error || (stop !== null && stop.stop_reason !== 'end_turn')) return { stop, calls, idle: true };
+          if (!event.is_error || (stop !== null && stop.stop_reason !== 'end_turn')) return reply(true);
           if (event.api_error_status !== null) this.used ??= NO_TOKENS;
           return this.diagnose(event.api_error_status, event.result, event.api_error).fault;
       }
