@@ -127,10 +127,11 @@ async function openApp(call: Call, settings: Settings, sandbox: () => Promise<Sa
   const { browserTools, locateBrowser, startApp } = await import('../browser/app.ts');
   const install = await locateBrowser(chosenBrowser(call, settings), call.env);
   const app = { start, url, timeoutMs: timeout * 1000 };
+  const hasLoopback = settings.sandbox.network || settings.sandbox.ports.length > 0;
   return {
     command: start,
     url,
-    start: async (tree) => startApp({ sandbox: await sandbox(), tree, app, install, signal: call.signal }),
+    start: async (tree) => startApp({ sandbox: await sandbox(), tree, app, hasLoopback, install, signal: call.signal }),
     tools: (session) => browserTools(install, session),
   };
 }
@@ -146,6 +147,8 @@ export async function openCalibration(context: Context, model: string, exec: boo
   const settings = {
     ...context.settings,
     exec,
+    // The figures are for the model that they name.
+    fallbackModel: undefined,
     ignore,
     knownFailing,
     guards,

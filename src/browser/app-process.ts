@@ -17,6 +17,8 @@ export interface AppOptions {
   sandbox: Sandbox;
   tree: TreeId;
   app: { start: string; url: string; timeoutMs: number };
+  /** The user has let a port or the network through the sandbox. */
+  hasLoopback: boolean;
   install: BrowserInstall;
   signal: AbortSignal;
 }
@@ -149,7 +151,10 @@ export class AppProcess {
     const scripts = packagePath('src', 'browser', 'inside');
     const { hosts, port } = this.address;
     const flags = [...FLAGS, `--executable-path=${install.executable}`];
-    const settings = JSON.stringify({ start: app.start, hosts, port, server: install.server, flags });
+    // Chromium's processes find each other through a Mach service, which the macOS sandbox lets nothing register.
+    const isMacSandbox = sandbox.kind === 'sandbox-runtime';
+    const browserArgs = isMacSandbox ? ['--single-process'] : [];
+    const settings = JSON.stringify({ start: app.start, hosts, port, server: install.server, flags, browserArgs });
     this.host = await copy.spawn([process.execPath, `${scripts}/host.cjs`, settings], {
       readable: [scripts, process.execPath, ...install.paths],
       writable: [],
@@ -168,7 +173,9 @@ export class AppProcess {
       throw new UsageError(
         'browser-unusable',
         `The browser at ${install.executable} did not start.\n${clip(fault, 1500)}`,
-        'Name a Chromium or Chrome that works with --browser PATH. One installed as a snap cannot run in the sandbox.',
+        isMacSandbox
+          ? 'In the macOS sandbox it must run as a single process, which not every build can. Name another with --browser PATH, such as chrome-headless-shell, or run everything unconfined with --sandbox none.'
+          : 'Name a Chromium or Chrome that works with --browser PATH. One installed as a snap cannot run in the sandbox.',
       );
     }
   }

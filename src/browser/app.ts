@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { UsageError } from '../core/errors.ts';
 import type { BrowserStep } from '../core/finding.ts';
 import { fence, prompt } from '../core/prompts.ts';
 import type { PageProblem } from '../core/report.ts';
@@ -41,6 +42,13 @@ function withoutLinks(text: string): string {
  */
 export async function startApp(options: AppOptions): Promise<{ session: AppSession } | { failure: string }> {
   const address = parseAddress(options.app.url);
+  if (options.sandbox.kind === 'sandbox-runtime' && !options.hasLoopback) {
+    throw new UsageError(
+      'browser-unusable',
+      'The macOS sandbox has no loopback of its own, so the app could not listen there.',
+      `Pass --allow-port ${address.port}. On macOS that lets commands reach every port of your loopback.`,
+    );
+  }
   options.signal.throwIfAborted();
   const session = new AppSession(options, address, await portLockFor(options.sandbox, options.tree, address.port));
   try {

@@ -23,7 +23,7 @@ function environmentOf(id) {
 }
 
 /** A project with a real sandbox. Its app listens on $PORT, which was free a moment ago. */
-export async function openProject(files, { mode = 'auto', port } = {}) {
+export async function openProject(files, { mode = 'auto', port, kind, hasLoopback = true } = {}) {
   if (port === undefined) {
     const spare = await listenAnywhere();
     await spare.close();
@@ -42,7 +42,8 @@ export async function openProject(files, { mode = 'auto', port } = {}) {
 
   const start = async (app = {}, browser = null) =>
     startApp({
-      sandbox,
+      sandbox: kind ? { ...sandbox, kind } : sandbox,
+      hasLoopback,
       tree: await trees.ofWorkingTree(),
       app: { start: 'node server.js', url, timeoutMs: 60_000, ...app },
       install: await locateBrowser(browser, process.env),

@@ -1,14 +1,14 @@
 // The one program that a session starts in the sandbox. It starts the app and then becomes Playwright's MCP server,
 // so that the app and the browser share a loopback.
 const { spawn } = require('node:child_process');
-const { mkdtempSync, rmSync } = require('node:fs');
+const { mkdtempSync, rmSync, writeFileSync } = require('node:fs');
 const { connect } = require('node:net');
 const { tmpdir } = require('node:os');
 const { join } = require('node:path');
 const { setTimeout: sleep } = require('node:timers/promises');
 const sendEvent = require('./send-event.cjs');
 
-const { start, hosts, port, server, flags } = JSON.parse(process.argv[2]);
+const { start, hosts, port, server, flags, browserArgs } = JSON.parse(process.argv[2]);
 
 function accepts(host) {
   return new Promise((resolve) => {
@@ -51,7 +51,16 @@ function serveBrowser() {
   const output = mkdtempSync(join(tmpdir(), 'browser-'));
   process.on('exit', () => rmSync(output, { recursive: true, force: true }));
   process.chdir(output);
-  process.argv = [process.argv[0], server, ...flags, '--init-page', join(__dirname, 'watch.cjs')];
+  // The server takes the browser's own arguments only from a config file.
+  writeFileSync('config.json', JSON.stringify({ browser: { launchOptions: { args: browserArgs } } }));
+  process.argv = [
+    process.argv[0],
+    server,
+    ...flags,
+    '--config=config.json',
+    '--init-page',
+    join(__dirname, 'watch.cjs'),
+  ];
   require(server);
 }
 
