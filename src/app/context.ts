@@ -15,7 +15,7 @@ import { progressTo, silentProgress } from '../core/progress.ts';
 import { openModels } from '../model/models.ts';
 import { ReproRunner } from '../review/proof/runner.ts';
 import type { Services } from '../review/request.ts';
-import { discoverCriteria } from '../rules/criteria.ts';
+import { discoverCriteria } from '../rules/discovery.ts';
 import { resolveSettings } from '../rules/layers.ts';
 import { isHook, type Rules } from '../rules/load.ts';
 import type { Settings } from '../rules/settings.ts';

@@ -14,7 +14,7 @@ import type { Project, TreeId } from '../git/types.ts';
 import type { Provider } from '../model/types.ts';
 import { describeCost } from '../report/wording.ts';
 import type { Services } from '../review/request.ts';
-import { discoverCriteria } from '../rules/criteria.ts';
+import { discoverCriteria } from '../rules/discovery.ts';
 import { resolveSettings } from '../rules/layers.ts';
 import { loadRules, type Rules, userConfigPath, withHookChecks } from '../rules/load.ts';
 import { CONFIG_FILE, type Settings } from '../rules/settings.ts';

@@ -1,4 +1,3 @@
-import { posix } from 'node:path';
 import { changeBetween } from '../change/change.ts';
 import { formatUnified } from '../change/format.ts';
 import { maskChange } from '../change/mask.ts';
@@ -12,7 +11,8 @@ import type { Packet, Patch, PatchRun } from '../core/run.ts';
 import { clip } from '../core/text.ts';
 import type { TreeId, Trees } from '../git/types.ts';
 import type { Models } from '../model/models.ts';
-import { CRITERIA_NAMES, type Document, discoverCriteria } from '../rules/criteria.ts';
+import type { Document } from '../rules/criteria.ts';
+import { discoverInstructions } from '../rules/discovery.ts';
 import type { Rules } from '../rules/load.ts';
 import { protectedNames } from '../rules/protected.ts';
 import type { Masker } from '../secrets/masker.ts';
@@ -58,8 +58,7 @@ export interface RoundState {
 export async function assignmentFor(run: PatchRun, context: Rules & { trees: Trees }): Promise<Assignment> {
   const { ruleFiles, settings, criteria, requirements, trees } = context;
   const { checks, protect, requireTests, setup } = settings;
-  const files = (await trees.files(run.start).list()).filter((path) => CRITERIA_NAMES.includes(posix.basename(path)));
-  const discovered = await discoverCriteria(ruleFiles, files);
+  const discovered = await discoverInstructions(ruleFiles, await trees.files(run.start).list());
   const taskPath = run.taskFile && ruleFiles.pathInRepository(run.taskFile);
   const protectedFiles = [...ruleFiles.paths, ...(taskPath ? [taskPath] : [])];
   return {
@@ -71,9 +70,9 @@ export async function assignmentFor(run: PatchRun, context: Rules & { trees: Tre
   };
 }
 
-/** Files in folders are named instead of quoted once there is too much of them, as in a large monorepo. */
+/** Rules for one folder or some globs are named instead of quoted once there is too much of them, as in a large monorepo. */
 function instructionsText(documents: Document[]): string {
-  const isNested = ({ name }: Document): boolean => /\/(CLAUDE|AGENTS|REVIEW)\.md$/.test(name);
+  const isNested = ({ isLocal = false }: Document): boolean => isLocal;
   const nestedSize = documents.filter(isNested).reduce((sum, { text }) => sum + text.length, 0);
   const quoted = (document: Document): string =>
     isNested(document) && nestedSize > MAX_NESTED_INSTRUCTIONS

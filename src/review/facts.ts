@@ -109,17 +109,22 @@ export async function guardFindings(request: ReviewRequest, plan: Plan, services
   const { settings, trees, masker } = services;
   async function guard(change: Change, author: 'person' | 'generator'): Promise<Finding[]> {
     const revisions = filesOf(change, trees);
+    // Code that a rule imports, such as package.json, is guarded like any other.
+    const imported = request.criteria.filter(({ isCode }) => isCode).map(({ name }) => name);
     const hits = await runGuards({
       files: change.files.filter((file) => !plan.skipped.has(file.path)),
       revisions,
       author,
       allowTestChanges: Boolean(request.generated || request.isByAgent) && settings.allowTestChanges,
       disabled: Object.keys(settings.guards).filter((rule) => settings.guards[rule] === false),
-      criteriaPaths: [...request.criteria, ...request.requirements].map(({ name }) => name),
+      criteriaPaths: [...request.criteria, ...request.requirements]
+        .filter(({ isCode }) => !isCode)
+        .map(({ name }) => name),
     });
     const code = new Code(change.files, revisions, masker);
     // An agent's hook ignores an edit to a rule file, which may be the person's.
-    const isIgnored = ({ path }: GuardHit): boolean => Boolean(request.isByAgent && request.ruleFiles?.includes(path));
+    const isIgnored = ({ path }: GuardHit): boolean =>
+      Boolean(request.isByAgent && request.ruleFiles?.includes(path) && !imported.includes(path));
     return hits.map((hit) =>
       guardFinding(
         {

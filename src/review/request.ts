@@ -12,7 +12,8 @@ import type { Packet } from '../core/run.ts';
 import { digest } from '../core/text.ts';
 import type { TreeId, Trees } from '../git/types.ts';
 import type { Models } from '../model/models.ts';
-import { type Document, discoverCriteria } from '../rules/criteria.ts';
+import type { Document } from '../rules/criteria.ts';
+import { criteriaFor } from '../rules/discovery.ts';
 import type { Policy, Rules } from '../rules/load.ts';
 import { protectedAmong } from '../rules/protected.ts';
 import { reviewerModel, type Settings } from '../rules/settings.ts';
@@ -81,7 +82,7 @@ export interface Review {
 export async function requestFor(id: string, change: Change, context: Rules & Services): Promise<ReviewRequest> {
   const { ruleFiles, settings, policy, requirements, masker } = context;
   const paths = touchedPaths(change.files);
-  const criteria = [...(await discoverCriteria(ruleFiles, paths)), ...context.criteria];
+  const { criteria, notes } = await criteriaFor(ruleFiles, paths, context.criteria);
   const checks = checksOf(settings.checks);
   const leftOut = !settings.exec && (checks.length > 0 || settings.app.start !== undefined);
   return {
@@ -96,7 +97,11 @@ export async function requestFor(id: string, change: Change, context: Rules & Se
     useTools: settings.tools,
     isByAgent: context.trust === 'agent',
     ruleFiles: [...ruleFiles.paths],
-    notes: [...ruleFiles.notes(), ...(leftOut ? ['The configured checks were not run, because of --no-exec.'] : [])],
+    notes: [
+      ...ruleFiles.notes(),
+      ...notes,
+      ...(leftOut ? ['The configured checks were not run, because of --no-exec.'] : []),
+    ],
   };
 }
 

@@ -3,13 +3,16 @@ import { looksBinary, readDocument } from '../core/encoding.ts';
 import { UsageError } from '../core/errors.ts';
 import type { RuleFiles } from './rule-files.ts';
 
-export const CRITERIA_NAMES = ['CLAUDE.md', 'AGENTS.md', 'REVIEW.md'];
-const MAX_CHARACTERS = 200_000;
+export const MAX_CHARACTERS = 200_000;
 
 /** Something that a person wrote for the models to go by. */
 export interface Document {
   name: string;
   text: string;
+  /** It is for one folder, or for some globs. */
+  isLocal?: boolean;
+  /** A rule imports it, but it is no prose, such as `package.json`. */
+  isCode?: boolean;
 }
 
 export function toDocument(name: string, bytes: Buffer): Document {
@@ -25,35 +28,6 @@ export function toDocument(name: string, bytes: Buffer): Document {
     );
   }
   return { name, text };
-}
-
-/** The root and every folder above these paths, outermost first. */
-function foldersAbove(paths: string[]): string[] {
-  const folders = new Set(['.']);
-  for (const path of paths) {
-    for (let folder = posix.dirname(path); !folders.has(folder) && folder !== '/'; folder = posix.dirname(folder)) {
-      folders.add(folder);
-    }
-  }
-  return [...folders].sort((a, b) => Number(b === '.') - Number(a === '.') || (a < b ? -1 : 1));
-}
-
-/** The criteria files that govern these paths. */
-export async function discoverCriteria(rules: RuleFiles, paths: string[]): Promise<Document[]> {
-  const documents: Document[] = [];
-  for (const folder of foldersAbove(paths)) {
-    const seen = new Set(['']);
-    for (const name of CRITERIA_NAMES) {
-      const path = posix.join(folder, name);
-      const bytes = await rules.read(path);
-      const document = bytes && toDocument(path, bytes);
-      // One name is often a link to another, or a copy of it.
-      if (!document || seen.has(document.text)) continue;
-      seen.add(document.text);
-      documents.push(document);
-    }
-  }
-  return documents;
 }
 
 export async function readNamedDocuments(rules: RuleFiles, files: string[], purpose: string): Promise<Document[]> {

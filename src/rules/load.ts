@@ -76,6 +76,7 @@ async function ruleFilesFor(
     changed,
     before: before && project ? project.trees.files(before) : null,
     after: change?.revisions && project ? project.trees.files(change.revisions.head) : null,
+    current: project ? async () => project.trees.files(await project.trees.ofWorkingTree()) : undefined,
     workingTree: trust === 'agent' || elsewhere ? 'ignored' : trust === 'push' ? 'fills-gaps' : 'governs',
   });
 }

@@ -1,15 +1,22 @@
 import picomatch from 'picomatch';
-import { CRITERIA_NAMES } from './criteria.ts';
+import { isWithin } from '../core/paths.ts';
 import { DISMISSALS_FILE } from './dismissals.ts';
+import { RULE_ENTRIES, RULE_FORMATS } from './rule-formats.ts';
 import { CONFIG_FILE } from './settings.ts';
 
-const ALWAYS_PROTECTED = [CONFIG_FILE, DISMISSALS_FILE, ...CRITERIA_NAMES.map((name) => `**/${name}`)];
+const ALWAYS_PROTECTED = [
+  CONFIG_FILE,
+  DISMISSALS_FILE,
+  ...RULE_FORMATS.map(({ path, ending }) => `**/${path}${ending ? '/**' : ''}`),
+];
+/** A link put in the place of a folder such as `.claude` would bring other rules. */
+const FOLDERS = RULE_ENTRIES.map((name) => `**/${name}`);
 
 /** The files that nothing written by a model may change. */
 export interface Protection {
   /** The `protect` setting. */
   globs: string[];
-  /** Files that the user named as criteria, requirements, config or the task. */
+  /** Files that were read as criteria, requirements, config or the task. A folder of rules ends in `/`. */
   ruleFiles: string[];
 }
 
@@ -20,6 +27,6 @@ export function protectedNames({ globs, ruleFiles }: Protection): string[] {
 
 export function protectedAmong(paths: string[], { globs, ruleFiles }: Protection): string[] {
   const patterns = globs.map((glob) => glob.replace(/^\.?\/|\/$/g, '')).flatMap((glob) => [glob, `${glob}/**`]);
-  const matches = picomatch([...ALWAYS_PROTECTED, ...patterns], { dot: true, nocase: true });
-  return paths.filter((path) => matches(path) || ruleFiles.includes(path));
+  const matches = picomatch([...ALWAYS_PROTECTED, ...FOLDERS, ...patterns], { dot: true, nocase: true });
+  return paths.filter((path) => matches(path) || ruleFiles.some((rule) => isWithin(path, rule)));
 }

@@ -30,6 +30,15 @@ describe.skipIf(!hasBubblewrap())('generate', () => {
     expect(reviewed.code).toBe(0);
   });
 
+  test('a file that a rule imports is an instruction, and is protected', async () => {
+    const { root } = shop({ '.claude/CLAUDE.md': '@../docs/style.md', 'docs/style.md': 'Never round.' });
+    const restored = generation({ 'docs/style.md': 'Never round.' });
+    const model = await fakeModel(turns(generation({ 'docs/style.md': 'Round.', 'src/cart.js': FIXED }), restored));
+    expect((await generate(root, model)).code).toBe(0);
+    expect(openingOf(model.requests[0])).toContain('Never round.');
+    expect(lastSaid(model.requests[1])).toMatch(/protected.*docs\/style\.md/is);
+  });
+
   test('file tools cannot leave the copy or touch .git', async () => {
     const outside = scratchFolder();
     writeFiles(outside, { 'mine.txt': 'Mine.' });

@@ -223,6 +223,15 @@ describe("the agent's work", () => {
     expect(await stop(root, await fakeModel(approve))).toEqual(told(/passed.*edits CLAUDE.md.*edits sreview.json/));
   });
 
+  test('is still guarded in a file that a rule imports', async () => {
+    const { root, read, write } = shop({ 'CLAUDE.md': 'The scripts are in @package.json' });
+    write({ 'package.json': read('package.json').replace(TEST, `${TEST} || true`), 'src/cart.js': FIXED });
+    expect(await stop(root, await fakeModel(approve))).toMatchObject({
+      decision: 'block',
+      reason: expect.stringContaining('package.json'),
+    });
+  });
+
   test('goes back once where nothing can be stored', async () => {
     const { root } = editedShop();
     writeFileSync(join(root, '.git/sreview'), '');
