@@ -104,7 +104,7 @@ export async function runProgram(argv: string[]): Promise<number> {
   addExamples(review, [
     'sreview review --test "npm test"',
     'sreview review --base main --requirements spec.md',
-    'git diff main... | sreview review --format json',
+    'git diff origin/main... | sreview review --format json',
   ]);
 
   const loop = command('loop [task]', 'generate, check, review and retry', () => import('./commands/loop.ts'));

@@ -1,15 +1,28 @@
 import { execSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { packagePath } from '../../src/core/package.ts';
 import { fakeModel, sreview } from '../support/cli.ts';
 import { pullRequest } from '../support/pull-request.ts';
 import { approve, call, findings, turns } from '../support/replies.ts';
-import { scratchFolder } from '../support/repository.ts';
-import { EMPTY_CART } from '../support/shop.ts';
+import { makeRepository, scratchFolder } from '../support/repository.ts';
+import { BUGGY, EMPTY_CART, shop } from '../support/shop.ts';
 
 const OPINION = { ...EMPTY_CART, repro: null };
 const POST = ['review', '--post', 'github', '--pr', '7'];
 const annotations = (text) => text.match(/^::error file=src\/cart\.js,/gm) ?? [];
+
+test("the README's line for CI works in a checkout with no local branch", async () => {
+  const [, diff] = /^(git diff .*) \| sreview review +# in CI/m.exec(readFileSync(packagePath('README.md'), 'utf8'));
+  const origin = shop();
+  origin.git('checkout', '-qb', 'topic');
+  origin.commit({ 'src/cart.js': BUGGY });
+  const { root: cwd, git } = makeRepository();
+  git('fetch', '-q', origin.root, '+refs/heads/*:refs/remotes/origin/*');
+  git('checkout', '-q', '--detach', 'origin/topic');
+  const model = await fakeModel(findings(OPINION));
+  expect((await sreview(['review'], { cwd, model, input: execSync(diff, { cwd }) })).code).toBe(1);
+});
 
 test('posts once, however a rerun words the finding', async () => {
   const { cwd, env, github } = await pullRequest();
