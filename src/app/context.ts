@@ -15,7 +15,7 @@ import { progressTo, silentProgress } from '../core/progress.ts';
 import { openModels } from '../model/models.ts';
 import { ReproRunner } from '../review/proof/runner.ts';
 import type { Services } from '../review/request.ts';
-import { discoverCriteria } from '../rules/criteria.ts';
+import { discoverCriteria } from '../rules/discovery.ts';
 import { resolveSettings } from '../rules/layers.ts';
 import { isHook, type Rules } from '../rules/load.ts';
 import type { Settings } from '../rules/settings.ts';
@@ -156,10 +156,11 @@ async function openApp(call: Call, settings: Settings, sandbox: () => Promise<Sa
   const { browserTools, locateBrowser, startApp } = await import('../browser/app.ts');
   const install = await locateBrowser(chosenBrowser(call, settings), call.env);
   const app = { start, url, timeoutMs: timeout * 1000 };
+  const hasLoopback = settings.sandbox.network || settings.sandbox.ports.length > 0;
   return {
     command: start,
     url,
-    start: async (tree) => startApp({ sandbox: await sandbox(), tree, app, install, signal: call.signal }),
+    start: async (tree) => startApp({ sandbox: await sandbox(), tree, app, hasLoopback, install, signal: call.signal }),
     tools: (session) => browserTools(install, session),
   };
 }
@@ -175,6 +176,8 @@ export async function openCalibration(context: Context, model: string, exec: boo
   const settings = {
     ...context.settings,
     exec,
+    // The figures are for the model that they name.
+    fallbackModel: undefined,
     ignore,
     knownFailing,
     guards,

@@ -121,7 +121,9 @@ export async function guardFindings(request: ReviewRequest, plan: Plan, services
       author,
       allowTestChanges: Boolean(request.generated || request.isByAgent) && settings.allowTestChanges,
       disabled: Object.keys(settings.guards).filter((rule) => settings.guards[rule] === false),
-      criteriaPaths: [...request.criteria, ...request.requirements].map(({ name }) => name),
+      criteriaPaths: [...request.criteria, ...request.requirements]
+        .filter(({ isCode }) => !isCode)
+        .map(({ name }) => name),
     });
     const code = new Code(change.files, revisions, masker);
     // An agent's hook ignores an edit to a rule file, which may be the person's.

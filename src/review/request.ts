@@ -13,7 +13,8 @@ import type { Packet } from '../core/run.ts';
 import { digest } from '../core/text.ts';
 import type { TreeId, Trees } from '../git/types.ts';
 import type { Models } from '../model/models.ts';
-import { type Document, discoverCriteria } from '../rules/criteria.ts';
+import type { Document } from '../rules/criteria.ts';
+import { criteriaFor } from '../rules/discovery.ts';
 import type { Policy, Rules } from '../rules/load.ts';
 import { protectedAmong } from '../rules/protected.ts';
 import { reviewerModel, type Settings } from '../rules/settings.ts';
@@ -82,7 +83,7 @@ export interface Review {
 export async function requestFor(id: string, change: Change, context: Rules & Services): Promise<ReviewRequest> {
   const { ruleFiles, settings, policy, requirements, masker } = context;
   const paths = touchedPaths(change.files);
-  const criteria = [...(await discoverCriteria(ruleFiles, paths)), ...context.criteria];
+  const { criteria, notes } = await criteriaFor(ruleFiles, paths, context.criteria);
   const all = checksOf(settings);
   // A merge brings in code that its own diff does not show.
   const checks = change.hasMerge ? all : checksConcerning(all, paths);
@@ -116,6 +117,7 @@ export async function requestFor(id: string, change: Change, context: Rules & Se
         ? [`Not run, since no changed file matches their "paths": ${unconcerned.join(', ')}.`]
         : []),
       ...misdecoded,
+      ...notes,
       ...(leftOut ? ['The configured checks were not run, because of --no-exec.'] : []),
     ],
   };
