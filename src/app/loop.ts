@@ -74,6 +74,7 @@ async function openNew(call: Call, request: LoopRequest): Promise<Opened> {
       throw new UsageError('empty-change', 'There is no change to fix.', remedy);
     }
     call.progress.note(`Starting from ${existing.description}.`);
+    for (const note of existing.notes) call.progress.warn(note);
   }
   return { run, patch: { start: run.start, tree: run.start }, guidance: null, existing, given };
 }
