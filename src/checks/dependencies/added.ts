@@ -102,12 +102,7 @@ async function nodeInstaller({ files, paths, folder }: ManifestLocation): Promis
   return ({ name, wanted }) => {
     if (members.has(name)) return null;
     const flags = [...(roots[0]?.devDependencies[name] === undefined ? [] : ['-D']), ...(atPnpmRoot ? ['-w'] : [])];
-    return [
-      manager,
-      manager === 'npm' ? 'install' : 'add',
-      ...flags,
-      ...shellQuote(wanted ? `${name}@${wanted}` : name),
-    ];
+    return [manager, manager === 'npm' ? 'install' : 'add', ...flags, ...operand(wanted ? `${name}@${wanted}` : name)];
   };
 }
 
@@ -118,7 +113,7 @@ function hasAbove({ paths, folder }: ManifestLocation, name: string): boolean {
 function pipInstaller(place: ManifestLocation): InstallCommand {
   const pip = hasAbove(place, 'uv.lock') ? ['uv', 'pip'] : ['python3', '-m', 'pip'];
   // For a bare URL, `name` is the URL itself.
-  return ({ name, wanted }) => [...pip, 'install', ...shellQuote(name.includes(':') ? name : `${name}${wanted}`)];
+  return ({ name, wanted }) => [...pip, 'install', ...operand(name.includes(':') ? name : `${name}${wanted}`)];
 }
 
 function pythonInstaller(place: ManifestLocation): InstallCommand {
@@ -127,26 +122,27 @@ function pythonInstaller(place: ManifestLocation): InstallCommand {
   return (dependency) => {
     const { name, wanted } = dependency;
     const isPoetryNotation = /^([\d^*]|~\d)/.test(wanted);
-    if (isPoetryNotation) return ['poetry', 'add', ...shellQuote(`${name}@${wanted}`)];
-    return manager ? [manager, 'add', ...shellQuote(`${name}${wanted}`)] : pip(dependency);
+    if (isPoetryNotation) return ['poetry', 'add', ...operand(`${name}@${wanted}`)];
+    return manager ? [manager, 'add', ...operand(`${name}${wanted}`)] : pip(dependency);
   };
 }
 
 function cargoAdd({ name, wanted }: Declared): string[] {
   const git = wanted.split(' ').find((word) => word.includes('://'));
-  if (git) return ['cargo', 'add', `--git=${git}`, ...shellQuote(name)];
-  return ['cargo', 'add', ...shellQuote(wanted ? `${name}@${wanted}` : name)];
+  if (git) return ['cargo', 'add', `--git=${git}`, ...operand(name)];
+  return ['cargo', 'add', ...operand(wanted ? `${name}@${wanted}` : name)];
 }
 
 function goGet({ name, wanted }: Declared): string[] {
-  return ['go', 'get', ...shellQuote(`${name}@${wanted}`)];
+  return ['go', 'get', ...operand(`${name}@${wanted}`)];
+}
+
+/** The name is untrusted, so it must not be parsed as a flag. */
+function operand(word: string): string[] {
+  return word.startsWith('-') ? ['--', word] : [word];
 }
 
 function shellCommand(words: string[], folder: string): string {
-  const command = words.map(shellWord).join(' ');
-  return folder === '.' ? command : `(cd ${shellWord(`./${folder}`)} && ${command})`;
-}
-
-function shellWord(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+  const command = words.map(shellQuote).join(' ');
+  return folder === '.' ? command : `(cd ${shellQuote(`./${folder}`)} && ${command})`;
 }
