@@ -16,10 +16,11 @@ import { openModels } from '../model/models.ts';
 import { ReproRunner } from '../review/proof/runner.ts';
 import type { Services } from '../review/request.ts';
 import { discoverCriteria } from '../rules/criteria.ts';
+import { DISMISSALS_FILE } from '../rules/dismissals.ts';
 import { resolveSettings } from '../rules/layers.ts';
 import { isHook, type Rules } from '../rules/load.ts';
 import type { Settings } from '../rules/settings.ts';
-import type { Sandbox, SandboxSettings } from '../sandbox/types.ts';
+import type { GitView, Sandbox, SandboxSettings } from '../sandbox/types.ts';
 import { secretsIn } from '../secrets/environment.ts';
 import { createMasker } from '../secrets/masker.ts';
 import { openCache } from '../store/cache.ts';
@@ -33,9 +34,14 @@ export interface Context extends Call, Rules, Services {}
 
 /**
  * The costly services open on first use. `change` is required, so that the masker knows its secrets before any text
- * that may repeat one is read.
+ * that may repeat one is read. `withheld` names files that a copy's git history must not have.
  */
-export async function openContext(call: Call, rules: Rules, change: Change | null): Promise<Context> {
+export async function openContext(
+  call: Call,
+  rules: Rules,
+  change: Change | null,
+  withheld: string[] = [],
+): Promise<Context> {
   const { env, project, store, given } = call;
   const { settings } = rules;
   const masker = createMasker([...secretsIn(env), ...secretsIn(sandboxSettings(settings).env)]);
@@ -49,7 +55,7 @@ export async function openContext(call: Call, rules: Rules, change: Change | nul
   const base = { ...call, ...rules, masker, progress, signal };
   return Object.freeze({
     ...base,
-    ...(await openExecution(base)),
+    ...(await openExecution(base, { change, withheld })),
     trees: project?.trees ?? null,
     models: openModels(settings, base),
     cache: settings.cache ? openCache(cacheFolder, progress) : null,
@@ -78,13 +84,15 @@ export async function openFindingsFor(
 /** The means to run a project's code. There are none outside a repository, or with --no-exec. */
 export async function openExecution(
   context: Call & Pick<Services, 'settings' | 'masker'>,
+  { change, withheld }: GitView = { change: null, withheld: [] },
 ): Promise<Pick<Services, 'execution' | 'repros'>> {
   const { project, settings, masker, progress, signal } = context;
   if (!project || !settings.exec) return { execution: null, repros: async () => null };
   const { trees } = project;
   const sandbox = once(async () => {
     const { openSandbox } = await import('../sandbox/open.ts');
-    const opened = await openSandbox({ ...project, settings: sandboxSettings(settings), signal });
+    const view = { change, withheld: [DISMISSALS_FILE, ...withheld] };
+    const opened = await openSandbox({ ...project, settings: sandboxSettings(settings), view, signal });
     context.onClose(() => opened.dispose());
     if (!settings.build) return opened;
     const { withBuild } = await import('../checks/commands/build.ts');
@@ -97,7 +105,17 @@ export async function openExecution(
   });
   const app = await openApp(context, settings, sandbox);
   const { checkTimeout, knownFailing } = settings;
-  const checks = new CheckRunner({ trees, sandbox, masker, progress, timeoutSeconds: checkTimeout, knownFailing });
+  const checkSandbox = once(async () =>
+    (await import('../sandbox/for-checks.ts')).forChecks(await sandbox(), project.repository),
+  );
+  const checks = new CheckRunner({
+    trees,
+    sandbox: checkSandbox,
+    masker,
+    progress,
+    timeoutSeconds: checkTimeout,
+    knownFailing,
+  });
   const repros = once(async () => {
     const opened = await sandbox();
     if (opened.kind === 'unavailable') return null;
@@ -149,7 +167,7 @@ export async function openCalibration(context: Context, model: string, exec: boo
   context.onClose(dispose);
   // What the user said of their own files, tests and app, or let through the sandbox for them, does not apply.
   const { ignore, knownFailing, guards, app, sandbox } = resolveSettings([]);
-  const { mode, paths } = context.settings.sandbox;
+  const { mode, paths, maxMemory, maxProcesses } = context.settings.sandbox;
   const settings = {
     ...context.settings,
     exec,
@@ -157,7 +175,7 @@ export async function openCalibration(context: Context, model: string, exec: boo
     knownFailing,
     guards,
     app,
-    sandbox: { ...sandbox, mode, paths },
+    sandbox: { ...sandbox, mode, paths, maxMemory, maxProcesses },
   };
   const quiet = { settings, models, masker, cache: null, openFindings: null, progress: silentProgress };
   return {

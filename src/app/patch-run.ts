@@ -86,12 +86,13 @@ export async function openPatchContext(
     if (found.length > 0) call.progress.note(`Found these checks: ${found.join(', ')}.`);
     else call.progress.warn('No checks were found, so no tests will run. Give one with --test CMD.');
   }
-  const context = await openContext(call, { ...rules, settings: { ...rules.settings, checks } }, existing);
+  const isBlind = run.kind === 'loop' && rules.settings.blind;
+  const taskPath = isBlind && run.taskFile ? rules.ruleFiles.pathInRepository(run.taskFile) : null;
+  const withheld = taskPath ? [taskPath] : [];
+  const context = await openContext(call, { ...rules, settings: { ...rules.settings, checks } }, existing, withheld);
   // No model is sent the task unmasked, so the stored run need not hold its secrets either.
   run.task &&= await context.masker.mask(run.task);
   const { trees } = project;
-  const isBlind = run.kind === 'loop' && context.settings.blind;
-  const taskPath = isBlind && run.taskFile ? context.ruleFiles.pathInRepository(run.taskFile) : null;
   if (taskPath && (await trees.files(run.start).read(taskPath))) {
     const cause = `--blind cannot withhold ${taskPath}, which the reviewer can read in the project.`;
     throw new UsageError('invalid-option', cause, 'Move it out of the repository, or have git ignore it.');

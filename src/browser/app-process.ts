@@ -8,7 +8,7 @@ import { packagePath } from '../core/package.ts';
 import { prompt } from '../core/prompts.ts';
 import { clip, plainText } from '../core/text.ts';
 import type { TreeId } from '../git/types.ts';
-import type { Copy, Sandbox } from '../sandbox/types.ts';
+import { type Copy, CopyError, type Sandbox } from '../sandbox/types.ts';
 import type { Address } from './address.ts';
 import { Observations } from './events.ts';
 import type { BrowserInstall } from './install.ts';
@@ -76,7 +76,10 @@ export class AppProcess {
   /** Starts the app and loads its page. On failure, stops the app and returns the reason. */
   async start(): Promise<string | null> {
     try {
-      const failure = await this.load();
+      const failure = await this.load().finally(async () => {
+        const breach = (await this.copy)?.breach();
+        if (breach) throw new CopyError(breach);
+      });
       if (failure !== null) await this.stop();
       return failure;
     } catch (error) {

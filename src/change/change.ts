@@ -20,6 +20,8 @@ export interface Change {
   files: FileChange[];
   /** Null for a diff that is reviewed as text. */
   revisions: Revisions | null;
+  /** Where the change is committed: the commits at its two ends. */
+  commits?: { base: string | null; head: string };
   uncommitted: boolean;
   /** It includes a merge, whose tree is new code even where the diff is empty. */
   hasMerge?: boolean;

@@ -3,6 +3,7 @@ import { UsageError } from '../core/errors.ts';
 import { isZeroId } from '../git/revisions.ts';
 import type { Project, Revisions, TreeId, Trees } from '../git/types.ts';
 import { type Change, changeBetween } from './change.ts';
+import { withoutPlainText } from './encrypted.ts';
 import { type ParsedDiff, parseDiff } from './parse.ts';
 import { isMerelyDirty, isSubmodule, notesOnDirtyLines, notesOnPointers } from './submodules.ts';
 
@@ -35,7 +36,7 @@ interface Placement extends Revisions {
 
 /** Finds the two trees that a given diff lies between, whether it is already applied or not yet. */
 export async function placeDiff(bytes: Buffer, name: string, project: Project | null): Promise<Change> {
-  const diff = parseDiff(bytes);
+  const diff = await withoutPlainText(parseDiff(bytes), project?.repository);
   const description = `the diff from ${name}`;
   const files = diff.files.filter((file) => !isMerelyDirty(file));
   const notes = notesOnDirtyLines(diff.files);

@@ -93,7 +93,7 @@ async function takeCommits(project: Project, request: Omit<CommitsRequest, 'kind
     base !== null && merged.length > 0
       ? await changeSinceMerge(trees, base, merged, head, description)
       : await changeBetween(trees, await (base === null ? trees.empty() : trees.ofCommit(base)), head, description);
-  return { ...change, hasMerge };
+  return { ...change, hasMerge, commits: { base, head: request.head } };
 }
 
 /**

@@ -45,7 +45,8 @@ export async function applyToWorkingTree(
 /** Also checks out the .gitattributes files, since they determine filters and line endings. */
 async function checkoutPaths(trees: Trees, tree: TreeId, paths: string[], folder: string): Promise<void> {
   const attributes = (await trees.files(tree).list()).filter((path) => basename(path) === '.gitattributes');
-  await trees.checkout(await trees.withPathsFrom(await trees.empty(), tree, [...paths, ...attributes]), folder);
+  const wanted = await trees.withPathsFrom(await trees.empty(), tree, [...paths, ...attributes]);
+  await trees.checkout(wanted, folder, { decrypted: true });
 }
 
 export async function checkBranchName(repository: Repository, name: string): Promise<void> {

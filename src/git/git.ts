@@ -42,6 +42,8 @@ export const ALWAYS_SET = {
   // Otherwise a mere query may rewrite the index, or fetch in a partial clone.
   GIT_OPTIONAL_LOCKS: '0',
   GIT_NO_LAZY_FETCH: '1',
+  // Older versions of git lack the variable above.
+  GIT_ALLOW_PROTOCOL: 'none',
   GIT_TERMINAL_PROMPT: '0',
   // A replacement object would show other code than the code that is pushed.
   GIT_NO_REPLACE_OBJECTS: '1',

@@ -146,14 +146,21 @@ export class ObjectStore {
   }
 
   async readBlobs(ids: string[]): Promise<Buffer[]> {
+    return (await this.findBlobs(ids)).map((blob, index) => {
+      if (blob === null) throw new Error(`The repository lacks the object ${ids[index]}.`);
+      return blob;
+    });
+  }
+
+  /** Null for each that is missing. */
+  async findBlobs(ids: string[]): Promise<(Buffer | null)[]> {
     const output = await this.git.bytes(['cat-file', '--batch'], `${ids.join('\n')}\n`);
     let offset = 0;
-    return ids.map((id) => {
+    return ids.map(() => {
       const start = output.indexOf('\n', offset) + 1;
       const size = / blob (\d+)\n$/.exec(output.toString('latin1', offset, start))?.[1];
-      if (size === undefined) throw new Error(`The repository lacks the object ${id}.`);
-      offset = start + Number(size) + 1;
-      return output.subarray(start, offset - 1);
+      offset = size === undefined ? start : start + Number(size) + 1;
+      return size === undefined ? null : output.subarray(start, offset - 1);
     });
   }
 

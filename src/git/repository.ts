@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
+import { fromByteString } from '../core/encoding.ts';
 import type { Env } from '../core/environment.ts';
 import { UsageError } from '../core/errors.ts';
 import { Git } from './git.ts';
@@ -37,6 +38,24 @@ export async function repositoryAt(root: string, env: Env): Promise<Repository> 
   const location = await locate(root, env, {});
   if (location === null) throw new Error(`${root} is not a git repository.`);
   return openRepository(location);
+}
+
+export async function isPartialClone(repository: Repository): Promise<boolean> {
+  return (await repository.probe(['config', '--get-regexp', String.raw`^remote\..*\.promisor$`])) !== null;
+}
+
+/** The repository and each submodule that is checked out in it, at any depth. */
+export async function withSubmodules(repository: Repository): Promise<Repository[]> {
+  const { root, env } = repository;
+  const hasAny = existsSync(join(root, '.gitmodules'));
+  const staged = hasAny ? await userGit(repository).records(['ls-files', '-z', '--stage']) : [];
+  const folders = staged
+    .filter((entry) => entry.startsWith('160000'))
+    .map((entry) => join(root, fromByteString(entry.slice(entry.indexOf('\t') + 1))))
+    .filter((folder) => existsSync(join(folder, '.git')));
+  const found = [repository];
+  for (const folder of folders) found.push(...(await withSubmodules(await repositoryAt(folder, env))));
+  return found;
 }
 
 function openRepository(location: Location): Repository {

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { UsageError } from '../core/errors.ts';
 import { prompt } from '../core/prompts.ts';
 import type { GitResult } from './git.ts';
 import { type ObjectStore, SUBMODULE_MODE, type TreeEntry } from './object-store.ts';
@@ -9,7 +10,7 @@ const SEARCH_LIMITS = { maxBytes: 32 * 2 ** 20, timeoutMs: 30_000 };
 
 export class TreeFiles implements Files {
   private listing: Promise<Map<string, TreeEntry>> | undefined;
-  private batch: { ids: string[]; blobs: Promise<Buffer[]> } | undefined;
+  private batch: { ids: string[]; blobs: Promise<(Buffer | null)[]> } | undefined;
 
   constructor(
     private readonly store: ObjectStore,
@@ -26,7 +27,18 @@ export class TreeFiles implements Files {
     // Reads that are asked for together share one process.
     this.batch ??= this.startBatch();
     const index = this.batch.ids.push(entry.id) - 1;
-    return (await this.batch.blobs)[index] ?? null;
+    return (await this.batch.blobs)[index] ?? this.unfetched(normalise(path));
+  }
+
+  /** A file outside the user's sparse checkout counts as absent. One at the root may be a rule file, and never does. */
+  private async unfetched(path: string): Promise<null> {
+    const status = await this.store.repository.query(['--literal-pathspecs', 'ls-files', '-t', '--', path]);
+    if (path.includes('/') && status.startsWith('S ')) return null;
+    throw new UsageError(
+      'git-unusable',
+      `This clone lacks the content of ${path}, and sreview never fetches.`,
+      `Fetch it with \`git cat-file -s ${(await this.entry(path))?.id}\`, or clone without --filter.`,
+    );
   }
 
   async linkAt(path: string): Promise<string | null> {
@@ -46,8 +58,10 @@ export class TreeFiles implements Files {
     let result = await this.grep('--perl-regexp', `(*ANYCRLF)${pattern}`, path);
     if (result.stderr.includes('USE_LIBPCRE')) result = await this.grep('--extended-regexp', pattern, path);
     if (result.exit === 'too-long' || result.exit === 'timed-out') throw new Error(prompt('git/search#too-broad'));
-    if (result.exit > 1 || result.stderr !== '') {
-      const reason = result.stderr.trim().replace(/^fatal: (-e option, '.*': )?/, '');
+    // A sparse clone lacks the files outside its checkout.
+    const complaint = result.stderr.replace(/^error: '.*': unable to read [0-9a-f]+\n/gm, '');
+    if (result.exit > 1 || complaint !== '') {
+      const reason = complaint.trim().replace(/^fatal: (-e option, '.*': )?/, '');
       throw new Error(prompt('git/search#failed', { reason }));
     }
     return [...result.stdout.toString().matchAll(/[^:]+:([^\0]+)\0(\d+)\0([^\n]*)\n/g)].map(
@@ -64,7 +78,7 @@ export class TreeFiles implements Files {
     const ids: string[] = [];
     const blobs = new Promise((resolve) => setImmediate(resolve)).then(() => {
       this.batch = undefined;
-      return this.store.readBlobs(ids);
+      return this.store.findBlobs(ids);
     });
     return { ids, blobs };
   }

@@ -4,7 +4,9 @@ import { Checkouts } from './checkouts.ts';
 import { GitError, toRaw } from './git.ts';
 import { mergeCommits, mergeTrees } from './merge.ts';
 import { type Edit, foldersAbove, isRegularFile, ObjectStore, writeTree } from './object-store.ts';
+import { packOutline } from './outline-pack.ts';
 import { loadPack, packTrees } from './packs.ts';
+import { isPartialClone } from './repository.ts';
 import { snapshotIndex, snapshotWorkingTree } from './snapshot.ts';
 import { normalise, TreeFiles } from './tree-files.ts';
 import type { Repository, TreeId, Trees } from './types.ts';
@@ -40,9 +42,11 @@ export async function openTrees(repository: Repository, folder: string): Promise
     withPathsFrom: (tree, source, paths) => withPathsFrom(store, tree, source, paths),
     merge: (base, ours, theirs) => mergeTrees(store, base, ours, theirs),
     mergeCommits: (first, others) => mergeCommits(store, first, others),
-    checkout: (tree, target) => checkouts.checkout(tree, target),
+    checkout: (tree, target, options = {}) => checkouts.checkout(tree, target, options),
+    writeIndex: (target, staged, file) => checkouts.writeIndex(target, staged, file),
+    packOutline: (outline, options) => packOutline(store, outline, options),
     capture: (target, tree) => checkouts.capture(target, tree),
-    pack: (trees, options) => packTrees(store, trees, options),
+    pack: (trees) => packTrees(store, trees),
     load: (pack) => loadPack(store, pack),
   };
 }
@@ -64,8 +68,7 @@ async function textDiff(store: ObjectStore, base: TreeId, head: TreeId, maxBytes
   const result = await store.git.with({ maxBytes }).attempt(args);
   if (result.exit === 0) return result.stdout;
   if (result.exit === 'too-long') return null;
-  const promisor = await store.repository.probe(['config', '--get-regexp', String.raw`^remote\..*\.promisor$`]);
-  if (promisor === null) throw new GitError(args, result);
+  if (!(await isPartialClone(store.repository))) throw new GitError(args, result);
   throw new UsageError(
     'git-unusable',
     'This partial clone lacks some of the changed files, and sreview never fetches.',

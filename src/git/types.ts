@@ -37,7 +37,7 @@ export interface SearchHit {
 
 /** The files of one tree. Ignored files and `.git` are never among them, and links are not followed. */
 export interface Files {
-  /** Null where there is no such file. A link reads as its target's name. */
+  /** Null where there is no such file, or a sparse clone never fetched it. A link reads as its target's name. */
   read(path: string): Promise<Buffer | null>;
   /** A link's target. Null for anything else. */
   linkAt(path: string): Promise<string | null>;
@@ -50,6 +50,41 @@ export interface Files {
 export interface Merge {
   tree: TreeId;
   conflicts: string[];
+}
+
+export interface CheckoutOptions {
+  /** Lets filters such as git-crypt's decrypt. No model may see the result. */
+  decrypted?: boolean | undefined;
+  /** Applies the user's sparse checkout, if they have one, to the files that are as this tree has them. */
+  committed?: TreeId;
+}
+
+export interface Commit {
+  id: string;
+  tree: TreeId;
+  parents: string[];
+}
+
+/** Part of a repository's history, with no message, author or date, and no name that the author chose. */
+export interface Outline {
+  /** Parents first. Where commits are left out, a commit's parents are its nearest ancestors that are kept. */
+  commits: Commit[];
+  /** The commit of each ref, by its full name. */
+  refs: Map<string, string>;
+  /** The ref that each remote's HEAD names. */
+  remoteHeads: Map<string, string>;
+  /** The full names of the branch that `head` is on, and of the one that it tracks. */
+  branch: string;
+  upstream: string | null;
+}
+
+export interface OutlinePackOptions {
+  /** The `objects` folder to write to. */
+  objects: string;
+  /** Paths to remove from every commit. */
+  withheld: string[];
+  /** Further trees to pack. */
+  trees: TreeId[];
 }
 
 /** A private object store that can read the user's. Nothing here writes to their repository. */
@@ -81,12 +116,16 @@ export interface Trees {
   merge(base: TreeId, ours: TreeId, theirs: TreeId): Promise<Merge>;
   /** Git's own merge of these commits, with conflict markers left in the files. */
   mergeCommits(first: string, others: string[]): Promise<Merge>;
-  /** Writes the tree's files into an empty folder. */
-  checkout(tree: TreeId, folder: string): Promise<void>;
+  /** Writes the tree's files into an empty folder. Returns those left as LFS pointers for want of their content. */
+  checkout(tree: TreeId, folder: string, options?: CheckoutOptions): Promise<string[]>;
+  /** Writes an index file that holds `staged`, for a folder that was just checked out. */
+  writeIndex(folder: string, staged: TreeId, file: string): Promise<void>;
+  /** Writes an anonymous version of an outline into a git directory's `objects`. Gives each new id by the old. */
+  packOutline(outline: Outline, options: OutlinePackOptions): Promise<Map<string, string>>;
   /** The current tree of a folder checked out from `tree`, without ignored files. Any `.git` in it is not used. */
   capture(folder: string, tree: TreeId): Promise<TreeId>;
-  /** Serialises trees for `load`. A `shortLived` pack omits all that HEAD has, so it may not survive a rebase. */
-  pack(trees: TreeId[], options?: { shortLived?: boolean }): Promise<Buffer>;
+  /** Serialises trees for `load`. */
+  pack(trees: TreeId[]): Promise<Buffer>;
   load(pack: Buffer): Promise<void>;
 }
 

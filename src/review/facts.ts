@@ -20,6 +20,7 @@ import { Code } from './quotes.ts';
 import type { ReviewRequest, Services } from './request.ts';
 
 const HIDDEN_CODE = 'source code that git takes for binary, so it could not be read';
+const ENCRYPTED = 'encrypted by git-crypt, so no model may read it. To go without, list it under "ignore"';
 
 export interface Plan extends Pick<PacketSource, 'files' | 'skipped' | 'contextWindow' | 'criteria' | 'requirements'> {
   /** Among `skipped`, the files that should have been read. */
@@ -52,7 +53,8 @@ export async function planReview(request: ReviewRequest, { settings, trees, mask
   const unreadable = new Set(
     files.filter((file) => !skipped.has(file.path) && hidesCode(file)).map(({ path }) => path),
   );
-  for (const path of unreadable) skipped.set(path, HIDDEN_CODE);
+  for (const path of unreadable)
+    skipped.set(path, (await revisions?.head.read(path))?.indexOf('\0GITCRYPT\0') === 0 ? ENCRYPTED : HIDDEN_CODE);
   for (const { path } of files)
     if (path === DISMISSALS_FILE) skipped.set(path, 'dismissals, which no reviewer is shown');
   return {

@@ -5,6 +5,7 @@ import { type Env, homeOf } from '../core/environment.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import { readNamedFile } from '../core/files.ts';
 import type { Progress } from '../core/progress.ts';
+import { decryptedPaths } from '../git/filters.ts';
 import type { Project, Repository } from '../git/types.ts';
 import { type Document, readListedDocuments, readNamedDocuments } from './criteria.ts';
 import { DISMISSALS_FILE, type Dismissal, parseDismissals } from './dismissals.ts';
@@ -83,6 +84,7 @@ async function ruleFilesFor(
   return new RuleFiles({
     root: project?.repository.root ?? cwd,
     changed,
+    encrypted: project ? await decryptedPaths(project.repository) : [],
     before: before && project ? project.trees.files(before) : null,
     after: change?.revisions && project ? project.trees.files(change.revisions.head) : null,
     workingTree: trust === 'agent' || elsewhere ? 'ignored' : trust === 'push' ? 'fills-gaps' : 'governs',

@@ -30,6 +30,8 @@ export interface RuleSource {
    * so an agent's hook ignores it.
    */
   workingTree: 'governs' | 'fills-gaps' | 'ignored';
+  /** Files that git keeps encrypted, whose plain text is for no model. */
+  encrypted?: string[];
 }
 
 /** The criteria, config and dismissals that govern one change. The change's own edits to them do not count. */
@@ -38,6 +40,7 @@ export class RuleFiles {
   private readonly touched: Set<string>;
   private readonly overruled = new Set<string>();
   private readonly added = new Set<string>();
+  private readonly withheld = new Set<string>();
   /** Every path in the repository that has been read as a rule file, or followed as a link to one. */
   readonly paths = new Set<string>();
 
@@ -51,6 +54,10 @@ export class RuleFiles {
   async read(name: string, linksLeft: number = MAX_LINKS): Promise<Buffer | null> {
     const { path, links } = await this.follow(join(this.root, name), (step) => this.governingLink(step, false));
     if (path === null || (posix.basename(path) !== posix.basename(name) && !RULE_FILE.test(path))) return null;
+    if (this.source.encrypted?.includes(path) && !path.endsWith('.json')) {
+      this.withheld.add(path);
+      return null;
+    }
     const bytes = await this.governing(path);
     if (bytes) for (const each of [...links, path]) this.paths.add(each);
     const target = bytes && bytes.length < 256 ? bytes.toString() : '';
@@ -94,7 +101,8 @@ export class RuleFiles {
         this.added.has(path)
           ? `The change adds ${path}. ${OWN_RULES}, so only the checks in it count.`
           : `The change edits ${path}. ${OWN_RULES}, so the older version governs.`,
-      );
+      )
+      .concat([...this.withheld].map((path) => `${path} is encrypted in git, so no model is given its rules.`));
   }
 
   private fromRoot(file: string): string | null {

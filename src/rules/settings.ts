@@ -172,6 +172,16 @@ export const PERSONAL_SETTINGS = {
         flag: ['sandbox', '--allow-path <path>'],
         isPath: true,
       }),
+      refs: setting(texts.default([]), "Further branches and tags that a copy's git has", {
+        flag: ['sandbox', '--allow-ref <name>'],
+      }),
+      maxMemory: setting(z.int().min(16).optional(), 'Megabytes of memory that one command may use', {
+        flag: ['sandbox', '--max-memory <mb>'],
+        defaultText: "8192, or 3/4 of a smaller machine's",
+      }),
+      maxProcesses: setting(z.int().min(8).default(1024), 'Processes that one command may have at once', {
+        flag: ['sandbox', '--max-processes <n>'],
+      }),
       envFile: setting(text.optional(), 'An env file of variables for commands', {
         flag: ['sandbox', '--pass-env <file>'],
         isPath: true,

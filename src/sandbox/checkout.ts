@@ -1,33 +1,33 @@
 import { existsSync } from 'node:fs';
-import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
-import { devNull } from 'node:os';
 import { join } from 'node:path';
-import { Git } from '../git/git.ts';
-import { openPack } from '../git/packs.ts';
-import { repositoryAt } from '../git/repository.ts';
+import { shellQuote } from '../core/text.ts';
+import { GitError } from '../git/git.ts';
+import { isPartialClone, repositoryAt } from '../git/repository.ts';
 import { openTrees } from '../git/trees.ts';
-import type { Project, Repository, TreeId, Trees } from '../git/types.ts';
+import type { Project, TreeId, Trees } from '../git/types.ts';
+import type { GitState } from './git-state.ts';
 import { CopyError, type CopyPaths } from './types.ts';
 
-/** Fills a copy's folder with the tree, its submodules and a git directory. */
-export async function checkOutCopy({ folder, privateDir }: CopyPaths, tree: TreeId, source: Project): Promise<void> {
-  const gitDir = join(privateDir, 'git');
-  const work = [checkoutWithSubmodules(source, tree, folder, privateDir), makeGitDirectory(source, tree, gitDir)];
-  // Both must have stopped writing before the caller deletes the folder on a failure.
-  await Promise.allSettled(work);
-  await Promise.all(work);
-  await rename(gitDir, join(folder, '.git'));
-}
-
-/** Checks out a tree, and in it each submodule that the user has checked out, at the commit that the tree records. */
-async function checkoutWithSubmodules(
+/**
+ * Checks out a tree, and in it each submodule that the user has checked out, at the commit that the tree records.
+ * Returns the files that are LFS pointers for want of their content.
+ */
+export async function checkOutCopy(
+  { folder, privateDir }: Pick<CopyPaths, 'folder' | 'privateDir'>,
   source: Project,
   tree: TreeId,
-  folder: string,
-  privateDir: string,
-): Promise<void> {
-  await source.trees.checkout(tree, folder);
-  if (!existsSync(join(folder, '.gitmodules'))) return;
+  { commit, committed, decrypted }: Pick<GitState, 'commit' | 'committed'> & { decrypted: boolean },
+): Promise<string[]> {
+  const pointers = await source.trees.checkout(tree, folder, { committed, decrypted }).catch(async (error: unknown) => {
+    const isUnfetched =
+      error instanceof GitError && /unable to read|could not fetch|lazy fetch/.test(error.result.stderr);
+    if (!isUnfetched || !(await isPartialClone(source.repository))) throw error;
+    throw new CopyError(
+      'This partial clone lacks some of the files, and sreview never fetches. ' +
+        `Fetch them with \`git -C ${shellQuote(source.repository.root)} diff --shortstat HEAD ${commit}\`.`,
+    );
+  });
+  if (!existsSync(join(folder, '.gitmodules'))) return pointers;
   for (const [path, commit] of await submodulesOf(source.trees, tree)) {
     const root = join(source.repository.root, path);
     if (!existsSync(join(root, '.git'))) continue;
@@ -36,9 +36,12 @@ async function checkoutWithSubmodules(
     if (content === null) {
       throw new CopyError(`The submodule ${path} lacks commit ${commit}. Run \`git fetch\` in it.`);
     }
-    const trees = await openTrees(repository, privateDir);
-    await checkoutWithSubmodules({ repository, trees }, content, join(folder, path), privateDir);
+    const submodule = { repository, trees: await openTrees(repository, privateDir) };
+    const place = { folder: join(folder, path), privateDir };
+    const inner = await checkOutCopy(place, submodule, content, { commit, committed: content, decrypted });
+    pointers.push(...inner.map((pointer) => join(path, pointer)));
   }
+  return pointers;
 }
 
 /** The commit of each submodule, by path. They are the paths in a diff from the empty tree that `Files.list` omits. */
@@ -47,49 +50,4 @@ async function submodulesOf(trees: Trees, tree: TreeId): Promise<Map<string, str
   const paths = await trees.changedPaths(await trees.empty(), tree);
   const submodules = paths.filter((path) => !files.has(path));
   return trees.idsAt(tree, submodules);
-}
-
-const AUTHOR = { NAME: 'sreview', EMAIL: 'sreview@example.invalid', DATE: '2000-01-01T00:00:00Z' };
-
-/**
- * Makes a git directory with one commit, for tests that call git. It holds only that tree's objects, so that commands
- * cannot read the user's history. Commands can edit its config, so sreview never runs git on it once it is in a copy.
- */
-async function makeGitDirectory({ repository, trees }: Project, tree: TreeId, gitDir: string): Promise<void> {
-  const identity = ['AUTHOR', 'COMMITTER'].flatMap((role) =>
-    Object.entries(AUTHOR).map(([field, value]) => [`GIT_${role}_${field}`, value]),
-  );
-  const git = new Git({
-    cwd: gitDir,
-    inherited: repository.env,
-    env: { GIT_DIR: gitDir, GIT_CONFIG_GLOBAL: devNull, GIT_CONFIG_NOSYSTEM: '1', ...Object.fromEntries(identity) },
-    config: { 'core.fsync': 'none', 'core.hooksPath': devNull },
-  });
-  const borrowed = join(gitDir, 'borrowed');
-  const folders = ['objects/pack', 'refs/heads', 'info', 'hooks', 'borrowed/info', 'borrowed/pack'];
-  await Promise.all(folders.map((name) => mkdir(join(gitDir, name), { recursive: true })));
-  await writeFile(join(gitDir, 'HEAD'), 'ref: refs/heads/main\n');
-  await writeFile(join(gitDir, 'config'), configFor(repository));
-  await writeFile(join(borrowed, 'info/alternates'), `${join(repository.commonDir, 'objects')}\n`);
-
-  // Packing objects that git already has is many times quicker than hashing the checked-out files.
-  const withUserObjects = git.with({ env: { GIT_OBJECT_DIRECTORY: borrowed } });
-  await withUserObjects.bytes(['index-pack', '--stdin'], openPack(await trees.pack([tree], { shortLived: true })).pack);
-  await withUserObjects.bytes(['pack-objects', '--revs', '--quiet', '--window=0', 'objects/pack/pack'], `${tree}\n`);
-  await rm(borrowed, { recursive: true });
-
-  const [commit] = await Promise.all([
-    git.text(['commit-tree', '-m', 'Snapshot', tree]),
-    git.bytes(['read-tree', tree]),
-  ]);
-  await writeFile(join(gitDir, 'refs/heads/main'), `${commit}\n`);
-}
-
-function configFor({ objectFormat }: Repository): string {
-  // Some git libraries refuse any extension, so SHA-1, the default, is not declared.
-  const format =
-    objectFormat === 'sha1'
-      ? ''
-      : `[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = ${objectFormat}\n`;
-  return `${format}[user]\nname = ${AUTHOR.NAME}\nemail = ${AUTHOR.EMAIL}\n[gc]\nauto = 0\n`;
 }

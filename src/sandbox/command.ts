@@ -9,6 +9,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { messageOf } from '../core/errors.ts';
 import { runOrThrow } from '../core/subprocess.ts';
 import { plainText, printable } from '../core/text.ts';
+import { type Caps, watchCaps } from './caps.ts';
 import type { CommandResult, Launch } from './types.ts';
 
 /** How long to wait for the end of the output, since a process that escaped the job may keep the pipe open. */
@@ -19,7 +20,7 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 /** Runs a program to its end, with no input. `signal` stops it as the time limit does. */
 export async function runCommand(
   launch: Launch,
-  { privateDir, timeoutMs, signal }: { privateDir: string; timeoutMs: number; signal: AbortSignal },
+  { privateDir, timeoutMs, signal, caps }: { privateDir: string; timeoutMs: number; signal: AbortSignal; caps: Caps },
 ): Promise<CommandResult> {
   const { reader, writer } = await openPipe(privateDir);
   const output = new Output();
@@ -28,7 +29,7 @@ export async function runCommand(
 
   let job: Job;
   try {
-    job = await startJob(launch, ['ignore', writer, writer]);
+    job = await startJob(launch, ['ignore', writer, writer], caps);
   } catch (error) {
     reader.destroy();
     return { exitCode: null, output: `The command could not start: ${messageOf(error)}`, timedOut: false };
@@ -53,6 +54,8 @@ export async function runCommand(
   await Promise.race([drained, delay(DRAIN_MS, null, { ref: false })]);
   reader.destroy();
   const text = output.end();
+  const obstacle = job.breach();
+  if (obstacle) return { exitCode: null, output: `${text}\n[${obstacle}]`.trimStart(), timedOut: false, obstacle };
   // Bubblewrap reports its own failure as exit 1, which must not read as a failing test.
   const neverStarted = exitCode === 1 && /^bwrap: .*\n$/.test(text);
   return { exitCode: timedOut || neverStarted ? null : exitCode, output: text, timedOut };
@@ -138,10 +141,16 @@ export interface Job {
   /** Settles once the program has exited and all that it started has been ended. Null if a signal ended it. */
   exitCode: Promise<number | null>;
   end(): Promise<void>;
+  /** Which cap has ended it, and how to raise that. */
+  breach(): string | null;
 }
 
 /** Rejects if the program cannot start. */
-export async function startJob({ argv: [program = '', ...args], cwd, env }: Launch, stdio: StdioOptions): Promise<Job> {
+export async function startJob(
+  { argv: [program = '', ...args], cwd, env }: Launch,
+  stdio: StdioOptions,
+  caps: Caps,
+): Promise<Job> {
   const mark = `_SREVIEW_JOB_${randomBytes(8).toString('hex')}`;
   const watcher = spawn('/bin/sh', ['-c', WATCHER_SCRIPT, 'sreview-watcher', mark], {
     cwd: '/',
@@ -168,7 +177,13 @@ export async function startJob({ argv: [program = '', ...args], cwd, env }: Laun
       child.kill('SIGKILL');
       await exitCode;
     };
-    return { child, exitCode, end };
+    let breach: string | null = null;
+    const isRunning = (): boolean => child.exitCode === null && child.signalCode === null;
+    void watchCaps({ leader: child.pid as number, mark, isRunning }, caps).then((found) => {
+      breach = found;
+      return found ? end() : undefined;
+    });
+    return { child, exitCode, end, breach: () => breach };
   } catch (error) {
     await killAll();
     throw error;

@@ -5,20 +5,25 @@ import { join } from 'node:path';
 import { isFolder, isWithin } from '../core/paths.ts';
 import type { Repository, TreeId, Trees } from '../git/types.ts';
 import { openBubblewrap } from './bubblewrap.ts';
+import { capsOf } from './caps.ts';
 import { checkOutCopy } from './checkout.ts';
-import { runCommand, startJob } from './command.ts';
-import { copyDependencies } from './dependencies/copy.ts';
+import { type Job, runCommand, startJob } from './command.ts';
+import { copyDependencies, linkOuterModules } from './dependencies/copy.ts';
 import { copyRegistrySettings, findInstallation, installationAfter } from './dependencies/installation.ts';
 import { refuseStalePackages } from './dependencies/local-packages.ts';
 import { unconfinedEnvironment } from './environment.ts';
 import { relocate, removeLargeFolder } from './folders.ts';
+import { GitDirectories } from './git-directory.ts';
+import { gitStates } from './git-state.ts';
 import { probeSandbox } from './probe.ts';
 import { openRuntime } from './runtime.ts';
 import {
   type Confinement,
   type Copy,
   CopyError,
+  type CopyOptions,
   type CopyPaths,
+  type GitView,
   type Installation,
   type Launcher,
   type Sandbox,
@@ -33,6 +38,7 @@ export interface SandboxOptions {
   /** A private scratch folder. */
   folder: string;
   settings: SandboxSettings;
+  view: GitView;
   /** On abort, everything running is ended, and `run` rejects with the signal's reason. */
   signal: AbortSignal;
 }
@@ -45,12 +51,15 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
 }
 
 export async function openSandboxWith(probe: SandboxSupport, options: SandboxOptions): Promise<Sandbox> {
-  const { repository, trees, settings, signal } = options;
+  const { repository, trees, settings, view, signal } = options;
   setMaxListeners(0, signal);
+  const stateOf = gitStates(options, view, settings.refs);
 
   // Set up on first use, because many runs never open a copy and need not scan the machine.
   let folder: string | undefined;
-  let ready: Promise<{ confinement: Confinement; installation: Installation; host: SandboxHost }> | undefined;
+  let ready:
+    | Promise<{ confinement: Confinement; installation: Installation; host: SandboxHost; git: GitDirectories }>
+    | undefined;
   const initialise = async (): NonNullable<typeof ready> => {
     await mkdir(options.folder, { recursive: true });
     folder = await realpath(await mkdtemp(join(options.folder, 'copies-')));
@@ -62,20 +71,25 @@ export async function openSandboxWith(probe: SandboxSupport, options: SandboxOpt
       env: repository.env,
     };
     const installation = await findInstallation(host);
-    return { host, installation, confinement: await confine(probe.kind, host, installation) };
+    const git = new GitDirectories(options, folder, view.withheld);
+    return { host, installation, git, confinement: await confine(probe.kind, host, installation) };
   };
 
-  const open = async (tree: TreeId, installing: boolean): Promise<{ copy: Copy; copyPaths: CopyPaths }> => {
+  const open = async (
+    tree: TreeId,
+    { installing = false, forCheck = false, decrypted = false }: CopyOptions & { installing?: boolean },
+  ): Promise<{ copy: Copy; copyPaths: CopyPaths }> => {
     signal.throwIfAborted();
     ready ??= initialise();
-    const { confinement, installation, host } = await ready;
+    const [{ confinement, installation, host, git }, state] = await Promise.all([ready, stateOf(tree, forCheck)]);
     const privateDir = await mkdtemp(join(host.folder, 'copy-'));
     const copyPaths = { folder: join(privateDir, 'project'), privateDir, installation, installing };
     try {
-      await checkOutCopy(copyPaths, tree, { repository, trees });
+      const pointers = await checkOutCopy(copyPaths, options, tree, { ...state, decrypted });
+      await git.write(copyPaths, state);
       if (!installing) await refuseStalePackages(installation, trees.files(tree), copyPaths.folder);
-      const launcher = await confinement.prepare(copyPaths);
-      return { copyPaths, copy: manageCopy(copyPaths, tree, launcher, options) };
+      const launcher = await equip(await confinement.prepare(copyPaths), copyPaths, { kind: probe.kind, git, host });
+      return { copyPaths, copy: { ...manageCopy(copyPaths, tree, launcher, options), pointers } };
     } catch (error) {
       await removeLargeFolder(privateDir);
       signal.throwIfAborted();
@@ -84,18 +98,18 @@ export async function openSandboxWith(probe: SandboxSupport, options: SandboxOpt
   };
 
   const copies: ReturnType<typeof open>[] = [];
-  const openTracked: typeof open = (tree, installing) => {
-    const opening = open(tree, installing);
+  const openTracked: typeof open = (...args) => {
+    const opening = open(...args);
     copies.push(opening);
     return opening;
   };
 
   return {
     ...probe,
-    openCopy: async (tree) => (await openTracked(tree, false)).copy,
+    openCopy: async (tree, copyOptions = {}) => (await openTracked(tree, copyOptions)).copy,
 
     async install(tree, command, limits) {
-      const { copy, copyPaths } = await openTracked(tree, true);
+      const { copy, copyPaths } = await openTracked(tree, { installing: true });
       const registryFiles = await copyRegistrySettings(repository.root, copyPaths.folder);
       const result = await copy.run(command, limits);
       if (result.exitCode !== 0) {
@@ -142,9 +156,38 @@ function openUnconfined(host: SandboxHost): Confinement {
   };
 }
 
+/** Adds what commands need under any confinement: a git identity, and the packages above the project. */
+async function equip(
+  launcher: Launcher,
+  { privateDir, installation: { outerModules } }: CopyPaths,
+  { kind, git, host }: { kind: Sandbox['kind']; git: GitDirectories; host: SandboxHost },
+): Promise<Launcher> {
+  const hasOwnHome = kind === 'bubblewrap' || kind === 'sandbox-runtime';
+  const config = join(privateDir, 'home/.gitconfig');
+  await git.writeGlobalConfig(config, { included: hasOwnHome ? [] : ['/etc/gitconfig'] });
+  const readable = [...outerModules, ...(kind === 'bubblewrap' ? [] : linkOuterModules(outerModules, privateDir))];
+  return {
+    ...launcher,
+    async wrap(argv, access) {
+      const launch = await launcher.wrap(argv, { ...access, readable: [...access.readable, ...readable] });
+      // An identity in the user's environment would hold even in a test that sets another HOME, as the system's does.
+      if (hasOwnHome && !host.env.GIT_AUTHOR_EMAIL) return launch;
+      const system = hasOwnHome ? join(launch.env.HOME ?? '', '.gitconfig') : config;
+      return { ...launch, env: { GIT_CONFIG_SYSTEM: system, ...launch.env } };
+    },
+  };
+}
+
 /** Implements Copy on a prepared folder. It tracks the programs running there, so that an abort can end them all. */
-function manageCopy(copyPaths: CopyPaths, tree: TreeId, launcher: Launcher, { trees, signal }: SandboxOptions): Copy {
+function manageCopy(
+  copyPaths: CopyPaths,
+  tree: TreeId,
+  launcher: Launcher,
+  { trees, signal, settings }: SandboxOptions,
+): Omit<Copy, 'pointers'> {
   const { folder, privateDir } = copyPaths;
+  const caps = capsOf(settings);
+  const spawned: Job[] = [];
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
   const interrupt = (): void => closing.abort(signal.reason);
@@ -160,7 +203,7 @@ function manageCopy(copyPaths: CopyPaths, tree: TreeId, launcher: Launcher, { tr
   const run: Copy['run'] = async (command, { timeoutMs }) => {
     closing.signal.throwIfAborted();
     const launch = await launcher.wrap(['/bin/sh', '-c', command], { readable: [], writable: [] });
-    const result = await runCommand(launch, { privateDir, timeoutMs, signal: closing.signal });
+    const result = await runCommand(launch, { privateDir, timeoutMs, caps, signal: closing.signal });
     signal.throwIfAborted();
     // Unless the copy is a mount point, a command can replace it with a symlink, which sreview would then follow.
     if (!isFolder(folder)) throw new CopyError('A command removed or replaced the folder that it ran in.');
@@ -170,7 +213,8 @@ function manageCopy(copyPaths: CopyPaths, tree: TreeId, launcher: Launcher, { tr
 
   const spawn: Copy['spawn'] = async (argv, access) => {
     closing.signal.throwIfAborted();
-    const job = await startJob(await launcher.wrap(argv, access), 'pipe');
+    const job = await startJob(await launcher.wrap(argv, access), 'pipe', caps);
+    spawned.push(job);
     closing.signal.addEventListener('abort', job.end);
     if (closing.signal.aborted) job.end();
     track(job.exitCode).then(() => closing.signal.removeEventListener('abort', job.end));
@@ -190,6 +234,7 @@ function manageCopy(copyPaths: CopyPaths, tree: TreeId, launcher: Launcher, { tr
     folder,
     run: (command, options) => track(run(command, options)),
     spawn: (argv, access) => track(spawn(argv, access)),
+    breach: () => spawned.map((job) => job.breach()).find(Boolean) ?? null,
     async capture() {
       const captured = await trees.capture(folder, tree);
       // The tree's own ignore rules may not cover the dependencies, or a command may have changed those rules.

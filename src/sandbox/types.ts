@@ -1,6 +1,6 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import type { Env } from '../core/environment.ts';
-import type { Repository, TreeId } from '../git/types.ts';
+import type { Repository, Revisions, TreeId } from '../git/types.ts';
 
 export interface CommandResult {
   /** Null when the command was stopped or could not start. */
@@ -8,16 +8,24 @@ export interface CommandResult {
   /** Both streams in order, as plain text; head and tail when very long. Not masked. */
   output: string;
   timedOut: boolean;
+  /** Why the result says nothing about the code, such as a cap that was hit, and the remedy. */
+  obstacle?: string;
+  /** The output is not that of the run which gave the exit code, so it cannot say which tests failed. */
+  isOutputWithheld?: boolean;
 }
 
 /** A throwaway checkout of one tree, in which the user's installed dependencies resolve to the copy's code. */
 export interface Copy {
   /** Where sreview finds the files. Commands may see them at the repository's own path. */
   folder: string;
+  /** The files that are LFS pointers here, but not in the user's own checkout. */
+  pointers: string[];
   /** Runs a shell command from the copy's root. Its whole process tree ends with it, or at the time limit. */
   run(command: string, options: { timeoutMs: number }): Promise<CommandResult>;
   /** Starts a long-lived program, confined like a command, that can also see the given paths. */
   spawn(argv: string[], access: Access): Promise<ChildProcessWithoutNullStreams>;
+  /** Which cap has stopped a program that `spawn` started, and how to raise it. */
+  breach(): string | null;
   /** The copy's files as they are now. */
   capture(): Promise<TreeId>;
   /** Ends whatever still runs in the copy, and deletes it. */
@@ -34,6 +42,28 @@ export interface SandboxSettings {
   env: Record<string, string>;
   /** Further paths that commands may read, each absolute. */
   paths: string[];
+  /** Further branches and tags that copies have, under their own names. */
+  refs: string[];
+  /** For one command and all that it starts. Memory is in megabytes. */
+  maxMemory?: number | undefined;
+  maxProcesses: number;
+}
+
+/** What git shows in a copy. */
+export interface GitView {
+  /** Null for the user's work as it stands. */
+  change: { revisions: Revisions | null; commits?: { base: string | null; head: string } } | null;
+  /** Paths that are in no commit and no index. */
+  withheld: string[];
+}
+
+export interface CopyOptions {
+  /** Where the project has a build, the tree whose output the copy has: its own by default, and none for null. */
+  builtFrom?: TreeId | null;
+  /** Only the user's own commands run in it, so it gets more of the history. */
+  forCheck?: boolean;
+  /** Has the plain text of encrypted files. Nothing that a command prints or writes there may reach a model. */
+  decrypted?: boolean | undefined;
 }
 
 export interface SandboxSupport {
@@ -44,13 +74,10 @@ export interface SandboxSupport {
 }
 
 export interface Sandbox extends SandboxSupport {
-  /**
-   * Throws CopyError where the copy's own code cannot be made the code that runs. Where the project has a build, the
-   * copy has its output for `builtFrom`: the tree itself by default, and none for null.
-   */
-  openCopy(tree: TreeId, options?: { builtFrom?: TreeId | null }): Promise<Copy>;
+  /** Throws CopyError where the copy's own code cannot be made the code that runs. */
+  openCopy(tree: TreeId, options?: CopyOptions): Promise<Copy>;
   /** How the project's build ended on a tree. Absent where it has none. */
-  build?(tree: TreeId): Promise<CommandResult>;
+  build?(tree: TreeId, options?: Pick<CopyOptions, 'decrypted'>): Promise<CommandResult>;
   /**
    * Runs the user's set-up command, with the network, in a copy of `tree`. Later copies get the dependencies that it
    * installed, and the user's own stay as they were. Gives the tree with whatever the command wrote, such as a lock file.
@@ -87,6 +114,8 @@ export interface Dependency {
 /** The dependencies that copies are given. */
 export interface Installation {
   dependencies: Dependency[];
+  /** The `node_modules` of the folders above the project, where Node looks too. Nearest first. */
+  outerModules: string[];
   /** The virtual environment in use, if it is outside the project. Its `path` is absolute. */
   outerEnvironment: Dependency | null;
   /** The virtual environment to activate, relative to the project's root or absolute. */

@@ -35,8 +35,23 @@ export async function openProject(files, { mode = 'auto', port } = {}) {
   const interruption = new AbortController();
   const { signal } = interruption;
   const mark = randomUUID();
-  const settings = { mode, network: false, ports: [], env: { PORT: String(port), MARK: mark }, paths: [] };
-  const sandbox = await openSandbox({ repository, trees, folder: scratchFolder(), settings, signal });
+  const settings = {
+    mode,
+    network: false,
+    ports: [],
+    env: { PORT: String(port), MARK: mark },
+    paths: [],
+    refs: [],
+    maxProcesses: 1024,
+  };
+  const sandbox = await openSandbox({
+    repository,
+    trees,
+    folder: scratchFolder(),
+    settings,
+    view: { change: null, withheld: [] },
+    signal,
+  });
   onTestFinished(() => sandbox.dispose());
   const url = `http://127.0.0.1:${port}`;
 

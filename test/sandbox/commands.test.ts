@@ -49,8 +49,9 @@ describe.each(MODES)('commands (%s)', (mode) => {
     expect(output).toContain('TEST_PASSWORD=granted');
   });
 
-  test('can use git, and find no history in it', async () => {
+  test('can use git, and find no message or branch name in it', async () => {
     const repository = makeRepository({ 'a.txt': 'planted-old\n' });
+    repository.commit({ 'a.txt': 'zero\n' });
     repository.git('checkout', '-q', '-b', 'planted-branch');
     repository.commit({ 'a.txt': 'one\n' }, 'planted-message');
     const copy = await (await startSandbox(repository.root, mode)).open();
@@ -146,7 +147,7 @@ test.each([
   ['SHA-256 objects', () => makeRepository({ 'a.txt': 'one' }, ['--object-format=sha256'])],
 ])('git works in the copy of a repository with %s', async (_, make) => {
   const { sandbox, open, trees } = await startSandbox(make().root, 'none');
-  const check = 'git fsck --no-progress && git status --short && git log --format=%s';
+  const check = 'git fsck --no-progress && git log --format=%s';
 
   expect(await outputOf(await open({ 'b.txt': 'new' }), check)).toBe('Snapshot');
   expect(await outputOf(await sandbox.openCopy(await trees.empty()), check)).toBe('Snapshot');

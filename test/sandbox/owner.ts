@@ -8,10 +8,10 @@ const [kind, command] = process.argv.slice(2);
 const repository = await findRepository(process.cwd(), process.env);
 const { folder } = await openScratch(process.env);
 const trees = await openTrees(repository, folder);
-const settings = { mode: 'auto', network: false, ports: [], env: {}, paths: [] };
+const settings = { mode: 'auto', network: false, ports: [], env: {}, paths: [], refs: [], maxProcesses: 1024 };
 const sandbox = await openSandboxWith(
   { kind, advice: null },
-  { repository, trees, folder, settings, signal: new AbortController().signal },
+  { repository, trees, folder, settings, view: { change: null, withheld: [] }, signal: new AbortController().signal },
 );
 const copy = await sandbox.openCopy(await trees.ofWorkingTree());
 await copy.run(command, { timeoutMs: 120_000 });

@@ -4,9 +4,11 @@ import { chmodSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
+import { takeChange } from '../../src/change/sources.ts';
 import { findProgram } from '../../src/core/paths.ts';
 import { findRepository } from '../../src/git/repository.ts';
 import { openTrees } from '../../src/git/trees.ts';
+import { forChecks } from '../../src/sandbox/for-checks.ts';
 import { openSandbox, openSandboxWith } from '../../src/sandbox/open.ts';
 import { available, hasBubblewrap } from '../support/programs.ts';
 import { scratchFolder, writeFiles } from '../support/repository.ts';
@@ -43,18 +45,29 @@ function useOldBubblewrap() {
 }
 
 /** A sandbox on a real repository. `open` gives a copy of the working tree with some files changed. */
-export async function startSandbox(root, mode, settings = {}) {
+export async function startSandbox(root, mode, settings = {}, { take = () => null, withheld = [] } = {}) {
   if (mode === 'bubblewrap without overlays') useOldBubblewrap();
   const repository = await findRepository(root, process.env);
   const folder = scratchFolder();
   const trees = await openTrees(repository, folder);
   const controller = new AbortController();
+  const change = await take({ repository, trees });
   const options = {
     repository,
     trees,
     folder,
+    view: { change, withheld },
     signal: controller.signal,
-    settings: { mode: mode === 'none' ? 'none' : 'auto', network: false, ports: [], env: {}, paths: [], ...settings },
+    settings: {
+      mode: mode === 'none' ? 'none' : 'auto',
+      network: false,
+      ports: [],
+      env: {},
+      paths: [],
+      refs: [],
+      maxProcesses: 1024,
+      ...settings,
+    },
   };
   const sandbox = await (mode === 'sandbox-runtime'
     ? openSandboxWith({ kind: mode, advice: null }, options)
@@ -67,7 +80,15 @@ export async function startSandbox(root, mode, settings = {}) {
       Object.entries(files).map(([path, text]) => ({ path, content: Buffer.from(text) })),
     );
   const open = async (files = {}) => sandbox.openCopy(await treeWith(files));
-  return { sandbox, trees, tree, treeWith, open, controller, folder };
+  return { sandbox, trees, tree, treeWith, open, controller, folder, repository, change };
+}
+
+/** The sandbox for a change, and the same as checks get it. `request` may also be null, or a function that takes one. */
+export async function startReview(root, request, { settings, withheld } = {}) {
+  const take = typeof request === 'function' ? request : (project) => request && takeChange(request, project);
+  const started = await startSandbox(root, MODES[0], settings, { take, withheld });
+  const checks = await forChecks(started.sandbox, started.repository);
+  return { ...started, checks, head: started.tree, ...started.change?.revisions };
 }
 
 /** The trimmed output of a command that must succeed. */

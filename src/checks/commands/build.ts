@@ -27,11 +27,11 @@ interface Build {
  * A build that fails leaves what it wrote until then, since the generator needs a copy in which to repair it.
  */
 export function withBuild(sandbox: Sandbox, { command, timeoutMs, trees, folder, progress }: BuildOptions): Sandbox {
-  const builds = new Map<TreeId, Promise<Build>>();
+  const builds = new Map<string, Promise<Build>>();
 
-  async function runBuild(before: TreeId): Promise<Build> {
+  async function runBuild(before: TreeId, decrypted: boolean): Promise<Build> {
     progress.step(`Building: ${command}`);
-    const copy = await sandbox.openCopy(before);
+    const copy = await sandbox.openCopy(before, { forCheck: true, decrypted });
     try {
       const kept = await mkdtemp(join(folder, 'build-'));
       const stamp = await writeTimestamp(join(kept, 'stamp'));
@@ -43,22 +43,22 @@ export function withBuild(sandbox: Sandbox, { command, timeoutMs, trees, folder,
     }
   }
 
-  async function buildOf(tree: TreeId): Promise<Build> {
+  async function buildOf(tree: TreeId, decrypted = false): Promise<Build> {
     // A reviewer's commands can read the output.
     const source = await withoutDismissals(trees, tree);
-    const build = builds.get(source) ?? runBuild(source);
-    builds.set(source, build);
+    const build = builds.get(`${source} ${decrypted}`) ?? runBuild(source, decrypted);
+    builds.set(`${source} ${decrypted}`, build);
     return build;
   }
 
   return {
     ...sandbox,
-    build: async (tree) => (await buildOf(tree)).result,
+    build: async (tree, options) => (await buildOf(tree, options?.decrypted)).result,
 
-    async openCopy(tree, { builtFrom = tree } = {}) {
-      if (builtFrom === null) return sandbox.openCopy(tree);
-      const { output, before, after } = await buildOf(builtFrom);
-      const copy = await sandbox.openCopy(tree);
+    async openCopy(tree, { builtFrom = tree, ...options } = {}) {
+      if (builtFrom === null) return sandbox.openCopy(tree, options);
+      const { output, before, after } = await buildOf(builtFrom, options.decrypted);
+      const copy = await sandbox.openCopy(tree, options);
       await placeOutput(output, copy.folder);
       // The build's output is no part of anybody's change, unless they have written to it since.
       const capture = async (): Promise<TreeId> => {

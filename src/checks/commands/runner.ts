@@ -110,7 +110,7 @@ export class CheckRunner {
         throw new CopyError(`Its folder ${check.cwd} is not in the project. Correct "cwd" in ${CONFIG_FILE}.`);
       const result = await copy.run(commandFromRoot(check), { timeoutMs: timeoutSeconds * 1000 });
       const outcome = await this.outcomeOf(result);
-      if (outcome.status !== 'failed' || result.timedOut) return outcome;
+      if (outcome.status !== 'failed' || result.timedOut || result.isOutputWithheld) return outcome;
       return { ...outcome, ...(await this.examineFailure(check, trees.files(tree), copy.folder, result.output)) };
     } finally {
       await copy.dispose();
@@ -121,6 +121,7 @@ export class CheckRunner {
     const { masker, timeoutSeconds } = this.options;
     const output = await presentOutput(result, timeoutSeconds * 1000, masker);
     const ran: CheckOutcome = { status: 'failed', exitCode: result.exitCode, output, note: null, failures: null };
+    if (result.obstacle) return { ...ran, status: 'not-run', exitCode: null, note: await masker.mask(result.obstacle) };
     if (result.exitCode === 0) return { ...ran, status: 'passed' };
     if (result.timedOut)
       return { ...ran, note: `It was stopped after ${timeoutSeconds} s, the limit set by --check-timeout.` };

@@ -82,6 +82,7 @@ export function readRun(
 
   function read(): ReproOutcome {
     if (result.timedOut) return unclear('out-of-time');
+    if (result.obstacle) return { kind: 'unclear', why: result.obstacle };
     if (result.exitCode === null || result.exitCode === 126 || result.exitCode === 127) return unclear('no-program');
     // A runner prints the name of a test that passes.
     const isPassingName = tests?.failedCount === 0 && tests.passed.some((name) => name.includes(expected));

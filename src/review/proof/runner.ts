@@ -80,7 +80,7 @@ export class ReproRunner {
   private async replay(repro: Repro, tree: TreeId): Promise<ReproRun> {
     const { app, masker } = this.parts;
     if (!app) return unclear(proofNote('no-app'));
-    const started = await app.start(tree);
+    const started = await app.start(await withoutDismissals(this.parts.trees, tree));
     if ('failure' in started) return unclear(proofNote('app-down'), await masker.mask(started.failure));
     const { session } = started;
     const replayed = await session.replay(repro.steps ?? [], repro.expect).finally(() => session.close());

@@ -1,6 +1,6 @@
 import { mkdirSync, mkdtempSync, readlinkSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { crossesLink, entriesOf, isFolder } from '../../core/paths.ts';
+import { crossesLink, entriesOf, isFolder, pathsIn } from '../../core/paths.ts';
 import { runToEnd, SYSTEM_ENV } from '../../core/subprocess.ts';
 import { activate } from '../environment.ts';
 import { cloneAs, cloneInto, type Move, relocate, relocateFile } from '../folders.ts';
@@ -97,6 +97,21 @@ export function copyDependencies(host: SandboxHost): (copyPaths: CopyPaths) => P
       },
     };
   };
+}
+
+/** Links the packages above the project into the folder above the copy, where Node finds them. Gives any new folder. */
+export function linkOuterModules(outerModules: string[], privateDir: string): string[] {
+  if (outerModules.length === 0) return [];
+  const modules = join(privateDir, 'node_modules');
+  mkdirSync(modules);
+  const nearest = new Map(
+    outerModules
+      .toReversed()
+      .flatMap(pathsIn)
+      .map((path) => [basename(path), path]),
+  );
+  for (const [name, path] of nearest) if (!isToolCache(name)) symlinkSync(path, join(modules, name));
+  return [modules];
 }
 
 /**

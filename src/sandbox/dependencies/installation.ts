@@ -4,7 +4,7 @@ import { basename, dirname, join, relative, resolve } from 'node:path';
 import { fromByteString } from '../../core/encoding.ts';
 import type { Env } from '../../core/environment.ts';
 import { crossesLink, entriesOf, isFolder, isTaken, isWithin, realPath, searchPath } from '../../core/paths.ts';
-import { repositoryAt, userGit } from '../../git/repository.ts';
+import { userGit, withSubmodules } from '../../git/repository.ts';
 import type { Repository } from '../../git/types.ts';
 import type { CopyPaths, Dependency, Installation, SandboxHost } from '../types.ts';
 
@@ -18,23 +18,29 @@ const isInstalled = (root: string, path: string): boolean =>
   INSTALLED.test(path) || isVirtualEnvironment(join(root, path)) || existsSync(join(root, path, 'conda-meta'));
 
 /** Finds the user's installed dependencies, and the paths inside the project that their settings allow. */
-export async function findInstallation({ repository, settings, env }: SandboxHost): Promise<Installation> {
+export async function findInstallation({ repository, worktrees, settings, env }: SandboxHost): Promise<Installation> {
   const { root } = repository;
   const active = activatedEnvironment(env);
   const inner = active && isWithin(active, root) ? relative(root, active) : null;
   const found = [...(await ignoredPaths(repository)), 'node_modules', ...USUAL_ENVIRONMENTS, ...(inner ? [inner] : [])];
   const granted = settings.paths.filter((path) => isWithin(path, root)).map((path) => relative(root, path));
+  const outerModules = modulesAbove(root);
+  // A worktree inside another takes that one's packages as its own, so that workspace links lead to the copy's code.
+  const lender = hasPackages(join(root, 'node_modules'))
+    ? undefined
+    : worktrees.find((worktree) => join(worktree, 'node_modules') === outerModules[0]);
   const dependencies = outermost([...found.filter((path) => isInstalled(root, path)), ...granted]).flatMap((path) => {
-    const source = realPath(join(root, path));
+    const source = realPath(join(path === 'node_modules' ? (lender ?? root) : root, path));
     return source ? [{ path, source }] : [];
   });
   const linked = dependencies.find(({ source }) => source === active);
   const outerEnvironment = active && !inner && !linked ? { path: active, source: active } : null;
   return {
     dependencies,
+    outerModules: outerModules.slice(lender ? 1 : 0),
     outerEnvironment,
     activeEnvironment: inner ?? linked?.path ?? active ?? usualEnvironment(dependencies),
-    roots: [root],
+    roots: lender ? [root, lender] : [root],
     caches: new Map(),
   };
 }
@@ -60,6 +66,7 @@ export function installationAfter(
     .filter(([, cache]) => isFolder(cache) && entriesOf(cache).length > 0);
   return {
     dependencies,
+    outerModules: installation.outerModules,
     outerEnvironment:
       outer && isFolder(outerEnvironmentIn(privateDir, outer))
         ? { ...outer, source: outerEnvironmentIn(privateDir, outer) }
@@ -117,20 +124,21 @@ function usualEnvironment(dependencies: Dependency[]): string | null {
 }
 
 /** Ignored files and folders, in checked-out submodules too. */
-async function ignoredPaths(repository: Repository): Promise<string[]> {
-  const { root, env } = repository;
-  const list = async (...args: string[]): Promise<string[]> =>
-    (await userGit(repository).records(['ls-files', '-z', ...args])).map(fromByteString);
-  const ignored = await list('--others', '--ignored', '--exclude-standard', '--directory');
-  const paths = ignored.map((path) => join(path, '.'));
-  const staged = existsSync(join(root, '.gitmodules')) ? await list('--stage') : [];
-  for (const line of staged.filter((entry) => entry.startsWith('160000'))) {
-    const submodule = line.slice(line.indexOf('\t') + 1);
-    const cwd = join(root, submodule);
-    if (!existsSync(join(cwd, '.git'))) continue;
-    paths.push(...(await ignoredPaths(await repositoryAt(cwd, env))).map((path) => join(submodule, path)));
+async function ignoredPaths(project: Repository): Promise<string[]> {
+  const paths: string[][] = [];
+  for (const repository of await withSubmodules(project)) {
+    const args = ['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory'];
+    const folder = relative(project.root, repository.root);
+    paths.push((await userGit(repository).records(args)).map((path) => join(folder, fromByteString(path), '.')));
   }
-  return paths;
+  return paths.flat();
+}
+
+const hasPackages = (modules: string): boolean => entriesOf(modules).some(({ name }) => !name.startsWith('.'));
+
+function modulesAbove(folder: string): string[] {
+  const parent = dirname(folder);
+  return parent === folder ? [] : [...[join(parent, 'node_modules')].filter(hasPackages), ...modulesAbove(parent)];
 }
 
 function outermost(paths: string[]): string[] {
