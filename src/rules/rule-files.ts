@@ -52,6 +52,8 @@ export interface RuleSource {
    * so an agent's hook ignores it.
    */
   workingTree: 'governs' | 'fills-gaps' | 'ignored';
+  /** Files that git keeps encrypted, whose plain text is for no model. */
+  encrypted?: string[];
 }
 
 /** The criteria, config and dismissals that govern one change. The change's own edits to them do not count. */
@@ -92,6 +94,7 @@ export class RuleFiles {
   ): Promise<FoundFile | string | null> {
     const { path, links } = await this.follow(join(this.root, name), (step) => this.governingLink(step, false));
     if (path === null) return existsSync(join(this.root, name)) || links.includes(name) ? OUTSIDE : null;
+    if (this.source.encrypted?.includes(path) && !path.endsWith('.json')) return 'encrypted';
     let bytes = await this.governing(path);
     // The base has it and the change keeps it, yet the working tree lacks it, as a sparse checkout does.
     if (!bytes && !options.isOnDiskOnly && (await this.basePaths()).has(path) && (await this.headPaths()).has(path)) {
