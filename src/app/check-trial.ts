@@ -21,7 +21,7 @@ export async function tryCheck(check: Check, tree: TreeId, execution: Execution)
   const started = Date.now();
   const [result] = (await execution.checks.judge([check], { base: tree, head: tree })) as [CheckResult];
   const seconds = (Date.now() - started) / 1000;
-  return { check, result, seconds, cause: result.status === 'passed' ? null : await execution.causeOf(result, tree) };
+  return { check, result, seconds, cause: await execution.causeOf(result, tree) };
 }
 
 /** The line that names the cause, or else the first that names a fault, and the last few. */

@@ -80,7 +80,8 @@ export async function openFindingsFor(
     inside && change?.revisions && (await trees.files(change.revisions.head).list(inside)).length > 0;
   const place = once(async () => ({
     repository: basename((await repository.probe(['config', 'remote.origin.url'])) ?? '', '.git') || null,
-    branch: await repository.history.currentBranch(),
+    // CI checks a branch out as a detached HEAD.
+    branch: (await repository.history.currentBranch()) ?? (env.GITHUB_HEAD_REF || env.CI_COMMIT_REF_NAME || null),
   }));
   return new OpenFindingStore([store.folder, ...(named && !cameWithChange ? [named] : [])], place, progress);
 }
@@ -107,15 +108,19 @@ export async function openExecution(
     });
   });
   const app = await openApp(context, settings, sandbox);
-  const causeOf: Execution['causeOf'] = async ({ output, cwd }, tree) => {
+  const causeOf: Execution['causeOf'] = async (result, tree) => {
+    // A test that the user has named is excused whatever its cause.
+    if (result.status === 'passed' || (result.status === 'excused' && settings.knownFailing.length > 0)) return null;
     const { findCause } = await import('../checks/commands/cause.ts');
-    return findCause(output, {
+    const cause = await findCause(result.output, {
       ...project,
       tree,
-      cwd,
+      cwd: result.cwd,
       hasBuild: Boolean(settings.build),
       lent: settings.sandbox.paths,
     });
+    // A test that needs a missing program fails by hand too.
+    return result.status === 'excused' && cause?.kind === 'not-installed' ? null : cause;
   };
   const { checkTimeout, knownFailing } = settings;
   const checkSandbox = once(async () =>

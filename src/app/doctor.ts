@@ -107,8 +107,8 @@ async function* examineModels({ settings, progress, models, env }: Context): Asy
 function diagnose(name: string, trial: Pick<CheckTrial, 'result' | 'cause'>, fix: string): Diagnosis {
   const { status, exitCode, note } = trial.result;
   const command = commandFromRoot(trial.result);
-  if (isGreen(trial.result)) return ok(name, `\`${command}\` works${note ? `. ${note}` : ''}`);
-  const ending = `${status === 'failed' ? 'failed' : 'could not run'}${exitCode === null ? '' : ` (exit ${exitCode})`}`;
+  if (isGreen(trial.result) && !trial.cause) return ok(name, `\`${command}\` works${note ? `. ${note}` : ''}`);
+  const ending = `${status === 'not-run' ? 'could not run' : 'failed'}${exitCode === null ? '' : ` (exit ${exitCode})`}`;
   const lines = tellingLines(trial).map((line) => `| ${line}`);
   return fail(name, [`\`${command}\` ${ending}.${note && !trial.cause ? ` ${note}` : ''}`, ...lines].join('\n'), fix);
 }

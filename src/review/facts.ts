@@ -6,12 +6,12 @@ import { hidesCode, skipReasons } from '../change/skip.ts';
 import { checkResult } from '../checks/commands/check.ts';
 import { type GuardHit, runGuards } from '../checks/guards/index.ts';
 import { probeApp } from '../checks/probes/app.ts';
-import type { Probe, ProbeResult } from '../checks/probes/probe.ts';
+import type { Execution, Probe, ProbeResult } from '../checks/probes/probe.ts';
 import { probeTestStrength } from '../checks/probes/test-strength.ts';
 import type { Finding } from '../core/finding.ts';
 import { isNotebook } from '../core/notebook/cells.ts';
 import type { CheckResult, PageProblem } from '../core/report.ts';
-import type { Files, Trees } from '../git/types.ts';
+import type { Files, TreeId, Trees } from '../git/types.ts';
 import type { Document } from '../rules/criteria.ts';
 import { DISMISSALS_FILE } from '../rules/dismissals.ts';
 import { installedTools } from '../sandbox/installed-tools.ts';
@@ -152,6 +152,24 @@ export async function guardFindings(request: ReviewRequest, plan: Plan, services
   return [...strict, ...lenient.filter(({ id }) => !strict.some((finding) => finding.id === id))];
 }
 
+/** A check that is red for want of something that a copy lacks says nothing about the change, either way. */
+async function unlessCopyIsAtFault(result: CheckResult, tree: TreeId, execution: Execution): Promise<CheckResult> {
+  const cause = result.status === 'not-run' && result.exitCode === null ? null : await execution.causeOf(result, tree);
+  // Where the check passed before, a refused connection is more likely the change's doing than the sandbox's.
+  const isNew = result.status === 'failed' && !result.failedBefore;
+  if (!cause || (isNew && cause.kind !== 'ignored-file')) return result;
+  const known =
+    cause.kind === 'service' || cause.kind === 'network'
+      ? ' If its tests fail by hand too, name them in "knownFailing".'
+      : '';
+  return {
+    ...result,
+    status: 'not-run',
+    failedBefore: null,
+    note: `${cause.advice}${known} It printed: ${cause.line}`,
+  };
+}
+
 export async function gatherFacts(request: ReviewRequest, plan: Plan, services: Services): Promise<Facts> {
   const { settings, trees, execution } = services;
   const { checks, change } = request;
@@ -159,7 +177,8 @@ export async function gatherFacts(request: ReviewRequest, plan: Plan, services: 
   const probed: ProbeResult[] = [{ hits: plan.secrets.map(secretHit) }];
 
   if (revisions && trees && execution) {
-    const results = await execution.checks.judge(checks, revisions);
+    const judged = await execution.checks.judge(checks, revisions);
+    const results = await Promise.all(judged.map((result) => unlessCopyIsAtFault(result, revisions.head, execution)));
     probed.push({ checks: results });
     for (const probe of PROBES)
       probed.push(await probe({ ...services, trees, execution, files: plan.files, revisions, checks, results }));

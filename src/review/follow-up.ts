@@ -38,7 +38,11 @@ type LastReview = z.infer<typeof LastReview>;
 /** Without line numbers, which a rebase moves. */
 function patchDigest({ status, oldPath, hunks }: FileChange): string {
   return digest(
-    JSON.stringify([status, oldPath, hunks.map(({ lines }) => lines.map(({ kind, text }) => kind[0] + text))]),
+    JSON.stringify([
+      status,
+      oldPath,
+      hunks.map(({ oldStart, lines }) => [oldStart, ...lines.map(({ kind, text }) => kind[0] + text)]),
+    ]),
   );
 }
 

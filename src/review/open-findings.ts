@@ -1,4 +1,5 @@
 import { isProgramPath } from '../change/file-kinds.ts';
+import { once } from '../core/async.ts';
 import { type FileChange, touchedPaths } from '../core/diff.ts';
 import { messageOf, onTimeout } from '../core/errors.ts';
 import { type Finding, isProven } from '../core/finding.ts';
@@ -36,6 +37,7 @@ const addedBy = (files: FileChange[]): string[] =>
 /** The proven findings of earlier runs, as they bear on one change. No reviewer is told of them. */
 export class OpenFindings {
   private addedLines: Set<string> | undefined;
+  private readonly workingTree = once(async () => this.services.trees?.ofWorkingTree());
 
   constructor(
     private readonly request: ReviewRequest,
@@ -82,7 +84,7 @@ export class OpenFindings {
       if (state === 'elsewhere') continue;
       if (state === 'fixed') {
         // The cited file's edit may only have been left out of this change.
-        if (!this.touchesCode(finding)) continue;
+        if (!this.touchesCode(finding) || (await this.leavesOut(kept))) continue;
         if (!result.fixed.some((other) => other.id === id)) result.fixed.push({ id, path, title });
         closed.push({ ...kept, isOpen: false, fixedIn: change.revisions?.head ?? null });
       } else if ('open' in state) result.open.push(state.open);
@@ -116,6 +118,11 @@ export class OpenFindings {
         finding,
         runId: first?.runId ?? id,
         ...place,
+        // A range or a push may be of another branch than the one that is checked out.
+        branch:
+          added.length === 0 || (await this.isOnDisk(cited.length > 0 ? [path] : touchedPaths(change.files), added))
+            ? place.branch
+            : null,
         paths: [...new Set([path, ...touchedPaths(change.files), ...(first?.paths ?? [])])],
         added: added.slice(0, MAX_LINES),
         quoted: digestsOf(quote.split('\n')).filter((line) => added.includes(line)),
@@ -155,7 +162,8 @@ export class OpenFindings {
     if (goesByLines ? baseHasLines : await prover.shows(finding, revisions.base)) return 'elsewhere';
     if (!remaining.cannotRun) return { open: asHeld(finding, remaining) };
     // A change to the blocked change's other files, such as its README, need not have the code that the repro calls.
-    return baseHasLines || !this.touchesCode(finding) ? 'elsewhere' : { cannotRun: remaining.note ?? '' };
+    const isOwnWork = kept.branch !== null || this.touches(finding.path) || this.sharesLines(kept) || !isAwaited;
+    return baseHasLines || !this.touchesCode(finding) || !isOwnWork ? 'elsewhere' : { cannotRun: remaining.note ?? '' };
   }
 
   /** Where the quoted code is now, if it is still there. */
@@ -169,6 +177,27 @@ export class OpenFindings {
       if (place?.side === side) return place;
     }
     return null;
+  }
+
+  private touches(path: string): boolean {
+    return touchedPaths(this.request.change.files).includes(path);
+  }
+
+  /** Whether the blocked lines are in the user's files, though not in the code under review. */
+  private async leavesOut({ finding: { path }, quoted, added }: KeptFinding): Promise<boolean> {
+    const head = this.request.change.revisions?.head;
+    if (!head || this.touches(path)) return false;
+    const inHead = await this.linesIn(head, [path]);
+    return this.isOnDisk(
+      [path],
+      (quoted.length > 0 ? quoted : added).filter((line) => !inHead.has(line)),
+    );
+  }
+
+  private async isOnDisk(paths: string[], lines: string[]): Promise<boolean> {
+    const tree = await this.workingTree();
+    const found = tree ? await this.linesIn(tree, paths) : null;
+    return lines.some((line) => found?.has(line));
   }
 
   private touchesCode(finding: Finding): boolean {

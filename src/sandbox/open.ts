@@ -1,8 +1,8 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { setMaxListeners } from 'node:events';
-import { mkdir, mkdtemp, realpath } from 'node:fs/promises';
-import { join } from 'node:path';
-import { isFolder, isWithin } from '../core/paths.ts';
+import { mkdir, mkdtemp, realpath, rm } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { crossesLink, isFolder, isWithin } from '../core/paths.ts';
 import type { Repository, TreeId, Trees } from '../git/types.ts';
 import { openBubblewrap } from './bubblewrap.ts';
 import { capsOf } from './caps.ts';
@@ -86,6 +86,9 @@ export async function openSandboxWith(probe: SandboxSupport, options: SandboxOpt
     const copyPaths = { folder: join(privateDir, 'project'), privateDir, installation, installing };
     try {
       const pointers = await checkOutCopy(copyPaths, options, tree, { ...state, decrypted });
+      // A check's output goes to the reviewer, so a search of the files must not find these.
+      for (const path of forCheck ? options.view.withheld : [])
+        if (!crossesLink(copyPaths.folder, dirname(path))) await rm(join(copyPaths.folder, path), { force: true });
       await git.write(copyPaths, state);
       if (!installing) await refuseStalePackages(installation, trees.files(tree), copyPaths.folder);
       const launcher = await equip(await confinement.prepare(copyPaths), copyPaths, { kind: probe.kind, git, host });

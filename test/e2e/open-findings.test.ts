@@ -74,6 +74,14 @@ describe.skipIf(!hasBubblewrap())('a proven finding', () => {
     expect(await review('main..buggy', '--no-model')).toMatchObject(OPEN);
   });
 
+  test('is not closed by a review that leaves its file out', async () => {
+    const { git, write, review } = await blocked(editedShop());
+    write({ 'src/other.js': 'export const other = 1;\n' });
+    await review('--no-model');
+    git('add', 'src/other.js');
+    expect(await review('--staged', '--no-model')).toMatchObject({ verdict: 'pass', fixed: [] });
+  });
+
   test('outlives a review of its README alone, and a wrong fix on a new branch', async () => {
     const project = editedShop();
     project.write({ 'README.md': 'Totals.\n' });

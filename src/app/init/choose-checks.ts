@@ -27,7 +27,7 @@ const cannotStart = ({ result, cause }: CheckTrial): boolean =>
 
 /** Higher is better. Excused tests may be failing for want of a build, so a plain pass beats them. */
 function rank(trial: CheckTrial): number {
-  if (isGreen(trial.result)) return trial.result.status === 'passed' ? 4 : 3;
+  if (isGreen(trial.result) && !trial.cause) return trial.result.status === 'passed' ? 4 : 3;
   return cannotStart(trial) ? 0 : trial.cause ? 1 : 2;
 }
 

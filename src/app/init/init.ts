@@ -41,15 +41,15 @@ function describeTrial(trial: CheckTrial, ending: string): string {
   if (result.status === 'passed') return head;
   const note = trial.cause ? [] : [result.note ?? []].flat();
   const details =
-    result.status === 'excused'
+    result.status === 'excused' && !trial.cause
       ? note
       : [...tellingLines(trial).map((line) => `| ${line}`), ...note, ...remedyFor(trial).split('\n')];
   return [head, ...details.map((line) => `    ${line}`)].join('\n');
 }
 
 function describeChoice({ build, kept, dropped, failedBuilds }: ChosenChecks): string {
-  const ending = ({ result: { status } }: CheckTrial): string =>
-    status === 'passed' ? 'passes' : status === 'excused' ? 'has old failures, which are excused' : 'FAILS';
+  const ending = ({ result: { status }, cause }: CheckTrial): string =>
+    status === 'passed' ? 'passes' : status === 'excused' && !cause ? 'has old failures, which are excused' : 'FAILS';
   const isAnyRed = kept.some(({ result }) => result.status !== 'passed');
   return [
     ...[build ?? [], kept].flat().map((trial) => describeTrial(trial, ending(trial))),
