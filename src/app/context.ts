@@ -12,6 +12,7 @@ import { UsageError } from '../core/errors.ts';
 import { readNamedFile } from '../core/files.ts';
 import { findProgram } from '../core/paths.ts';
 import { progressTo, silentProgress } from '../core/progress.ts';
+import { reportsOf } from '../core/run.ts';
 import { openModels } from '../model/models.ts';
 import { ReproRunner } from '../review/proof/runner.ts';
 import type { Services } from '../review/request.ts';
@@ -28,6 +29,7 @@ import { OpenFindingStore } from '../store/open-findings.ts';
 import { openScratch } from '../store/scratch.ts';
 import { projectPath } from '../tools/paths.ts';
 import { type Call, signalWithin } from './call.ts';
+import { surroundingsOf } from './surroundings.ts';
 
 /** All that a use case works with: the call, the rules that govern its change, and the services that they configure. */
 export interface Context extends Call, Rules, Services {}
@@ -64,6 +66,7 @@ export async function openContext(
     models: openModels(settings, base),
     cache: settings.cache ? openCache(cacheFolder, progress) : null,
     openFindings: await openFindingsFor(base, change),
+    pastFindings: () => [...store.runs.all()].flatMap(reportsOf).flatMap((report) => report.findings),
   });
 }
 
@@ -90,9 +93,11 @@ export async function openFindingsFor(
 export async function openExecution(
   context: Call & Pick<Services, 'settings' | 'masker'>,
   { change, withheld }: GitView = { change: null, withheld: [] },
-): Promise<Pick<Services, 'execution' | 'repros'>> {
+): Promise<Pick<Services, 'execution' | 'repros' | 'surroundings'>> {
   const { project, settings, masker, progress, signal } = context;
-  if (!project || !settings.exec) return { execution: null, repros: async () => null };
+  const around = (sandbox: (() => Promise<Sandbox>) | null): Services['surroundings'] =>
+    project && surroundingsOf(project.repository, sandbox, [DISMISSALS_FILE]);
+  if (!project || !settings.exec) return { execution: null, repros: async () => null, surroundings: around(null) };
   const { trees } = project;
   const sandbox = once(async () => {
     const { openSandbox } = await import('../sandbox/open.ts');
@@ -139,7 +144,7 @@ export async function openExecution(
     if (opened.kind === 'unavailable') return null;
     return new ReproRunner({ trees, sandbox: opened, checks, app, masker, progress }, checkTimeout);
   });
-  return { execution: { project, sandbox, app, checks, causeOf }, repros };
+  return { execution: { project, sandbox, app, checks, causeOf }, repros, surroundings: around(sandbox) };
 }
 
 function sandboxSettings({ sandbox: { envFile, ...sandbox } }: Settings): SandboxSettings {
@@ -207,7 +212,15 @@ export async function openCalibration(context: Context, model: string, exec: boo
     app,
     sandbox: { ...sandbox, mode, paths, maxMemory, maxProcesses },
   };
-  const quiet = { settings, models, masker, cache: null, openFindings: null, progress: silentProgress };
+  const quiet = {
+    settings,
+    models,
+    masker,
+    cache: null,
+    openFindings: null,
+    pastFindings: () => [],
+    progress: silentProgress,
+  };
   return {
     model,
     env,

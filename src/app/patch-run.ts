@@ -16,6 +16,7 @@ import { lastingSettings } from '../rules/layers.ts';
 import { loadRules, type Trust } from '../rules/load.ts';
 import { LOOP_DEFAULTS } from '../rules/settings.ts';
 import { newRunId } from '../store/store.ts';
+import type { Surroundings } from '../tools/workspace.ts';
 import { type Call, requireProject } from './call.ts';
 import { type Context, openContext } from './context.ts';
 
@@ -106,6 +107,7 @@ export async function openPatchContext(
     assignment,
     startBranch,
     execution: context.execution as Execution,
+    surroundings: context.surroundings as Surroundings,
   });
 }
 

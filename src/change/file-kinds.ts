@@ -10,8 +10,9 @@ const LANGUAGES: [RegExp, Language][] = [
 const OTHER_CODE =
   /\.(bash|c|cc|clj|cpp|cs|cxx|dart|erl|ex|exs|fs|groovy|h|hpp|hs|jl|kt|lua|ml|nim|php|pl|pm|[rR]|rb|scala|sh|svelte|swift|vue|zig|zsh)$/;
 const TOOL_SETTINGS = /(\.config|(^|\/)\.\w+rc)\.[cm]?[jt]s$/;
-const TEST_FOLDER = /(^|\/)(tests?|__tests__|__mocks__|__snapshots__|specs?|e2e|testdata)\//;
-const TEST_NAME = /(^|\/)(test_[^/]*\.py|conftest\.py|tests?\.\w+|[^/]*[._-](test|spec)\.\w+|[^/]*(Tests?|IT)\.java)$/;
+const TEST_FOLDER = /(^|\/)(tests?|test-d|__tests__|__mocks__|__snapshots__|specs?|e2e|testdata)\//;
+const TEST_NAME =
+  /(^|\/)(test_[^/]*\.py|conftest\.py|tests?\.\w+|[^/]*[._-](test|spec)(-d)?\.\w+|[^/]*(Tests?|IT)\.java)$/;
 const SAMPLE_FOLDER =
   /(^|\/)(_*(fixtures?|mocks?)_*|cassettes|testing|test[-_]?(data|certs|keys|utils)|docs?|examples?|samples?|demos?|[\w.]+\.\w*Tests?)\//i;
 const SAMPLE_NAME = /\.(mdx?|markdown|rst|adoc|snap)$|[._-](example|sample|template|test)(\.\w+)?$/i;

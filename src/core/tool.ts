@@ -9,6 +9,8 @@ export interface ToolResult {
   isError?: boolean;
   /** The conversation is over: no later call runs, and no further request is made. */
   ends?: boolean;
+  /** For our own record: the project's file that was read, however its path was spelled. */
+  file?: string;
 }
 
 export interface Tool {

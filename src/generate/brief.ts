@@ -1,5 +1,4 @@
 import { changeBetween } from '../change/change.ts';
-import { formatUnified } from '../change/format.ts';
 import { maskChange } from '../change/mask.ts';
 import { type Check, checksOf } from '../checks/commands/check.ts';
 import { describeCheck } from '../checks/commands/describe.ts';
@@ -17,9 +16,11 @@ import { discoverInstructions } from '../rules/discovery.ts';
 import type { Rules } from '../rules/load.ts';
 import { protectedNames } from '../rules/protected.ts';
 import type { Masker } from '../secrets/masker.ts';
+import type { Surroundings } from '../tools/workspace.ts';
+import { changeSoFar } from './change-so-far.ts';
 import type { Contracts } from './contracts.ts';
 
-const MAX_DIFF_CHARACTERS = 60_000;
+const MAX_REPRO_CHARACTERS = 8000;
 const MAX_NESTED_INSTRUCTIONS = 20_000;
 
 /** What the generator is told in every round. */
@@ -37,6 +38,7 @@ export interface GenerationContext extends Rules {
   readonly assignment: Assignment;
   readonly trees: Trees;
   readonly execution: Execution;
+  readonly surroundings: Surroundings;
   readonly models: Models;
   readonly masker: Masker;
   readonly progress: Progress;
@@ -98,7 +100,7 @@ function reproLines(repro: Repro): (string | null)[] {
   return [
     repro.steps && prompt('generate/labels#steps', { expect: repro.expect, steps: JSON.stringify(repro.steps) }),
     labelled('command', repro.command),
-    ...filesOfRepro(repro).map(({ path, content }) => `${path}:\n${content}`),
+    ...filesOfRepro(repro).map(({ path, content }) => `${path}:\n${clip(content, MAX_REPRO_CHARACTERS)}`),
     labelled('output', repro.after && clip(repro.after.output, 3000)),
     labelled('note', repro.note),
   ];
@@ -121,7 +123,7 @@ export function describeFinding(finding: Finding): string {
 }
 
 function reviewSections(review: Report): string[] {
-  const findings = review.findings.filter(needsFixing);
+  const findings = review.findings.filter(needsFixing).sort((a, b) => Number(b.blocking) - Number(a.blocking));
   if (findings.length === 0) return [];
   const sections = [prompt('generate/findings', { findings: findings.map(describeFinding).join('\n\n') })];
   if (blockedByScoresAlone(review)) {
@@ -134,25 +136,27 @@ function reviewSections(review: Report): string[] {
 export async function briefFor(state: RoundState, { assignment, trees, masker }: GenerationContext): Promise<Packet> {
   const { base, from, red, review, guidance } = state;
   const { files } = await changeBetween(trees, base, from.tree, 'the change so far');
-  const changeSoFar = (await maskChange(files, masker)).files;
+  const cited = new Set(review?.findings.filter(needsFixing).map(({ path }) => path));
+  const { source, rest } = changeSoFar((await maskChange(files, masker)).files, cited);
   const failing = review ? review.checks.filter(({ status }) => status === 'failed') : red;
   const dependencies = prompt(assignment.canInstall ? 'generate/dependencies-setup' : 'generate/dependencies-ask');
-  const opening = prompt('generate/opening', {
+  const rules = prompt('generate/rules', {
     instructions: instructionsText(assignment.instructions),
     checks: assignment.checks.map(checkLine).join('\n') || prompt('generate/labels#none'),
     protected: protectedNames(assignment.contracts).join(', '),
-    task: assignment.task ?? prompt('generate/fix-task'),
   });
   const sections = [
-    changeSoFar.length > 0 &&
-      prompt('generate/so-far', { diff: fence(clip(formatUnified(changeSoFar), MAX_DIFF_CHARACTERS), 'diff') }),
-    failing.length > 0 && prompt('generate/failing', { checks: failing.map(describeCheck).join('\n\n') }),
-    ...(review ? reviewSections(review) : []),
+    prompt('generate/task', { task: assignment.task ?? prompt('generate/fix-task') }),
     guidance && prompt('generate/guidance', { guidance }),
+    ...(review ? reviewSections(review) : []),
+    failing.length > 0 && prompt('generate/failing', { checks: failing.map(describeCheck).join('\n\n') }),
+    source,
+    rules,
+    rest,
   ];
   return {
     system: prompt('generate/system', { dependencies }),
     shared: '',
-    part: await masker.mask([opening, ...sections.filter(Boolean)].join('\n\n')),
+    part: await masker.mask(sections.filter(Boolean).join('\n\n')),
   };
 }

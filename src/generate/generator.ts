@@ -11,6 +11,7 @@ import { effortOf } from '../rules/settings.ts';
 import { commandToolResult, presentOutput, RunInput, runOnRevisions } from '../tools/command-output.ts';
 import { editingTools } from '../tools/editing.ts';
 import { readingTools } from '../tools/reading.ts';
+import { Workspace } from '../tools/workspace.ts';
 import type { GenerationContext } from './brief.ts';
 import type { WorkingCopy } from './working-copy.ts';
 
@@ -65,13 +66,15 @@ const Finish = z.object({
 
 /** A model with sreview's own tools, in one conversation a round. */
 export function builtinGenerator(provider: Provider, context: GenerationContext): ChangeGenerator {
-  const { settings, trees, masker, progress } = context;
+  const { settings, trees, surroundings, masker, progress } = context;
   const model = settings.generatorModel;
   return {
     async write(brief, copy, { checks, repros }) {
       const attempt: Attempt = { summary: 'The generator stopped without a summary.', disputes: [] };
       let refusals = 0;
       let reminders = 0;
+      const workspace = async (): Promise<Workspace> =>
+        new Workspace(trees.files((await copy.patch()).tree), surroundings);
 
       const finish = defineTool('finish', Finish, async ({ summary, disputes }) => {
         attempt.summary = summary;
@@ -101,9 +104,9 @@ export function builtinGenerator(provider: Provider, context: GenerationContext)
         shared: '',
         opening: brief.part,
         tools: [
-          ...readingTools(async () => trees.files((await copy.patch()).tree), masker, progress.warn),
+          ...readingTools(workspace, { masker, warn: progress.warn }),
           generatorRunTool(copy, context),
-          ...editingTools(async () => (await copy.open()).folder, masker),
+          ...editingTools({ folder: async () => (await copy.open()).folder, workspace, surroundings, masker }),
           ...(repros
             ? [defineTool('run_repros', z.object({}), async () => ({ text: describeOpen(await repros()) }))]
             : []),

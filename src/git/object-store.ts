@@ -45,6 +45,7 @@ export class ObjectStore {
   /** Uses the user's ignore rules, filters and line endings, but writes objects here. Needs a private index. */
   readonly worktreeGit: Git;
   readonly emptyTree: TreeId;
+  readonly emptyBlob: string;
   private names = 0;
 
   private constructor(
@@ -71,6 +72,7 @@ export class ObjectStore {
       config: PRIVATE_INDEX,
     });
     this.emptyTree = createHash(repository.objectFormat).update('tree 0\0').digest('hex');
+    this.emptyBlob = createHash(repository.objectFormat).update('blob 0\0').digest('hex');
   }
 
   /** Writes the repository's files directly, which saves running `git init`. */

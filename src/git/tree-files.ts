@@ -1,15 +1,15 @@
 import { posix } from 'node:path';
 import { UsageError } from '../core/errors.ts';
-import { prompt } from '../core/prompts.ts';
-import type { GitResult } from './git.ts';
-import { type ObjectStore, SUBMODULE_MODE, type TreeEntry } from './object-store.ts';
+import { isWithin } from '../core/paths.ts';
+import { grep, MOST_PATHS, SEARCH_LIMITS } from './grep.ts';
+import { foldersAbove, type ObjectStore, SUBMODULE_MODE, type TreeEntry } from './object-store.ts';
 import type { Files, SearchHit, TreeId } from './types.ts';
 
 const LINK_MODE = '120000';
-const SEARCH_LIMITS = { maxBytes: 32 * 2 ** 20, timeoutMs: 30_000 };
 
 export class TreeFiles implements Files {
   private listing: Promise<Map<string, TreeEntry>> | undefined;
+  private readonly submodulePaths: string[] = [];
   private batch: { ids: string[]; blobs: Promise<(Buffer | null)[]> } | undefined;
 
   constructor(
@@ -51,27 +51,43 @@ export class TreeFiles implements Files {
     return paths.filter((each) => wanted === '' || each === wanted || each.startsWith(`${wanted}/`)).sort();
   }
 
-  async search(pattern: string, path = ''): Promise<SearchHit[]> {
-    if (/[\0\n]/.test(pattern)) throw new Error(prompt('git/search#multi-line'));
-    if ((await this.list(path)).length === 0) return [];
-    // The prefix lets `$` match before a CRLF.
-    let result = await this.grep('--perl-regexp', `(*ANYCRLF)${pattern}`, path);
-    if (result.stderr.includes('USE_LIBPCRE')) result = await this.grep('--extended-regexp', pattern, path);
-    if (result.exit === 'too-long' || result.exit === 'timed-out') throw new Error(prompt('git/search#too-broad'));
-    // A sparse clone lacks the files outside its checkout.
-    const complaint = result.stderr.replace(/^error: '.*': unable to read [0-9a-f]+\n/gm, '');
-    if (result.exit > 1 || complaint !== '') {
-      const reason = complaint.trim().replace(/^fatal: (-e option, '.*': )?/, '');
-      throw new Error(prompt('git/search#failed', { reason }));
-    }
-    return [...result.stdout.toString().matchAll(/[^:]+:([^\0]+)\0(\d+)\0([^\n]*)\n/g)].map(
-      ([, file = '', line, text = '']) => ({ path: file, line: Number(line), text: text.replace(/\r$/, '') }),
-    );
+  async submodules(): Promise<string[]> {
+    await this.entries();
+    return this.submodulePaths;
   }
 
-  private grep(syntax: string, pattern: string, path: string): Promise<GitResult> {
-    const args = ['grep', '-z', '-n', '-I', syntax, '-e', pattern, this.tree, '--', normalise(path) || '.'];
-    return this.store.git.with(SEARCH_LIMITS).attempt(args);
+  async search(pattern: string, where: string | string[] = ''): Promise<SearchHit[]> {
+    const paths = new Set(typeof where === 'string' ? await this.list(where) : where);
+    if (paths.size === 0) return [];
+    const hits = await grep(this.store.git, pattern, ['-I'], this.operandsFor([...paths]));
+    return hits.map((hit) => ({ ...hit, path: this.pathIn(hit.path) })).filter(({ path }) => paths.has(path));
+  }
+
+  async unsearchable(paths: string[]): Promise<string[]> {
+    if (paths.length === 0) return [];
+    const args = ['grep', '-z', '-l', '-I', '-e', '', ...this.operandsFor(paths)];
+    const { stdout } = await this.store.git.with(SEARCH_LIMITS).attempt(args);
+    const texts = new Set(
+      String(stdout)
+        .split('\0')
+        .map((name) => this.pathIn(name)),
+    );
+    const entries = await this.entries();
+    return paths.filter((path) => !texts.has(path) && entries.get(path)?.id !== this.store.emptyBlob);
+  }
+
+  /** The tree, and these files by name or else by the folder that holds them all. */
+  private operandsFor(paths: string[]): string[] {
+    // A name that is not UTF-8 cannot be an argument.
+    const canBeNamed = paths.length <= MOST_PATHS && !paths.some((path) => /[\p{Surrogate}\ufffd]/u.test(path));
+    if (canBeNamed) return [this.tree, '--', ...paths];
+    const above = foldersAbove(paths[0] ?? '').findLast((folder) => paths.every((path) => isWithin(path, folder)));
+    return [this.tree, '--', above ?? '.'];
+  }
+
+  /** Git puts the tree's id before each path. */
+  private pathIn(name: string): string {
+    return name.slice(this.tree.length + 1);
   }
 
   private startBatch(): NonNullable<TreeFiles['batch']> {
@@ -85,7 +101,8 @@ export class TreeFiles implements Files {
 
   private entries(): Promise<Map<string, TreeEntry>> {
     this.listing ??= this.store.entries(this.tree).then((entries) => {
-      for (const [path, { mode }] of entries) if (mode === SUBMODULE_MODE) entries.delete(path);
+      for (const [path, { mode }] of entries) if (mode === SUBMODULE_MODE) this.submodulePaths.push(path);
+      for (const path of this.submodulePaths) entries.delete(path);
       return entries;
     });
     return this.listing;

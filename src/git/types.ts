@@ -43,8 +43,15 @@ export interface Files {
   linkAt(path: string): Promise<string | null>;
   /** Every file at or under `path`, sorted. */
   list(path?: string): Promise<string[]>;
-  /** Lines that match a regular expression. On a bad pattern, throws an error whose message is meant for a model. */
-  search(pattern: string, path?: string): Promise<SearchHit[]>;
+  /** The paths of submodules, whose files are not among these. */
+  submodules(): Promise<string[]>;
+  /**
+   * Lines that match a regular expression, under a path or in a list of files. On a bad pattern, throws an error whose
+   * message is meant for a model.
+   */
+  search(pattern: string, where?: string | string[]): Promise<SearchHit[]>;
+  /** Those of these files that `search` passes over: links, what git takes for binary, and what was never fetched. */
+  unsearchable(paths: string[]): Promise<string[]>;
 }
 
 export interface Merge {

@@ -1,6 +1,7 @@
 import { onTimeout } from '../core/errors.ts';
 import { withoutDismissals } from '../rules/dismissals.ts';
 import { effortOf } from '../rules/settings.ts';
+import { Workspace } from '../tools/workspace.ts';
 import { ReviewCache } from './cache.ts';
 import type { Facts, Plan } from './facts.ts';
 import { FollowUp } from './follow-up.ts';
@@ -20,7 +21,7 @@ export async function askReviewers(
   }: { plan: Plan; facts: Facts; abilities: PacketSource['abilities']; prove: ReviewerSetup['prove'] },
   services: Services,
 ): Promise<ReviewedPart[]> {
-  const { settings, trees, execution, masker, models, progress } = services;
+  const { settings, trees, execution, surroundings, masker, models, progress } = services;
   const reviewed = request.change.revisions;
   const revisions = trees &&
     reviewed && {
@@ -45,8 +46,8 @@ export async function askReviewers(
     effort: effortOf(settings, 'reviewer'),
     code: plan.code,
     access:
-      abilities.look && revisions && trees
-        ? { head: trees.files(revisions.head), revisions, repros, app, masker }
+      abilities.look && revisions && trees && surroundings
+        ? { workspace: new Workspace(trees.files(revisions.head), surroundings), revisions, repros, app, masker }
         : null,
     prove,
   };

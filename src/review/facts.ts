@@ -8,7 +8,7 @@ import { type GuardHit, runGuards } from '../checks/guards/index.ts';
 import { probeApp } from '../checks/probes/app.ts';
 import type { Execution, Probe, ProbeResult } from '../checks/probes/probe.ts';
 import { probeTestStrength } from '../checks/probes/test-strength.ts';
-import type { Finding } from '../core/finding.ts';
+import { type Finding, isProven, type Repro } from '../core/finding.ts';
 import { isNotebook } from '../core/notebook/cells.ts';
 import type { CheckResult, PageProblem } from '../core/report.ts';
 import type { Files, TreeId, Trees } from '../git/types.ts';
@@ -170,6 +170,13 @@ async function unlessCopyIsAtFault(result: CheckResult, tree: TreeId, execution:
   };
 }
 
+function reprosSoFar({ held = [] }: ReviewRequest, { openFindings, pastFindings }: Services): Repro[] {
+  const findings = [...held, ...(openFindings?.all() ?? []).map(({ finding }) => finding), ...pastFindings()];
+  return findings
+    .filter(isProven)
+    .flatMap((finding) => [finding, ...(finding.twins ?? [])].flatMap(({ repro }) => repro ?? []));
+}
+
 export async function gatherFacts(request: ReviewRequest, plan: Plan, services: Services): Promise<Facts> {
   const { settings, trees, execution } = services;
   const { checks, change } = request;
@@ -180,8 +187,11 @@ export async function gatherFacts(request: ReviewRequest, plan: Plan, services: 
     const judged = await execution.checks.judge(checks, revisions);
     const results = await Promise.all(judged.map((result) => unlessCopyIsAtFault(result, revisions.head, execution)));
     probed.push({ checks: results });
+    const provenRepros = (): Repro[] => reprosSoFar(request, services);
     for (const probe of PROBES)
-      probed.push(await probe({ ...services, trees, execution, files: plan.files, revisions, checks, results }));
+      probed.push(
+        await probe({ ...services, trees, execution, files: plan.files, revisions, checks, results, provenRepros }),
+      );
   } else {
     const note = 'The diff could not be placed in a repository, so there is no code to run it on.';
     const unrun = checks.map((check) => checkResult({ ...check, status: 'not-run', note }));

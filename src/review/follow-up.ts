@@ -6,16 +6,15 @@ import { decodeBytes } from '../core/encoding.ts';
 import { type Finding, isProven } from '../core/finding.ts';
 import { NO_USAGE } from '../core/report.ts';
 import { digest } from '../core/text.ts';
+import type { Files, Revisions } from '../git/types.ts';
 import type { Dismissal } from '../rules/dismissals.ts';
 import type { Cache } from '../store/cache.ts';
-import { projectPath } from '../tools/paths.ts';
 import { examine } from './evidence.ts';
 import { applyDismissals, reviewerFinding } from './findings.ts';
 import type { PacketSource } from './packet.ts';
 import type { ReviewedPart } from './parts.ts';
 import type { ReviewerSetup } from './reviewer.ts';
-import type { ReviewerAccess } from './reviewer-tools.ts';
-import { Lookup, lookupsHold, noActivity } from './reviewer-tools.ts';
+import { fileRead, Lookup, lookupsHold, noActivity } from './reviewer-tools.ts';
 import { Submission } from './submission.ts';
 
 const LastReview = z.object({
@@ -78,7 +77,7 @@ export class FollowUp {
     private readonly keys: { standard: string; context: string },
     private readonly source: PacketSource,
     private readonly setup: ReviewerSetup,
-    private readonly code: Pick<ReviewerAccess, 'head' | 'revisions'>,
+    private readonly code: { head: Files; revisions: Revisions },
   ) {
     this.patches = Object.fromEntries(source.files.map((file) => [file.path, patchDigest(file)]));
     this.trees = JSON.stringify(code.revisions);
@@ -99,9 +98,7 @@ export class FollowUp {
     const recalled = [];
     for (const part of last.parts) {
       const { paths, lookups } = part;
-      const readsChanged = lookups.some(
-        ({ tool, input }) => tool === 'read_file' && changed.includes(projectPath(String(Object(input).path)) ?? ''),
-      );
+      const readsChanged = lookups.some((lookup) => changed.includes(fileRead(lookup) ?? ''));
       if (readsChanged || !(await lookupsHold(lookups, this.setup.access))) for (const path of paths) due.add(path);
       const { claims } = await examine(part.submission, this.setup.code, 'any');
       const judged = [];

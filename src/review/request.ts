@@ -22,6 +22,7 @@ import type { Masker } from '../secrets/masker.ts';
 import type { Cache } from '../store/cache.ts';
 import type { OpenFindingStore } from '../store/open-findings.ts';
 import { presentOutput } from '../tools/command-output.ts';
+import type { Surroundings } from '../tools/workspace.ts';
 import { Prover } from './proof/prover.ts';
 import type { ReproRunner } from './proof/runner.ts';
 
@@ -34,10 +35,14 @@ export interface Services {
   readonly execution: Execution | null;
   /** Null where nothing that a reviewer wrote may run. */
   repros(): Promise<ReproRunner | null>;
+  /** Null outside a repository. */
+  readonly surroundings: Surroundings | null;
   readonly models: Models;
   readonly cache: Cache | null;
   /** Null outside a repository. */
   readonly openFindings: OpenFindingStore | null;
+  /** The findings of the stored runs. No reviewer is told of them. */
+  pastFindings(): Finding[];
   readonly masker: Masker;
   readonly progress: Progress;
 }

@@ -6,15 +6,27 @@ import { prompt } from '../core/prompts.ts';
 import type { LoggedCommand, PageProblem } from '../core/report.ts';
 import { digest } from '../core/text.ts';
 import { defineTool, refusal, type Tool, type ToolResult } from '../core/tool.ts';
-import type { Files, Revisions } from '../git/types.ts';
+import type { Revisions } from '../git/types.ts';
 import { type Copy, CopyError } from '../sandbox/types.ts';
 import type { Masker } from '../secrets/masker.ts';
 import { commandToolResult, presentOutput, RunInput, runOnRevisions } from '../tools/command-output.ts';
+import { projectPath } from '../tools/paths.ts';
 import { readingTools } from '../tools/reading.ts';
+import type { Workspace } from '../tools/workspace.ts';
 import type { ReproRunner } from './proof/runner.ts';
 
-export const Lookup = z.object({ tool: z.string(), input: z.unknown(), result: z.string() });
+export const Lookup = z.object({
+  tool: z.string(),
+  input: z.unknown(),
+  result: z.string(),
+  file: z.string().optional(),
+});
 export type Lookup = z.infer<typeof Lookup>;
+
+/** The path in the project that a look-up read. An older record has only the input. */
+export function fileRead({ tool, input, file }: Lookup): string | null {
+  return file ?? (tool === 'read_file' ? projectPath(String(Object(input).path)) : null);
+}
 
 /** Our own record of what a reviewer did. */
 export interface Activity {
@@ -38,7 +50,8 @@ export const noActivity = (): Activity => ({
 
 /** What a reviewer may read and run. */
 export interface ReviewerAccess {
-  head: Files;
+  /** The code with the change. */
+  workspace: Workspace;
   revisions: Revisions;
   repros: ReproRunner | null;
   /** Null where there is none, or it does not start. */
@@ -60,8 +73,8 @@ export class ReviewerTools {
 
   async tools(): Promise<Tool[]> {
     if (!this.access) return [];
-    const { head, repros, app, masker, revisions } = this.access;
-    const reading = readingTools(async () => head, masker).map((tool) => this.logged(tool));
+    const { workspace, repros, app, masker, revisions } = this.access;
+    const reading = readingTools(async () => workspace, { masker }).map((tool) => this.logged(tool));
     if (!repros) return reading;
     const browsing = app ? await app.tools(() => this.browser(app, revisions)) : [];
     return [...reading, this.runTool(repros, revisions), ...browsing.map(refusingIfAppFails)];
@@ -81,7 +94,7 @@ export class ReviewerTools {
   private logged(tool: Tool): Tool {
     const run = async (input: unknown): Promise<ToolResult> => {
       const result = await tool.run(input);
-      this.activity.lookups.push({ tool: tool.name, input, result: digest(result.text) });
+      this.activity.lookups.push({ tool: tool.name, input, result: digest(result.text), file: result.file });
       return result;
     };
     return { ...tool, run };
@@ -127,7 +140,7 @@ function refusingIfAppFails(tool: Tool): Tool {
 
 /** Whether the same look-ups would give the same answers now. */
 export async function lookupsHold(lookups: Lookup[], access: ReviewerAccess | null): Promise<boolean> {
-  const tools = access ? readingTools(async () => access.head, access.masker) : [];
+  const tools = access ? readingTools(async () => access.workspace, access) : [];
   for (const { tool, input, result } of lookups) {
     const now = await tools.find(({ name }) => name === tool)?.run(input);
     if (!now || digest(now.text) !== result) return false;

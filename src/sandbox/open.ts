@@ -9,7 +9,13 @@ import { capsOf } from './caps.ts';
 import { checkOutCopy } from './checkout.ts';
 import { type Job, runCommand, startJob } from './command.ts';
 import { copyDependencies, linkOuterModules } from './dependencies/copy.ts';
-import { copyRegistrySettings, findInstallation, installationAfter } from './dependencies/installation.ts';
+import {
+  copyRegistrySettings,
+  findInstallation,
+  installationAfter,
+  outerEnvironmentIn,
+  worktreesOf,
+} from './dependencies/installation.ts';
 import { refuseStalePackages } from './dependencies/local-packages.ts';
 import { unconfinedEnvironment } from './environment.ts';
 import { relocate, removeLargeFolder } from './folders.ts';
@@ -111,6 +117,11 @@ export async function openSandboxWith(probe: SandboxSupport, options: SandboxOpt
     ...probe,
     openCopy: async (tree, copyOptions = {}) => (await openTracked(tree, copyOptions)).copy,
 
+    async installation() {
+      ready ??= initialise();
+      return (await ready).installation;
+    },
+
     async install(tree, command, limits) {
       const { copy, copyPaths } = await openTracked(tree, { installing: true });
       const registryFiles = await copyRegistrySettings(repository.root, copyPaths.folder);
@@ -140,11 +151,6 @@ export async function openSandboxWith(probe: SandboxSupport, options: SandboxOpt
 async function confine(kind: Sandbox['kind'], host: SandboxHost, installed: Installation): Promise<Confinement> {
   if (kind === 'bubblewrap') return openBubblewrap(host, installed);
   return kind === 'sandbox-runtime' ? openRuntime(host, installed) : openUnconfined(host);
-}
-
-async function worktreesOf(repository: Repository): Promise<string[]> {
-  const listing = await repository.query(['worktree', 'list', '--porcelain']);
-  return [...new Set([repository.root, ...(listing.match(/(?<=^worktree ).*/gm) ?? [])])];
 }
 
 /** Commands run in the copy with the user's own rights, and without their credentials in the environment. */
@@ -189,6 +195,11 @@ function manageCopy(
   { trees, signal, settings }: SandboxOptions,
 ): Omit<Copy, 'pointers'> {
   const { folder, privateDir } = copyPaths;
+  const outer = copyPaths.installation.outerEnvironment;
+  const printedAs = [
+    { from: folder, to: '.' },
+    ...(outer ? [{ from: outerEnvironmentIn(privateDir, outer), to: outer.path }] : []),
+  ];
   const caps = capsOf(settings);
   const spawned: Job[] = [];
   const closing = new AbortController();
@@ -211,7 +222,7 @@ function manageCopy(
     // Unless the copy is a mount point, a command can replace it with a symlink, which sreview would then follow.
     if (!isFolder(folder)) throw new CopyError('A command removed or replaced the folder that it ran in.');
     // The copy's own path differs on every run, and means nothing to whoever reads the output.
-    return { ...result, output: relocate(result.output, [{ from: folder, to: '.' }]) };
+    return { ...result, output: relocate(result.output, printedAs) };
   };
 
   const spawn: Copy['spawn'] = async (argv, access) => {

@@ -13,6 +13,8 @@ export interface Toolchains {
   programs: string[];
   /** Downloaded packages. Their tools write locks and indexes there. */
   caches: string[];
+  /** Those of the caches that hold packages as source. */
+  sources: { path: string; tool: 'cargo' | 'go' }[];
   /** Registry settings, which can hold logins. Only a set-up command sees them. */
   logins: string[];
 }
@@ -36,7 +38,10 @@ export function accountHome(): string | null {
 }
 
 /** Finds toolchains by the PATH, by their own variables and in their usual places. Runs none of them. */
-export function findToolchains({ repository: { root }, env }: SandboxHost, installed: Installation): Toolchains {
+export function findToolchains(
+  { repository: { root }, env }: Pick<SandboxHost, 'repository' | 'env'>,
+  installed: Installation,
+): Toolchains {
   const home = homeOf(env);
   const at = (variable: string, ...usual: string[]): string => {
     const value = env[variable]?.split(delimiter)[0];
@@ -79,9 +84,12 @@ export function findToolchains({ repository: { root }, env }: SandboxHost, insta
     ...under(data, 'uv/python pipx/shared'),
     ...under(cache, 'Cypress puppeteer pypoetry/virtualenvs'),
   ];
+  const sources: Toolchains['sources'] = [
+    ...under(cargo, 'registry git').map((path) => ({ path, tool: 'cargo' as const })),
+    { path: at('GOMODCACHE', at('GOPATH', home, 'go'), 'pkg/mod'), tool: 'go' },
+  ];
   const caches = [
-    ...under(cargo, 'registry git'),
-    at('GOMODCACHE', at('GOPATH', home, 'go'), 'pkg/mod'),
+    ...sources.map(({ path }) => path),
     ...[home, javaHome].flatMap((folder) => under(folder, '.m2/repository .m2/wrapper')),
     ...under(home, '.yarn/berry/cache .nuget/packages'),
     ...under(gradle, 'caches/modules-2 wrapper jdks'),
@@ -98,7 +106,12 @@ export function findToolchains({ repository: { root }, env }: SandboxHost, insta
     ...[...prefixes, '/usr', '/usr/local'].flatMap((prefix) => PREFIX_LOGINS.map((name) => join(prefix, name))),
     ...named('NPM_CONFIG_USERCONFIG npm_config_userconfig PIP_CONFIG_FILE UV_CONFIG_FILE'),
   ];
-  return { programs: programs.filter(outside), caches: caches.filter(outside), logins: logins.filter(existsSync) };
+  return {
+    programs: programs.filter(outside),
+    caches: caches.filter(outside),
+    sources: sources.filter(({ path }) => outside(path)),
+    logins: logins.filter(existsSync),
+  };
 }
 
 /** What a copy's commands may read even if it is otherwise hidden. */

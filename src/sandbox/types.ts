@@ -83,6 +83,8 @@ export interface Sandbox extends SandboxSupport {
    * installed, and the user's own stay as they were. Gives the tree with whatever the command wrote, such as a lock file.
    */
   install(tree: TreeId, command: string, options: { timeoutMs: number }): Promise<CommandResult & { tree: TreeId }>;
+  /** The dependencies that a new copy would get. */
+  installation(): Promise<Installation>;
   /** Disposes of every copy that is still open. */
   dispose(): Promise<void>;
 }

@@ -10,6 +10,7 @@ import { Code } from '../../src/review/quotes.ts';
 import { createMasker } from '../../src/secrets/masker.ts';
 import { readingTools } from '../../src/tools/reading.ts';
 import { openText } from '../../src/tools/text-file.ts';
+import { Workspace } from '../../src/tools/workspace.ts';
 import { codeCell, lineWith, notebook, picture } from '../support/notebooks.ts';
 import { githubToken, noise } from '../support/secrets.ts';
 import { linesOf, parse } from './support.ts';
@@ -114,11 +115,21 @@ test('the tools show cells under their real numbers', async () => {
   const text = notebook([codeCell(NEW, 'plot OUTPUTMARK')]);
   const line = lineWith(text, '/ 3');
   const search = async () => [lineWith(text, 'OUTPUTMARK'), line].map((at) => ({ path: PATH, line: at }));
-  const [read, find] = readingTools(async () => ({ ...holding(text), search }), createMasker([]));
+  const files = {
+    ...holding(text),
+    search,
+    list: async () => [PATH],
+    linkAt: async () => null,
+    submodules: async () => [],
+  };
+  const workspace = new Workspace(files, { root: '/project', env: {} });
+  const [read, find] = readingTools(async () => workspace, { masker: createMasker([]) });
   const shown = (await read.run({ path: PATH })).text;
   expect(shown).toContain(`\n${line}\tplot(rows["x"] / 3)\n`);
   expect(shown).not.toMatch(/OUTPUTMARK|\w{100}/);
-  expect((await find.run({ pattern: 'plot' })).text).toBe(`${PATH}:${line}: plot(rows["x"] / 3)`);
+  expect((await find.run({ pattern: 'plot' })).text).toBe(
+    `${PATH}:${line}: plot(rows["x"] / 3)\n[It also occurs in a notebook's outputs or metadata, which are not shown.]`,
+  );
 });
 
 test("a finding on a cell is placed in GitHub's diff of the JSON", () => {

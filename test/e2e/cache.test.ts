@@ -50,6 +50,21 @@ test('a change to what the reviewer looked at is a miss, and a change to anythin
   }
 });
 
+test('an upgrade of a dependency that the reviewer read is a miss', async () => {
+  const { root, write } = editedShop();
+  const path = 'node_modules/lib/index.js';
+  write({ [path]: 'version(1);\n' });
+  const model = await fakeModel((request) =>
+    request.messages.length === 1 ? call('read_file', { path }) : approve(request),
+  );
+  const review = reviewer(root, model);
+  await review();
+  expect(model.bodies[1]).toContain('version(1)');
+  expect((await review()).paid).toBe(0);
+  write({ [path]: 'version(2);\n' });
+  expect((await review()).paid).toBe(2);
+});
+
 test('a rerun pays only for the part that failed, was edited or was damaged', async () => {
   const { root, write } = withNewFiles(3, 700);
   const review = reviewer(

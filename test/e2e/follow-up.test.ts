@@ -57,6 +57,7 @@ test('a file with an opinion standing is asked about again, but not on a plain r
 
 test.each([
   ['read the edited file', [call('read_file', { path: 'm7.js' })], [], 20],
+  ['read its first line, by a URL', [call('read_file', { path: 'file://./m7.js:1:1', to: 1 })], [], 20],
   ['ran a command', [call('run', { command: 'true' })], [], 1],
   ['is another model', [], ['--model', 'claude-sonnet-5-6'], 20],
   ['has other requirements', [], ['--requirements', 'README.md'], 20],

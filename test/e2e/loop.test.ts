@@ -45,6 +45,7 @@ describe.skipIf(!hasBubblewrap())('loop', () => {
     );
     expect(openingOf(model.requests[0])).toContain('Use const.');
     expect(openingOf(model.requests[2])).toMatch(/An empty cart throws[\s\S]*assert.equal\(total\(\[\]\), 0\)/);
+    expect(openingOf(model.requests[2])).toMatch(/^# Task.*# Findings to fix.*# The change so far.*Use const\./s);
     expect(read('src/cart.js')).toBe(FIXED);
     expect(git('status', '--short')).toBe(' M src/cart.js\n');
 

@@ -301,6 +301,25 @@ describe.skipIf(!hasBubblewrap())('test strength', () => {
     );
   });
 
+  test.skipIf(!hasBubblewrap())('a repro that is kept as a test may pass on the old code', async () => {
+    const { root, write } = editedShop();
+    await review(root, await fakeModel(findings({ ...EMPTY_CART, severity: 'minor' })));
+    const rulesWith = async (assertion) => {
+      write({ 'src/cart.js': FIXED, 'test/cart.test.js': `${CART_TEST}test('more', () => {\n  ${assertion}\n});\n` });
+      return (await review(root, null, '--no-model', '--test', TEST)).json.findings.map(({ rule }) => rule);
+    };
+    expect(await rulesWith('assert.equal(total( [] ), 0)')).toEqual([]);
+    expect(await rulesWith('assert.equal(total([{ price: 1, quantity: 1 }]), 1);')).toEqual(['tests-pass-before']);
+  });
+
+  test('a type-level assertion is tried on the old code with the type check', async () => {
+    const root = withTest(CART, 'const expectTypeOf = () => [];\n  expectTypeOf(total).flat();');
+    writeFiles(root, {
+      'sreview.json': JSON.stringify({ checks: { test: TEST, types: 'grep -q items.map src/cart.js' } }),
+    });
+    expect((await review(root, null, '--no-model')).json.findings).toEqual([]);
+  });
+
   test('knownFailing excuses the named tests and no others', async () => {
     const command = 'node --test --test-reporter=junit --test-reporter-destination=report.xml test/cart.test.js';
     const files = (knownFailing) => ({

@@ -2,6 +2,7 @@ import { once } from '../../core/async.ts';
 import { uncommentedText, withoutFormatting } from './sources.ts';
 import { endOfBlock } from './test-cases.ts';
 import type { TestHistory } from './test-history.ts';
+import { ASSERTS_BY_TYPE, TYPE_ASSERTION, VACUOUS_TYPE_ASSERTION } from './type-assertions.ts';
 import type { Line, ProgramSource } from './types.ts';
 import { declaredBy, subjectOf, wordsIn } from './words.ts';
 
@@ -18,6 +19,7 @@ export interface Assertion {
 export type CallsHelper = (line: Line, source: ProgramSource) => boolean;
 
 const ASSERTION = anyOf([
+  TYPE_ASSERTION,
   /\b(?:debug_|prop_|_)?assert\w*(?:!|\b(?! ?[,}=:]|$))/,
   /(?<!\.(?=expect\(""))\bexpect(?:TypeOf|Type|Error)?(?:\.soft|\.poll)? ?[(<]|\bawait expect$|\.should\b|\bExpect\(/,
   /\b(?:t|tt|tb|b|f|c)\.(?:Error|Fatal|Fail|Assert|Check)\w*\(|\b(?:require|is|s|suite)\.(?:Equal|No|Not|True|False|Nil|Len|Error|Contains|Require)\w*\(/,
@@ -30,6 +32,7 @@ const NOT_AN_ASSERTION =
   /^\s*(?:import|from|use) |\brequire\(['"]|^\s*(?:def|fn|func|function|pub|private|public|static|async|export) .*[:{(,]$/;
 
 const VACUOUS = anyOf([
+  VACUOUS_TYPE_ASSERTION,
   /\bassert(?:\.ok|True|\.True|!)?[ (](?:t, )?(?:true|True|1)(?:[,)]|$)/,
   /\bexpect\((?:true|false|\d+)\)\.to|\bt\.pass\(|\b(?:or True|\|\| true)\)*;?$/,
   /^\s*expect\([^()]*(?:\([^()]*\)[^()]*)?\)(?:\.to[A-Z]\w*)?;?$/,
@@ -71,7 +74,9 @@ export function assertionsIn(lines: Line[]): Assertion[] {
     const statement = statementAt(lines, index);
     const code = statement.map((each) => each.code.trim()).join('');
     const vacuous = VACUOUS.test(code) || COMPARES_CONSTANTS.test(code);
-    assertions.push({ lines: statement, action, strength: vacuous ? 'vacuous' : LOOSE.test(code) ? 'loose' : 'exact' });
+    // In a type, `typeof` is exact.
+    const loose = LOOSE.test(code) && !TYPE_ASSERTION.test(code);
+    assertions.push({ lines: statement, action, strength: vacuous ? 'vacuous' : loose ? 'loose' : 'exact' });
   });
   return assertions;
 }
@@ -80,11 +85,14 @@ function statementAt(lines: Line[], start: number): Line[] {
   // In Go the comparison is the `if` above the call that reports it.
   const above = lines[start - 1];
   const statement = above && lines[start]?.path.endsWith('.go') && /^\s*(\} else )?if /.test(above.code) ? [above] : [];
+  const [opening, closing] = ASSERTS_BY_TYPE.test(lines[start]?.code ?? '')
+    ? [/[([<]/, /[)\]]|(?<!=)>/]
+    : [/[([]/, /[)\]]/];
   let depth = 0;
   for (const [offset, line] of lines.slice(start, start + LONGEST).entries()) {
     if (offset > 0 && depth <= 0 && !/^\s*\./.test(line.code)) break;
     statement.push(line);
-    depth += line.code.split(/[([]/).length - line.code.split(/[)\]]/).length;
+    depth += line.code.split(opening).length - line.code.split(closing).length;
   }
   return statement;
 }

@@ -35,7 +35,10 @@ function assertsNothing(test: TestCase): boolean {
   if (!complete || !header.changed || ONLY_HAS_TO_RUN.test(name)) return false;
   // A JavaScript test with no function of its own is pending, or takes one from elsewhere.
   if (source.language === 'javascript' && !lines.some(({ code }) => /=>|\bfunction\b/.test(code))) return false;
-  if (lines.some(({ comment }) => ONLY_HAS_TO_RUN.test(comment) || comment.includes('@ts-expect-error'))) return false;
+  if (
+    lines.some(({ comment }) => ONLY_HAS_TO_RUN.test(comment) || /@ts-expect-error|\$Expect(Type|Error)/.test(comment))
+  )
+    return false;
   if (lines.some(({ code }) => FAILS_BY_ITSELF.test(code) || DOES_NOT_RUN.test(code))) return false;
   return assertionsIn(bodyOf(test)).every((assertion) => assertion.strength === 'vacuous');
 }

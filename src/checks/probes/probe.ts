@@ -1,5 +1,6 @@
 import type { AppSession } from '../../browser/app.ts';
 import type { FileChange } from '../../core/diff.ts';
+import type { Repro } from '../../core/finding.ts';
 import type { Progress } from '../../core/progress.ts';
 import type { CheckResult, PageProblem } from '../../core/report.ts';
 import type { Tool } from '../../core/tool.ts';
@@ -36,6 +37,8 @@ export interface ProbeInput {
   checks: Check[];
   /** What `checks` gave on the change. */
   results: CheckResult[];
+  /** The repros that earlier reviews proved, which the change may have kept as tests. */
+  provenRepros(): Repro[];
   execution: Execution;
   settings: Settings;
   trees: Trees;

@@ -1,21 +1,36 @@
 import { isCodePath, isTestPath, languageOf } from '../../change/file-kinds.ts';
 import { prompt } from '../../core/prompts.ts';
 import { isGreen } from '../../core/report.ts';
-import { isTestCheck } from '../commands/check.ts';
+import { type Check, isTestCheck } from '../commands/check.ts';
+import { TYPE_ASSERTION } from '../guards/type-assertions.ts';
+import { addsOnlyRepros } from './kept-repros.ts';
 import type { Probe } from './probe.ts';
+
+const isTypeCheck = (check: Check): boolean =>
+  check.kind !== 'build' &&
+  !isTestCheck(check) &&
+  /type|\b(tsc|tsd|tsgo|tstyche|mypy|pyright)\b/i.test(`${check.name} ${check.command}`);
 
 /** Runs the change's tests on the old code. If every test check still passes, they do not exercise the change. */
 export const probeTestStrength: Probe = async (input) => {
   const { files, revisions, trees, execution, settings } = input;
   if (settings.guards['tests-pass-before'] === false) return {};
   const tests = files.filter((file) => isTestPath(file.path));
-  const written = tests.filter((file) => file.added > 0);
-  const testFile = written.find((file) => languageOf(file.path) !== null) ?? written[0];
   const checks = input.checks.filter(isTestCheck);
-  const allGreen = checks.every((check) =>
-    input.results.some((result) => result.name === check.name && isGreen(result)),
-  );
-  if (!testFile || checks.length === 0 || !allGreen || !files.some((file) => isCodePath(file.path))) return {};
+  const isGreenCheck = ({ name }: Check): boolean => input.results.some((each) => each.name === name && isGreen(each));
+  const allGreen = checks.every(isGreenCheck);
+  if (tests.length === 0 || checks.length === 0 || !allGreen || !files.some((file) => isCodePath(file.path))) return {};
+
+  // The repro of a regression passes on the old code by definition, and is known to fail on a broken change.
+  const repros = input.provenRepros();
+  const written = tests.filter((file) => file.added > 0 && !addsOnlyRepros(file, repros));
+  const testFile = written.find((file) => languageOf(file.path) !== null) ?? written[0];
+  if (!testFile) return {};
+  // Only a type checker can fail a type-level assertion.
+  const assertsTypes = written
+    .flatMap(({ hunks }) => hunks.flatMap(({ lines }) => lines))
+    .some(({ kind, text }) => kind === 'added' && TYPE_ASSERTION.test(text.slice(0, 500)));
+  if (assertsTypes) checks.push(...input.checks.filter((check) => isTypeCheck(check) && isGreenCheck(check)));
 
   const paths = tests.flatMap((file) =>
     file.status === 'renamed' && file.oldPath ? [file.path, file.oldPath] : file.path,

@@ -6,7 +6,7 @@ import type { Env } from '../../core/environment.ts';
 import { crossesLink, entriesOf, isFolder, isTaken, isWithin, realPath, searchPath } from '../../core/paths.ts';
 import { userGit, withSubmodules } from '../../git/repository.ts';
 import type { Repository } from '../../git/types.ts';
-import type { CopyPaths, Dependency, Installation, SandboxHost } from '../types.ts';
+import type { CopyPaths, Dependency, Installation, SandboxHost, SandboxSettings } from '../types.ts';
 
 /** What package managers and build back ends put in a project. Other ignored files, such as .env, stay out. */
 const INSTALLED =
@@ -18,7 +18,14 @@ const isInstalled = (root: string, path: string): boolean =>
   INSTALLED.test(path) || isVirtualEnvironment(join(root, path)) || existsSync(join(root, path, 'conda-meta'));
 
 /** Finds the user's installed dependencies, and the paths inside the project that their settings allow. */
-export async function findInstallation({ repository, worktrees, settings, env }: SandboxHost): Promise<Installation> {
+export async function findInstallation({
+  repository,
+  worktrees,
+  settings,
+  env,
+}: Pick<SandboxHost, 'repository' | 'worktrees' | 'env'> & {
+  settings: Pick<SandboxSettings, 'paths'>;
+}): Promise<Installation> {
   const { root } = repository;
   const active = activatedEnvironment(env);
   const inner = active && isWithin(active, root) ? relative(root, active) : null;
@@ -43,6 +50,11 @@ export async function findInstallation({ repository, worktrees, settings, env }:
     roots: lender ? [root, lender] : [root],
     caches: new Map(),
   };
+}
+
+export async function worktreesOf(repository: Repository): Promise<string[]> {
+  const listing = await repository.query(['worktree', 'list', '--porcelain']);
+  return [...new Set([repository.root, ...(listing.match(/(?<=^worktree ).*/gm) ?? [])])];
 }
 
 /** What a set-up command installed in its copy. Symlinks are skipped, since the command could point them anywhere. */

@@ -1,10 +1,12 @@
 import { readFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import * as z from 'zod';
+import { orElse } from '../../core/errors.ts';
 import { jsonOf, realPath } from '../../core/paths.ts';
 import type { Files } from '../../git/types.ts';
 import { CopyError, type Installation } from '../types.ts';
 
+const LOCAL_SPEC = /^(file|workspace):/;
 const specs = z.record(z.string(), z.string()).catch({});
 const Manifest = z.object({ name: z.string().optional(), dependencies: specs, devDependencies: specs });
 
@@ -25,7 +27,7 @@ export async function refuseStalePackages({ dependencies }: Installation, files:
   for (const [owner, own] of owners) {
     const manifest = manifestIn(join(folder, owner));
     for (const [name, spec] of Object.entries({ ...manifest?.devDependencies, ...manifest?.dependencies })) {
-      if (!/^(file|workspace):/.test(spec)) continue;
+      if (!LOCAL_SPEC.test(spec)) continue;
       const installed = [own, rootModules].map((place) => place && realPath(join(place, name))).find(Boolean);
       if (!installed?.includes('/node_modules/')) continue;
       const source = spec.startsWith('file:')
@@ -39,6 +41,28 @@ export async function refuseStalePackages({ dependencies }: Installation, files:
       );
     }
   }
+}
+
+/** The folder of each package that the project takes from its own files, by the name that it is installed under. */
+export async function localPackages(files: Files): Promise<Map<string, string>> {
+  const read = async (owner: string): Promise<{ owner: string; manifest: z.infer<typeof Manifest> | undefined }> => {
+    const text = String(await files.read(join(owner, 'package.json')));
+    return { owner, manifest: Manifest.safeParse(orElse(() => JSON.parse(text), null)).data };
+  };
+  const owners = await Promise.all((await hoistedOwners(files)).map(read));
+  const local = new Map<string, string>();
+  for (const { owner, manifest } of owners) {
+    for (const [name, spec] of Object.entries({ ...manifest?.devDependencies, ...manifest?.dependencies })) {
+      if (!LOCAL_SPEC.test(spec)) continue;
+      const source = owners.find((other) =>
+        spec.startsWith('file:')
+          ? other.owner === join(owner, spec.slice('file:'.length), '.').replace(/\/$/, '')
+          : other.manifest?.name === name,
+      );
+      if (source) local.set(name, source.owner);
+    }
+  }
+  return local;
 }
 
 /** Every package of the project, since each may find its dependencies in the root's node_modules. */

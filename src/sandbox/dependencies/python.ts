@@ -143,6 +143,22 @@ export function importFolders(
   ];
 }
 
+/** The files in `site` that an install copied from the project, each with the paths that its original may have. */
+export function filesInstalledFrom(roots: string[], site: string): { file: string; originals: string[] }[] {
+  return pathsIn(site)
+    .filter((path) => path.endsWith('.dist-info'))
+    .flatMap((info) => {
+      const origin = DirectUrl.safeParse(jsonOf(join(info, 'direct_url.json'))).data;
+      const from = origin && !origin.dir_info.editable ? realPath(fileURLToPath(origin.url)) : null;
+      const root = from && roots.find((each) => isWithin(from, each));
+      if (!from || !root) return [];
+      const files = textOf(join(info, 'RECORD')).match(/^[^,\n]+/gm) ?? [];
+      return files
+        .filter((file) => !file.startsWith('..') && !file.startsWith(basename(info)))
+        .map((file) => ({ file, originals: SOURCE_LAYOUTS.map((layout) => join(relative(root, from), layout, file)) }));
+    });
+}
+
 /** Paths in a .pth file (`module` is null) or a finder script (`module` is '' if the script does not name one). */
 function pathsNamedIn(file: string): { path: string; module: string | null }[] {
   const text = textOf(file);
@@ -154,7 +170,7 @@ function pathsNamedIn(file: string): { path: string; module: string | null }[] {
 }
 
 /** The prefixes in which packages may be installed when no virtual environment is in use. */
-function sharedInterpreters(env: Env): string[] {
+export function sharedInterpreters(env: Env): string[] {
   const prefixes = pythonPrefixes(env);
   // A version manager's shim can run any of its installed versions.
   const managed = prefixes
