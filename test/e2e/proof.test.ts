@@ -301,7 +301,7 @@ describe.skipIf(!hasBubblewrap())('test strength', () => {
     );
   });
 
-  test.skipIf(!hasBubblewrap())('a repro that is kept as a test may pass on the old code', async () => {
+  test('a repro that is kept as a test may pass on the old code', async () => {
     const { root, write } = editedShop();
     await review(root, await fakeModel(findings({ ...EMPTY_CART, severity: 'minor' })));
     const rulesWith = async (assertion) => {
