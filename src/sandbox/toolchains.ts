@@ -3,7 +3,8 @@ import { userInfo } from 'node:os';
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
 import { type Env, homeOf } from '../core/environment.ts';
 import { orElse } from '../core/errors.ts';
-import { entriesOf, isFolder, isWithin, realPath, searchPath, textOf } from '../core/paths.ts';
+import { entriesOf, isFolder, isWithin, pathsIn, realPath, searchPath, textOf } from '../core/paths.ts';
+import { poetryFolders } from './dependencies/poetry.ts';
 import { pythonEnvironments } from './dependencies/python.ts';
 import type { CopyPaths, Installation, SandboxHost } from './types.ts';
 
@@ -56,6 +57,7 @@ export function findToolchains({ repository: { root }, env }: SandboxHost, insta
     ...searchPath(env.PATH),
     dirname(process.execPath),
     ...pythonEnvironments(installed).flatMap((folder) => [join(folder, 'bin'), ...interpreterFolders(folder)]),
+    ...poetryFolders(env).flatMap(pathsIn).flatMap(interpreterFolders),
   ];
   const personal = [root, ...[home, realPath(home) ?? home].flatMap((folder) => [folder, join(folder, '.local')])];
   const isBroad = (path: string): boolean => personal.some((folder) => isWithin(folder, path));
@@ -75,9 +77,10 @@ export function findToolchains({ repository: { root }, env }: SandboxHost, insta
     ...under(at('VOLTA_HOME', home, '.volta'), 'bin tools layout.v3 layout.v4'),
     ...under(at('FNM_DIR', data, 'fnm'), 'node-versions aliases'),
     ...under(at('SDKMAN_DIR', home, '.sdkman'), 'candidates'),
-    ...under(home, '.tool-versions .local/lib .local/pipx/shared Library/Python Library/Caches/pypoetry/virtualenvs'),
+    ...under(home, '.tool-versions .local/lib .local/pipx/shared Library/Python'),
+    ...poetryFolders(env),
     ...under(data, 'uv/python pipx/shared'),
-    ...under(cache, 'Cypress puppeteer pypoetry/virtualenvs'),
+    ...under(cache, 'Cypress puppeteer'),
   ];
   const caches = [
     ...under(cargo, 'registry git'),

@@ -134,7 +134,9 @@ describe.each(changes)('random change %i', (_, edits) => {
   });
 
   test('is read back from formatUnified', () => {
-    expect(parseDiff(Buffer.from(formatUnified(files))).files).toEqual(files);
+    // What is written is valid UTF-8, whatever was read.
+    const decoded = files.map(({ isMisdecoded: _, ...file }) => file);
+    expect(parseDiff(Buffer.from(formatUnified(files))).files).toEqual(decoded);
   });
 
   test('when cut anywhere, is refused or is whole as far as it goes', () => {

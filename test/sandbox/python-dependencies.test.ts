@@ -81,6 +81,18 @@ describe.runIf(hasPython())('Python', () => {
     expect(await outputOf(copy, "python3 -c 'import shop; print(shop.NAME)'")).toBe('changed');
   });
 
+  test.each(MODES)("runs the copy's code in the environment that Poetry keeps for the project (%s)", async (mode) => {
+    const { root } = project();
+    setEnv({ HOME: scratchFolder() });
+    const script = `import base64, hashlib; print(base64.urlsafe_b64encode(hashlib.sha256(b'${root}').digest()).decode())`;
+    const hash = execFileSync('python3', ['-c', script], { encoding: 'utf8' }).slice(0, 8);
+    const environments = join(process.env.HOME, '.cache/pypoetry/virtualenvs');
+    makeEnvironment(join(environments, `shop-${hash}-py3.11`), INSTALLS['a .pth file'](root));
+    makeEnvironment(join(environments, 'shop-AAAAAAAA-py3.11'), INSTALLS['a .pth file'](project().root));
+
+    expect(await outputOf(await (await startSandbox(root, mode)).open(CHANGE), 'tool')).toBe('changed library');
+  });
+
   test.each(MODES)('finds a nested environment that only its own .gitignore hides (%s)', async (mode) => {
     const { root } = makeRepository({ 'api/main.py': '', 'src/shop/__init__.py': '' });
     writeFiles(makeEnvironment(join(root, 'api/own'), INSTALLS['a .pth file'](root)), { '.gitignore': '*\n' });

@@ -7,6 +7,7 @@ import { crossesLink, entriesOf, isFolder, isTaken, isWithin, realPath, searchPa
 import { userGit, withSubmodules } from '../../git/repository.ts';
 import type { Repository } from '../../git/types.ts';
 import type { CopyPaths, Dependency, Installation, SandboxHost } from '../types.ts';
+import { poetryEnvironmentOf } from './poetry.ts';
 
 /** What package managers and build back ends put in a project. Other ignored files, such as .env, stay out. */
 const INSTALLED =
@@ -20,7 +21,7 @@ const isInstalled = (root: string, path: string): boolean =>
 /** Finds the user's installed dependencies, and the paths inside the project that their settings allow. */
 export async function findInstallation({ repository, worktrees, settings, env }: SandboxHost): Promise<Installation> {
   const { root } = repository;
-  const active = activatedEnvironment(env);
+  const active = activatedEnvironment(root, env);
   const inner = active && isWithin(active, root) ? relative(root, active) : null;
   const found = [...(await ignoredPaths(repository)), 'node_modules', ...USUAL_ENVIRONMENTS, ...(inner ? [inner] : [])];
   const granted = settings.paths.filter((path) => isWithin(path, root)).map((path) => relative(root, path));
@@ -112,8 +113,10 @@ export function pythonPrefixes(env: Env): string[] {
   return searchPath(env.PATH).filter(hasPython).map(dirname);
 }
 
-function activatedEnvironment(env: Env): string | null {
-  const folder = [env.VIRTUAL_ENV, pythonPrefixes(env)[0]].find((path) => path && isVirtualEnvironment(path));
+function activatedEnvironment(root: string, env: Env): string | null {
+  // Poetry prefers the project's .venv to an environment of its own.
+  const poetry = isFolder(join(root, '.venv')) ? undefined : poetryEnvironmentOf(root, env);
+  const folder = [env.VIRTUAL_ENV, pythonPrefixes(env)[0], poetry].find((path) => path && isVirtualEnvironment(path));
   return folder ? realPath(folder) : null;
 }
 
