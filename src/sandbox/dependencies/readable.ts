@@ -3,6 +3,7 @@ import { isFolder, isWithin, pathsIn, realPath } from '../../core/paths.ts';
 import type { Repository } from '../../git/types.ts';
 import { findToolchains } from '../toolchains.ts';
 import type { Dependency, Installation } from '../types.ts';
+import { poetryFolders } from './poetry.ts';
 import { filesInstalledFrom, packageFolders, sharedInterpreters } from './python.ts';
 
 /** A folder of installed dependencies. Its `path` is absolute, and is where commands see it. */
@@ -36,7 +37,7 @@ export function readableInstallation(
   const { root } = repository;
   const { dependencies, outerModules, outerEnvironment, roots } = installation;
   const inPlace = (path: string): Dependency => ({ path, source: realPath(path) ?? path });
-  const sites = isLent && !installation.activeEnvironment ? sharedSites(repository, installation) : [];
+  const sites = isLent && !installation.activeEnvironment ? sharedSites(repository) : [];
   const own = [
     ...dependencies.map(({ path, source }) => ({ path: join(root, path), source })),
     ...[...outerModules, ...sites].map(inPlace),
@@ -66,13 +67,10 @@ function packagesIn({ path, source }: Dependency): string[] {
 }
 
 /** Where Python finds packages when no virtual environment is active. */
-function sharedSites(repository: Repository, installation: Installation): string[] {
-  const { env } = repository;
-  const { programs } = findToolchains({ repository, env }, installation);
-  const poetry = programs.filter((path) => path.endsWith('/pypoetry/virtualenvs')).flatMap(pathsIn);
-  return [...sharedInterpreters(env), ...poetry]
+function sharedSites({ root, env }: Repository): string[] {
+  return [...sharedInterpreters(env), ...poetryFolders(env).flatMap(pathsIn)]
     .flatMap(packageFolders)
-    .filter((site) => !isWithin(site, repository.root));
+    .filter((site) => !isWithin(site, root));
 }
 
 /** The unpacked sources in the caches of Go and Cargo. */
