@@ -1,3 +1,4 @@
+import type { Dirent } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { posix } from 'node:path';
 import picomatch from 'picomatch';
@@ -94,7 +95,8 @@ interface Start {
 
 async function gather(starts: Start[], glob: Glob, workspace: Workspace): Promise<FileSelection | { refused: string }> {
   const base = starts[0]?.target.path ?? '';
-  const [project, unreached, entered] = [new Set<string>(), new Set<string>(), new Set<string>()];
+  const [project, unreached] = [new Set<string>(), new Set<string>()];
+  const entered = new Map<string, Dirent[] | null>();
   const installed = new Map<string, InstalledFile>();
   const tops = new Set<string>();
   const takes = (name: string): boolean => {
@@ -117,8 +119,8 @@ async function gather(starts: Start[], glob: Glob, workspace: Workspace): Promis
       if (takes(name)) installed.set(path, target);
     } else if (!(glob === EVERYTHING ? entered.has(path) : trail.includes(path))) {
       // Links give a folder several names, and a glob may match only one of them.
-      entered.add(path);
-      const entries = await readdir(target.source, { withFileTypes: true }).catch(() => null);
+      const entries = entered.get(path) ?? (await readdir(target.source, { withFileTypes: true }).catch(() => null));
+      entered.set(path, entries);
       if (!entries) unreached.add(path);
       const below = [...trail, path];
       for (const entry of entries ?? []) {

@@ -1,5 +1,5 @@
-import { readlinkSync, statSync } from 'node:fs';
-import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import { lstatSync, readlinkSync, type Stats } from 'node:fs';
+import { dirname, isAbsolute, join } from 'node:path';
 import { once } from '../core/async.ts';
 import { type Env, homeOf } from '../core/environment.ts';
 import { orElse } from '../core/errors.ts';
@@ -37,11 +37,15 @@ const PACKAGE_NAME = /^(.*)\/node_modules\/((?:@[^/]+\/)?[^/]+)$/;
 /** pnpm's folder for a version from a registry, which may have the name of one of the project's packages. */
 const PUBLISHED = /\/\.(pnpm|bun)\/@?[^/@]+@\d[^/]*$/;
 
+const statsOf = (path: string): Stats | undefined =>
+  orElse(() => lstatSync(path, { throwIfNoEntry: false }), undefined);
+
 /**
  * The files as a command in a copy sees them: one tree at the project's root, and the installed packages. Links are
  * followed here, a step at a time, so that one into the project arrives in the tree and never in the user's own files.
  */
 export class Workspace {
+  private readonly entries = new Map<string, PathTarget>();
   private readonly tree = once(async () => {
     const files = new Set(await this.files.list());
     return { files, folders: new Set(['', ...[...files].flatMap(foldersAbove)]) };
@@ -83,10 +87,21 @@ export class Workspace {
     return this.targetAt(at);
   }
 
-  /** The folders that hold installed packages. */
+  /** Where an entry of an installed folder leads. The answer is kept, since links give one folder many names. */
+  async locateIn(folder: string, name: string): Promise<PathTarget> {
+    const at = `${isAbsolute(folder) ? folder : `${this.surroundings.root}/${folder}`}/${name}`;
+    const target =
+      this.entries.get(at) ?? (await ((await this.linkAt(at)) === null ? this.targetAt(at) : this.locate(at)));
+    this.entries.set(at, target);
+    return target;
+  }
+
+  /** The folders that hold installed packages, less the shared ones of languages that the project does not use. */
   async packageFolders(): Promise<string[]> {
-    const { stores } = await this.installed();
-    return stores.flatMap(({ path, packages }) => packages.map((folder) => this.nameOf(join(path, folder))));
+    const [{ stores }, files] = [await this.installed(), [...(await this.tree()).files]];
+    return stores
+      .filter(({ extension }) => !extension || files.some((file) => file.endsWith(extension)))
+      .flatMap(({ path, packages }) => packages.map((folder) => this.nameOf(join(path, folder))));
   }
 
   /** Why a path gives nothing, in words for a model. */
@@ -131,8 +146,8 @@ export class Workspace {
     if (inner !== null && (files.has(inner) || folders.has(inner))) return this.files.linkAt(inner);
     const store = await this.storeAt(at);
     if (!store) return null;
-    const link = orElse(() => readlinkSync(join(store.source, relative(store.path, at))), null);
-    if (link !== null) return link;
+    const source = store.source + at.slice(store.path.length);
+    if (statsOf(source)?.isSymbolicLink()) return readlinkSync(source);
     const { copies, local } = await this.installed();
     const originals = copies.get(at);
     const [, above = '', name = ''] = PACKAGE_NAME.exec(at) ?? [];
@@ -151,25 +166,23 @@ export class Workspace {
     const store = await this.storeAt(at);
     if (!store) return { kind: 'nowhere', path, reason: inner === null ? 'outside' : 'missing' };
 
-    const folder = store.packages.map((each) => join(store.path, each)).find((each) => isWithin(at, each));
-    const isSource = folder
-      ? relative(folder, at)
-          .split('/')
-          .every((name) => !NOT_SOURCE.test(name) || LINKED_STORE.test(name))
-      : store.packages.some((each) => isWithin(join(store.path, each), at));
+    const inStore = at.slice(store.path.length + 1);
+    const holds = (outer: string, path: string): boolean => outer === '' || isWithin(path, outer);
+    const folder = store.packages.find((each) => holds(each, inStore));
+    const isSource =
+      folder === undefined
+        ? store.packages.some((each) => holds(inStore, each))
+        : inStore
+            .slice(folder.length)
+            .split('/')
+            .every((name) => !NOT_SOURCE.test(name) || LINKED_STORE.test(name));
     if (!isSource) return { kind: 'nowhere', path, reason: 'not-source' };
-    const source = join(store.source, relative(store.path, at));
-    const stats = orElse(() => statSync(source), null);
+    const source = store.source + at.slice(store.path.length);
+    const stats = statsOf(source);
     if (!stats) return { kind: 'nowhere', path, reason: 'missing' };
     // A pipe would block for ever.
     if (!stats.isFile() && !stats.isDirectory()) return { kind: 'nowhere', path, reason: 'not-source' };
     return { kind: 'installed', path, source, isFolder: stats.isDirectory(), size: stats.size };
-  }
-
-  /** Where an entry of an installed folder leads. */
-  async locateIn(folder: string, name: string): Promise<PathTarget> {
-    const at = resolve(this.surroundings.root, folder, name);
-    return (await this.linkAt(at)) === null ? this.targetAt(at) : this.locate(at);
   }
 
   /** A store above the project, such as /usr, has no say in what the project holds. */

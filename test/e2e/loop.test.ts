@@ -300,12 +300,17 @@ describe.skipIf(!hasBubblewrap())('loop', () => {
       const setup =
         "mkdir -p node_modules/sums && echo 'exports.zero = 0;' > node_modules/sums/index.js && echo {} > package-lock.json";
       const model = await fakeModel(
-        turns(generation({ 'package.json': manifest(repository), 'src/cart.js': uses }), approve),
+        turns(
+          generation({ 'package.json': manifest(repository), 'src/cart.js': uses }),
+          call('search', { pattern: 'zero', path: 'node_modules/sums' }),
+          approve,
+        ),
       );
       expect((await loop(repository.root, model, TASK, '--setup', setup)).json).toMatchObject({
         outcome: 'pass',
         reasons: [],
       });
+      expect(lastSaid(model.requests[2])).toBe('node_modules/sums/index.js:1: exports.zero = 0;');
       expect(repository.read('package-lock.json')).toBe('{}\n');
       expect(existsSync(`${repository.root}/node_modules`)).toBe(false);
     });

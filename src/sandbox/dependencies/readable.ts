@@ -10,6 +10,8 @@ import { filesInstalledFrom, packageFolders, sharedInterpreters } from './python
 export interface PackageStore extends Dependency {
   /** The folders in it that hold packages, relative to it. The rest is scripts, settings and downloads. */
   packages: string[];
+  /** For a store that all projects share, the extension of its language's files. */
+  extension?: string;
 }
 
 /** The part of an installation that a model may read without running anything. */
@@ -40,7 +42,8 @@ export function readableInstallation(
   const sites = isLent && !installation.activeEnvironment ? sharedSites(repository) : [];
   const own = [
     ...dependencies.map(({ path, source }) => ({ path: join(root, path), source })),
-    ...[...outerModules, ...sites].map(inPlace),
+    ...outerModules.map(inPlace),
+    ...sites.map((site) => ({ ...inPlace(site), extension: '.py' })),
     ...(outerEnvironment ? [outerEnvironment] : []),
   ].map((dependency) => ({ ...dependency, packages: packagesIn(dependency) }));
   const stores = [...own, ...(isLent ? cacheStores(repository, installation) : [])].filter(
@@ -83,6 +86,11 @@ function cacheStores(repository: Repository, installation: Installation): Packag
       tool === 'go'
         ? pathsIn(source).filter((folder) => basename(folder) !== 'cache')
         : [join(source, CARGO_LAYOUTS[basename(path)] ?? '')];
-    return { path, source, packages: packages.filter(isFolder).map((folder) => relative(source, folder)) };
+    return {
+      path,
+      source,
+      extension: tool === 'go' ? '.go' : '.rs',
+      packages: packages.filter(isFolder).map((folder) => relative(source, folder)),
+    };
   });
 }
