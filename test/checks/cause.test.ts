@@ -35,6 +35,7 @@ test('reads what a copy lacks from the lines that real tools print', async () =>
     'connection to server at "localhost" (127.0.0.1), port 5432 failed: Connection refused': 'service',
     'Error: getaddrinfo EAI_AGAIN example.com': 'network',
     [`${root}/.venv/bin/python: No module named ruff`]: 'not-installed',
+    'Exception in thread "main" java.net.UnknownHostException: services.gradle.org': 'not-installed',
     'make: *** [Makefile:2: lint] Error 127': 'not-installed',
     "Error: Cannot find module './b.js'": null,
     "Error: Cannot find module 'src/missing.js'": null,

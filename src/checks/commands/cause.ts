@@ -30,6 +30,8 @@ const NOT_INSTALLED = [
   /^npm (error|ERR!) (Missing script|enoent)|ERR_PNPM_NO_SCRIPT|^\S*python[\d.]*: No module named /,
   /^error: (Failed to spawn|no matching package named)|^Command not found: |module lookup disabled by GOPROXY/,
   /Cannot access .* in offline mode|No cached version .*available for offline mode|was not found in any of the following sources/,
+  // The Gradle and Maven wrappers download the tool itself.
+  /UnknownHostException: services\.gradle\.org|Failed to fetch \S*apache-maven/,
 ];
 const MISSING =
   /ENOENT|No such file|FileNotFound|NoSuchFile|No module named|(Cannot|Could not|Can't|Couldn't|Failed to|Unable to) (find|resolve|load|open|read|locate)|not found|does not exist/i;
