@@ -33,6 +33,10 @@ const MOST_LINKS = 40;
 const LINKED_STORE = /^\.(pnpm|store|bun|deno)$/;
 const NOT_SOURCE =
   /^\.|^(__pycache__|npmrc|pip\.(conf|ini)|auth\.json|direct_url\.json)$|\.(env|pem|key|p12|pfx|pyc|log|tsbuildinfo)$/i;
+/** pnpm's hard links to a folder of the user's, which the code under review may no longer name as a dependency. */
+const FROM_FOLDER = /@file\+(?!.*\.t(ar\.)?gz)/;
+const isSourceName = (name: string): boolean =>
+  LINKED_STORE.test(name) || !(NOT_SOURCE.test(name) || FROM_FOLDER.test(name));
 const PACKAGE_NAME = /^(.*)\/node_modules\/((?:@[^/]+\/)?[^/]+)$/;
 /** pnpm's folder for a version from a registry, which may have the name of one of the project's packages. */
 const PUBLISHED = /\/\.(pnpm|bun)\/@?[^/@]+@\d[^/]*$/;
@@ -172,10 +176,7 @@ export class Workspace {
     const isSource =
       folder === undefined
         ? store.packages.some((each) => holds(inStore, each))
-        : inStore
-            .slice(folder.length)
-            .split('/')
-            .every((name) => !NOT_SOURCE.test(name) || LINKED_STORE.test(name));
+        : inStore.slice(folder.length).split('/').every(isSourceName);
     if (!isSource) return { kind: 'nowhere', path, reason: 'not-source' };
     const source = store.source + at.slice(store.path.length);
     const stats = statsOf(source);

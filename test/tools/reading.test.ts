@@ -61,6 +61,7 @@ async function installedProject() {
     [`${LIB}/prod.env`]: 'PRIVATE',
     [`${COPIED}/index.js`]: 'PRIVATE',
     'node_modules/.cache/tool/out.js': 'PRIVATE',
+    'node_modules/.pnpm/dropped@file+odd/node_modules/dropped/vault.txt': 'PRIVATE',
     'node_modules/plain/index.js': 'plain\n',
     '.venv/pyvenv.cfg': 'PRIVATE',
     '.venv/bin/activate': 'PRIVATE',
