@@ -58,17 +58,27 @@ function pathOf(index) {
   return `src/${NOUNS[folder % NOUNS.length]}${folder}/${VERBS[index % VERBS.length]}-${index}.ts`;
 }
 
-/** Commits `files` modules, edits `changed` of them in `edits` places each, and gives the diff. */
-export async function makeProject(root, { files, changed, edits }, env) {
+/** Exactly `lines` lines of functions, from the modules numbered `first` and up. */
+function newCode(first, lines) {
+  const code = [];
+  for (let seed = first; code.length < lines; seed++) code.push(...sourceFile(seed, 0).split('\n').slice(1));
+  return `${code.slice(0, lines).join('\n')}\n`;
+}
+
+/**
+ * Commits `files` modules, changes `changed` of them, and gives the diff. Each is edited in `edits` places, or else
+ * gets its share of `lines` new lines at its end.
+ */
+export async function makeProject(root, { files, changed, edits, lines }, env) {
   const git = (...args) => execFileSync('git', args, { cwd: root, env, maxBuffer: 2 ** 28 });
-  const write = (amount, places) => {
+  const write = (amount, contentOf) => {
     for (let index = 0; index < amount; index++) {
       const file = join(root, pathOf(index));
       mkdirSync(dirname(file), { recursive: true });
-      writeFileSync(file, sourceFile(index, places));
+      writeFileSync(file, contentOf(index));
     }
   };
-  write(files, 0);
+  write(files, (index) => sourceFile(index, 0));
   // Git would read again any file as new as its index, which a real checkout's files are not.
   await sleep(1000);
   git('init', '-q', '-b', 'main');
@@ -76,6 +86,8 @@ export async function makeProject(root, { files, changed, edits }, env) {
   git('-c', 'user.name=Bench', '-c', 'user.email=bench@example.invalid', '-c', 'gc.auto=0', 'commit', '-qm', 'Start');
   // As in a clone.
   git('repack', '-adq', '--window=0');
-  write(changed, edits);
+  write(changed, (index) =>
+    lines ? sourceFile(index, 0) + newCode(files + index * 100, lines / changed) : sourceFile(index, edits),
+  );
   return { root, diff: git('diff') };
 }

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import * as z from 'zod';
-import { formatUnified } from '../change/format.ts';
+import { formatNumbered } from '../change/format.ts';
 import { messageOf } from '../core/errors.ts';
 import { addUsage, type Report } from '../core/report.ts';
 import { digest } from '../core/text.ts';
@@ -46,7 +46,7 @@ export function streakAfter(streak: Streak, { report, files }: Pick<Review, 'rep
   if (report.usage.requests === 0) return streak;
   if (reviewerFound(report)) return streak.length === 0 ? streak : NO_STREAK;
   if (!isBareApproval(report)) return streak;
-  const change = digest(formatUnified(files));
+  const change = digest(files.map(formatNumbered).join(''));
   if (streak.changes.includes(change)) return streak;
   return { version: 1, length: streak.length + 1, changes: [...streak.changes, change].slice(-REMEMBERED_CHANGES) };
 }

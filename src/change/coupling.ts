@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import type { FileChange } from '../core/diff.ts';
+import { changedLinesIn, type FileChange, linesIn } from '../core/diff.ts';
 import { isTestPath, languageOf } from './file-kinds.ts';
 
 /** One file uses another. Both are indexes into the list given. */
@@ -23,7 +23,7 @@ const COMMENT = /^\s*(\/\/|\/?\*|#\s)/;
 /** Rules out most lines cheaply. The last form is a line in Go's import block. */
 const MAY_IMPORT = /\b(?:from|import|include|require|use |mod )|^\s+(?:[\w.]+ )?"/;
 /** A name, and the start of a call or member access after it. */
-const MENTION = /([A-Za-z_$][\w$]{2,})(\(|\.(?=\w)|::)?/g;
+const MENTION = /[A-Za-z_$][\w$]{2,}(?:\(|\.(?=\w)|::)?/g;
 /** Unlike `value`, a name such as `Cart` or `add_item` seldom matches by chance. */
 const DISTINCTIVE = /[A-Z]|[a-z\d]_[a-z\d]/;
 const DEFINITIONS = [
@@ -33,6 +33,7 @@ const DEFINITIONS = [
   /^\s+(?:public|protected|static) [^=(]*?([\w$]+)(?:\(| =)/,
   /^\s+(?:async )?([\w$]+)\([^()]*\)(?:: [^{]+)? \{$/,
 ];
+const DEFINITION = new RegExp(`^(?:${DEFINITIONS.map(({ source }) => source).join('|')})`);
 
 /** The links between program files that their diffs show. Tests may use other files, but are not used. */
 export function findLinks(files: FileChange[]): Link[] {
@@ -52,7 +53,7 @@ export function findLinks(files: FileChange[]): Link[] {
     const link = (targets: number[], strength: number): void => {
       for (const to of targets) strengths.set(to, (strengths.get(to) ?? 0) | strength);
     };
-    const shown = file.hunks.flatMap(({ lines }) => lines.map(({ text }) => text.slice(0, LINE_START)));
+    const shown = linesIn(file.hunks).map(({ text }) => text.slice(0, LINE_START));
     const code = shown.filter((text) => !COMMENT.test(text));
     for (const candidates of code
       .filter((text) => MAY_IMPORT.test(text))
@@ -149,20 +150,21 @@ function suffixes(steps: string[]): string[] {
 }
 
 function definedNames({ hunks }: FileChange): string[] {
-  const changed = hunks.flatMap(({ lines }) => lines.filter(({ kind }) => kind !== 'context'));
-  return changed.flatMap(({ text }) => {
+  const names: string[] = [];
+  for (const { text } of changedLinesIn(hunks)) {
     const start = text.slice(0, LINE_START);
-    const name = DEFINITIONS.find((pattern) => pattern.test(start))?.exec(start)?.[1];
+    const name = DEFINITION.exec(start)?.slice(1).find(Boolean);
     // A method with a plain name, such as `get`, is too easily another type's.
-    return name && (DISTINCTIVE.test(name) || /^\S/.test(start)) ? [name] : [];
-  });
+    if (name && (DISTINCTIVE.test(name) || /^\S/.test(start))) names.push(name);
+  }
+  return names;
 }
 
 function mentionedNames(code: string): Set<string> {
   const names = new Set<string>();
-  for (const match of code.matchAll(MENTION)) {
-    const [whole, name = ''] = match;
-    if (whole !== name || DISTINCTIVE.test(name)) names.add(name);
+  for (const mention of new Set(code.match(MENTION))) {
+    const name = mention.replace(/[(.:]+$/, '');
+    if (mention !== name || DISTINCTIVE.test(name)) names.add(name);
   }
   return names;
 }

@@ -58,7 +58,8 @@ export function cutFile(file: FileChange, target: Size, most: Size): FileChange[
   /** The ends of the stretches to keep whole. Only a stretch that is too large is divided at worse cut points. */
   const divide = (from: number, to: number, worst: number): number[] => {
     if (worst > STARTS.line || fits(measure(from, to), most)) return [to];
-    const ends = rows.slice(from + 1, to).flatMap(({ starts }, index) => (starts <= worst ? [from + 1 + index] : []));
+    const ends: number[] = [];
+    for (let at = from + 1; at < to; at++) if ((rows[at] as Row).starts <= worst) ends.push(at);
     return [...ends, to].flatMap((end, index) => divide(ends[index - 1] ?? from, end, worst + 1));
   };
 
@@ -82,32 +83,37 @@ function withHunks(file: FileChange, hunks: Hunk[]): FileChange {
 
 function rowsOf(file: FileChange, characters: number): Row[] {
   const cutPoints = findCutPoints(file).values();
+  const rows: Row[] = [];
   let total: Size = { lines: 0, characters: 0 };
-  return file.hunks.flatMap((hunk) => {
+  for (const hunk of file.hunks) {
     const digits = String(Math.max(hunk.oldStart, hunk.newStart) + hunk.lines.length).length;
     const header = printable(`@@ - + @@ ${hunk.heading}\n`).length + 2 * digits;
     let last = {
       oldLine: lineBefore(hunk, 'oldLine', hunk.oldStart),
       newLine: lineBefore(hunk, 'newLine', hunk.newStart),
     };
-    return hunk.lines.flatMap((whole, lineIndex) => {
-      const [previous, point] = [last, cutPoints.next().value ?? STARTS.line];
+    for (const whole of hunk.lines) {
+      const previous = last;
       last = { oldLine: whole.oldLine ?? last.oldLine, newLine: whole.newLine ?? last.newLine };
-      const room = characters - header - numberedLength({ ...whole, text: '' }, digits);
-      return cutLine(whole, room).map((line, index): Row => {
-        const [before, reopening] = [total, lineIndex + index === 0 ? 0 : header];
+      let starts = cutPoints.next().value ?? STARTS.line;
+      for (const line of cutLine(whole, characters - header, digits)) {
+        const before = total;
+        const reopening = rows.at(-1)?.hunk === hunk ? header : 0;
         const length = numberedLength(line, digits) + header - reopening;
         total = sum(total, { lines: line.kind === 'context' ? 0 : 1, characters: length });
-        return { line, hunk, starts: index === 0 ? point : STARTS.line, previous, before, after: total, reopening };
-      });
-    });
-  });
+        rows.push({ line, hunk, starts, previous, before, after: total, reopening });
+        starts = STARTS.line;
+      }
+    }
+  }
+  return rows;
 }
 
 function hunksOf(rows: Row[]): Hunk[] {
-  const firsts = rows.flatMap((row, index) => (row.hunk === rows[index - 1]?.hunk ? [] : [{ ...row, index }]));
-  return firsts.map(({ hunk, previous, index }, position) => {
-    const lines = rows.slice(index, firsts[position + 1]?.index).map(({ line }) => line);
+  const firsts = [...rows.keys()].filter((index) => rows[index]?.hunk !== rows[index - 1]?.hunk);
+  return firsts.map((first, position) => {
+    const { hunk, previous } = rows[first] as Row;
+    const lines = rows.slice(first, firsts[position + 1]).map(({ line }) => line);
     // As in any unified diff, a side with no lines starts at the line before.
     const start = (side: 'oldLine' | 'newLine'): number =>
       lines.find((line) => line[side] !== null)?.[side] ?? previous[side];
@@ -120,8 +126,9 @@ function lineBefore(hunk: Hunk, side: 'oldLine' | 'newLine', start: number): num
 }
 
 /** Every piece of a long line keeps the line's number. */
-function cutLine(line: DiffLine, characters: number): DiffLine[] {
-  const room = Math.max(characters, MIN_PIECE_CHARACTERS);
+function cutLine(line: DiffLine, characters: number, digits: number): DiffLine[] {
+  if (numberedLength(line, digits) <= characters) return [line];
+  const room = Math.max(characters - numberedLength({ ...line, text: '' }, digits), MIN_PIECE_CHARACTERS);
   if (printable(line.text).length <= room) return [line];
   const { noNewline: _, ...unfinished } = line;
   const pieces: DiffLine[] = [];

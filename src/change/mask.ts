@@ -1,3 +1,4 @@
+import { once } from '../core/async.ts';
 import type { DiffLine, FileChange, Hunk } from '../core/diff.ts';
 import { unescapeJson } from '../core/notebook/fragments.ts';
 import { type Masker, type SecretMatch, toReport } from '../secrets/masker.ts';
@@ -19,7 +20,7 @@ export interface MaskedChange {
 /** Hunks as one text, with a row for each heading and each line. */
 interface Scan {
   text: string;
-  rows: (DiffLine | null)[];
+  rows(): (DiffLine | null)[];
   matches: SecretMatch[];
 }
 
@@ -28,8 +29,11 @@ const CUT_TOKEN = /(?<![\w+/-])(?=[\w+/-]*\d)[\w+/-]{16,200}$/;
 
 export async function maskChange(files: FileChange[], masker: Masker): Promise<MaskedChange> {
   const scan = async (hunks: Hunk[], read = (text: string): string => text): Promise<Scan> => {
-    const text = hunks.flatMap(({ heading, lines }) => [heading, ...lines.map((line) => read(line.text))]).join('\n');
-    return { text, rows: hunks.flatMap(({ lines }) => [null, ...lines]), matches: await masker.survey(text) };
+    const text = hunks
+      .map(({ heading, lines }) => [heading, ...lines.map((line) => read(line.text))].join('\n'))
+      .join('\n');
+    const rows = once(() => hunks.flatMap(({ lines }) => [null, ...lines]));
+    return { text, rows, matches: await masker.survey(text) };
   };
   const hide = async ({ text, matches }: Scan): Promise<string[]> => {
     const hidden = matches.length > 0 ? await masker.mask(text) : masker.hideKnown(text);
@@ -50,14 +54,14 @@ export async function maskChange(files: FileChange[], masker: Masker): Promise<M
     const texts = await hide(shown);
     masked.push(withTexts(file, texts));
     for (const [index, row] of (whole === shown ? texts : await hide(whole)).entries()) {
-      if (whole.rows[index]?.kind === 'added' || row === whole.rows[index]?.text) continue;
+      if (whole.rows()[index]?.kind === 'added' || row === whole.rows()[index]?.text) continue;
       for (const [mask] of row.matchAll(/\[masked:\w+\]/g)) oldMasks.add(mask);
     }
   }
 
   const added = scans.flatMap(({ file: { path }, whole: { rows, matches } }) => {
     const fresh = matches.flatMap((match) => {
-      const row = rows[match.line - 1];
+      const row = rows()[match.line - 1];
       const isNew = row?.kind === 'added' && !oldMasks.has(match.mask);
       return isNew && !(match.isGeneric && isSamplePath(path)) ? [{ ...match, line: row.newLine ?? 0 }] : [];
     });

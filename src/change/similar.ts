@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import type { FileChange } from '../core/diff.ts';
+import { changedLinesIn, type FileChange } from '../core/diff.ts';
 import { digest } from '../core/text.ts';
 import { isProgramPath, languageOf } from './file-kinds.ts';
 
@@ -55,9 +55,8 @@ function editOf({ path, hunks }: FileChange, mostLines: number): string {
     text.length > LONGEST_TO_NORMALISE
       ? text
       : Array.from(text.matchAll(TOKEN), (match) => normaliseToken(match[0], match.index, text)).join(' ');
-  const changed = hunks.flatMap(({ lines }) => lines.filter(({ kind }) => kind !== 'context'));
   return digest(
-    changed
+    changedLinesIn(hunks)
       .slice(0, mostLines)
       .map(({ kind, text }) => `${kind} ${normalise(text)}`)
       .join('\n'),

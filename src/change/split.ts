@@ -144,6 +144,7 @@ function groupCoupled(pieces: Piece[], limits: Size): FileGroup[] {
 /** Pairs of a piece and a source piece that it uses, those that most need to share a part first. */
 function rankLinks(pieces: Piece[]): [Piece, Piece][] {
   const programs = pieces.filter(({ file }) => isProgramPath(file.path));
+  if (programs.every(({ file }) => file.path === programs[0]?.file.path)) return [];
   const links = findLinks(programs.map(({ file }) => file)).flatMap(({ from, to, strength }) => {
     const [user, used] = [programs[from], programs[to]];
     if (!user || used?.kind !== 'source') return [];

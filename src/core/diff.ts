@@ -38,6 +38,17 @@ export interface FileChange {
   isMisdecoded?: true;
 }
 
+/** The lines of all the hunks, in order. On long lists, `flatMap` takes many times as long. */
+export function linesIn(hunks: Hunk[]): DiffLine[] {
+  const all: DiffLine[] = [];
+  for (const { lines } of hunks) for (const line of lines) all.push(line);
+  return all;
+}
+
+export function changedLinesIn(hunks: Hunk[]): DiffLine[] {
+  return linesIn(hunks).filter(({ kind }) => kind !== 'context');
+}
+
 /** The files' paths, with the old ones of those that were renamed or copied. */
 export function touchedPaths(files: FileChange[]): string[] {
   return files.flatMap(({ path, oldPath }) => (oldPath ? [path, oldPath] : path));

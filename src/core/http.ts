@@ -27,6 +27,12 @@ const TUNNEL_TIMEOUT_MS = 30_000;
 export const CERTIFICATE_REMEDY =
   'If your organisation has its own certificate authority, set NODE_EXTRA_CA_CERTS to its PEM file before Node starts.';
 
+export function loadUndici(): Promise<typeof Undici> {
+  // undici makes its own agent the global dispatcher unless there is one. This makes Node install its own first.
+  new Headers();
+  return import('undici');
+}
+
 /** A fetch that uses the proxy variables in `env`, and no others. Throws a UsageError if the one for `endpoint` is malformed. */
 export function createFetch(env: Env, endpoint = 'https://unknown.invalid'): Fetch {
   const exemptions = (env.no_proxy || env.NO_PROXY || '').toLowerCase().match(/[^\s,]+/g) ?? [];
@@ -36,9 +42,7 @@ export function createFetch(env: Env, endpoint = 'https://unknown.invalid'): Fet
 
   // EnvHttpProxyAgent is not used: it prints a warning, and its NO_PROXY matches neither subdomains nor address ranges.
   const load = once(async () => {
-    // undici makes its own agent the global dispatcher unless there is one. This makes Node install its own first.
-    new Headers();
-    const undici = await import('undici');
+    const undici = await loadUndici();
     const factory = (origin: string | URL): Undici.Dispatcher => {
       const proxy = proxyFor(new URL(origin));
       return proxy ? proxyAgent(undici, proxy) : new undici.Pool(origin);

@@ -69,7 +69,8 @@ export class ObjectStore {
     this.worktreeGit = userGit(repository).with({
       // Filters get the user's own locale, which may decide how they read a file.
       env: { GIT_OBJECT_DIRECTORY: join(folder, 'objects'), LC_ALL: repository.env.LC_ALL, LANGUAGE: 'en' },
-      config: PRIVATE_INDEX,
+      // These objects last for one run, and compressing them is most of the time that staging takes.
+      config: { ...PRIVATE_INDEX, 'core.looseCompression': '0' },
     });
     this.emptyTree = createHash(repository.objectFormat).update('tree 0\0').digest('hex');
     this.emptyBlob = createHash(repository.objectFormat).update('blob 0\0').digest('hex');

@@ -1,11 +1,15 @@
 import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { once } from '../core/async.ts';
+import { loadUndici } from '../core/http.ts';
 import type { Tool, ToolResult } from '../core/tool.ts';
 import type { Masker } from '../secrets/masker.ts';
 import { createBudget } from './budget.ts';
 import { withFallback } from './fallback.ts';
 import type { Price } from './prices.ts';
 import type { Budget, Conversation, ConversationResult, Provider, ProviderName, ProviderOptions } from './types.ts';
+
+const PRELOAD_PAUSE_MS = 20;
 
 /** The models of one run, under one budget. */
 export interface Models {
@@ -60,6 +64,15 @@ function masked(provider: Provider, masker: Masker): Provider {
       return { fault: fault && { ...fault, message: await masker.mask(fault.message) }, usage };
     },
   };
+}
+
+/** Loads the default provider's libraries, for a caller that is waiting for git anyway. */
+export async function preloadProvider(): Promise<void> {
+  for (const load of [loadUndici, () => import('./anthropic/api.ts')]) {
+    // Loading blocks this thread, so the next git process is given time to start.
+    await sleep(PRELOAD_PAUSE_MS);
+    await load();
+  }
 }
 
 /** Throws a UsageError, before any request, if the provider cannot be used. Only the chosen one's code is loaded. */

@@ -24,10 +24,20 @@ interface NumberedLine {
 interface Passage {
   side: 'new' | 'old';
   lines: NumberedLine[];
+  /** Made by the first search. */
+  squeezed?: SqueezedText;
+}
+
+/** Lines joined without their white space, and where each of them starts. */
+interface SqueezedText {
+  joined: string;
+  starts: number[];
 }
 
 interface Match {
-  place: Place;
+  /** Made on demand, since a common line has thousands of matches in a large file. */
+  place(): Place;
+  side: Passage['side'];
   /** How far it is from the claimed line. */
   distance: number;
   changed: boolean;
@@ -35,6 +45,8 @@ interface Match {
 
 const FRAME_LINES = 2;
 const MIN_FRAGMENT_CHARACTERS = 4;
+/** A file with more changed lines is quoted by many parts, so its passages are worth their memory. */
+const LONG_FILE_LINES = 2000;
 
 export const squeeze = (text: string): string => text.trim().replace(/\s{2,}|[^\S ]/g, ' ');
 
@@ -82,15 +94,21 @@ function readingsOf(quote: string, path: string): string[] {
   return [...new Set(readings.map(squeeze))].filter(Boolean);
 }
 
-/** Every place where `wanted`, already squeezed, stands in a passage. White space does not count. */
-export function matchesIn(passage: Passage, path: string, wanted: string, claimedLine: number): Match[] {
-  const texts = passage.lines.map(({ text }) => squeeze(text));
+function squeezeLines(lines: NumberedLine[]): SqueezedText {
   const starts: number[] = [];
   let joined = '';
-  for (const text of texts) {
+  for (const line of lines) {
+    const text = squeeze(line.text);
     starts.push(joined.length);
     if (text) joined += `${text} `;
   }
+  return { joined, starts };
+}
+
+/** Every place where `wanted`, already squeezed, stands in a passage. White space does not count. */
+export function matchesIn(passage: Passage, path: string, wanted: string, claimedLine: number): Match[] {
+  passage.squeezed ??= squeezeLines(passage.lines);
+  const { joined, starts } = passage.squeezed;
   const matches: Match[] = [];
   let first = 0;
   for (let at = joined.indexOf(wanted); at >= 0; at = joined.indexOf(wanted, starts[first + 1] ?? joined.length)) {
@@ -98,10 +116,12 @@ export function matchesIn(passage: Passage, path: string, wanted: string, claime
     let last = first;
     while ((starts[last + 1] ?? Infinity) < at + wanted.length) last++;
     // A letter or a bracket is found in any file, and shows nothing.
-    if (wanted.length < MIN_FRAGMENT_CHARACTERS && texts[first] !== wanted) continue;
-    const lines = passage.lines.slice(first, last + 1);
+    if (wanted.length < MIN_FRAGMENT_CHARACTERS && squeeze(passage.lines[first]?.text ?? '') !== wanted) continue;
+    const start = first;
+    const lines = passage.lines.slice(start, last + 1);
     matches.push({
-      place: placeIn(passage, path, first, last),
+      place: () => placeIn(passage, path, start, last),
+      side: passage.side,
       distance: lines.reduce((least, { shownAt }) => Math.min(least, Math.abs(shownAt - claimedLine)), Infinity),
       changed: lines.some(({ changed }) => changed),
     });
@@ -111,13 +131,14 @@ export function matchesIn(passage: Passage, path: string, wanted: string, claime
 
 /** The claimed line chooses; among equals, new code comes before old, and changed before unchanged. */
 function bestMatch(matches: Match[]): Match | undefined {
-  const rank = (match: Match): number => Number(match.place.side === 'old') * 2 + Number(!match.changed);
+  const rank = (match: Match): number => Number(match.side === 'old') * 2 + Number(!match.changed);
   return matches.toSorted((a, b) => a.distance - b.distance || rank(a) - rank(b))[0];
 }
 
 /** The code under review, masked as the reviewer sees it, in which quotes are looked up. */
 export class Code {
   private readonly changed = new Map<string, FileChange>();
+  private readonly longPassages = new Map<FileChange, Passage[]>();
 
   constructor(
     files: FileChange[],
@@ -134,17 +155,17 @@ export class Code {
     const path = file?.path ?? projectPath(citation.path);
     if (!path) return null;
     const claimed = citation.line ?? 0;
-    const inDiff = file ? passagesOfDiff(file) : [];
+    const inDiff = file ? this.passagesOf(file) : [];
     for (const wanted of readingsOf(citation.quote, path)) {
       const search = (passages: Passage[]): Match[] =>
         passages.flatMap((passage) => matchesIn(passage, path, wanted, claimed));
-      const shown = bestMatch(search(inDiff).filter((match) => match.changed || match.place.side === 'new'));
-      if (shown?.distance === 0) return shown.place;
+      const shown = bestMatch(search(inDiff).filter((match) => match.changed || match.side === 'new'));
+      if (shown?.distance === 0) return shown.place();
       const inTree = bestMatch(search(await this.whole(path, 'new')));
       // A match in the diff wins over one elsewhere in the file, unless that one is exactly at the claimed line.
-      if (shown) return inTree?.distance === 0 ? inTree.place : shown.place;
+      if (shown) return inTree?.distance === 0 ? inTree.place() : shown.place();
       const found = inTree ?? (file && bestMatch(search(await this.whole(file.oldPath ?? path, 'old'))));
-      if (found) return found.place;
+      if (found) return found.place();
     }
     return null;
   }
@@ -166,11 +187,17 @@ export class Code {
   /** The place of a line that the diff shows. */
   at(path: string, line: number, side: Place['side']): Place {
     const file = this.changed.get(path);
-    for (const passage of file ? passagesOfDiff(file) : []) {
+    for (const passage of file ? this.passagesOf(file) : []) {
       const index = passage.side === side ? passage.lines.findIndex((candidate) => candidate.line === line) : -1;
       if (index >= 0) return placeIn(passage, path, index, index);
     }
     return { path, line, endLine: line, side, quote: '', frame: [] };
+  }
+
+  private passagesOf(file: FileChange): Passage[] {
+    const passages = this.longPassages.get(file) ?? passagesOfDiff(file);
+    if (file.added + file.removed > LONG_FILE_LINES) this.longPassages.set(file, passages);
+    return passages;
   }
 
   private fileNamed(name: string): FileChange | undefined {

@@ -214,9 +214,10 @@ export class RuleFiles {
     linkAt: (path: string) => Promise<string | null>,
   ): Promise<{ target: string; path: string | null; links: string[] }> {
     const { root: top } = parse(file);
-    const steps = file.slice(top.length).split(sep);
+    // The root is a real path already.
+    let target = file.startsWith(this.root + sep) ? this.root : top;
+    const steps = file.slice(target.length).split(sep).filter(Boolean);
     const links: string[] = [];
-    let target = top;
     for (let followed = 0; steps.length > 0; ) {
       const next = join(target, steps.shift() ?? '');
       const path = this.fromRoot(next);

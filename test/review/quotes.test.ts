@@ -59,8 +59,8 @@ test('any run of lines is found where it stands', () => {
         wanted,
         first + 1,
       );
-      expect(matches.map(({ place }) => place.line)).toContain(first + 1);
-      for (const { place } of matches) expect(squeeze(place.quote)).toContain(wanted);
+      expect(matches.map(({ place }) => place().line)).toContain(first + 1);
+      for (const { place } of matches) expect(squeeze(place().quote)).toContain(wanted);
     }),
     { seed: 7, numRuns: 300 },
   );

@@ -9,6 +9,11 @@ import type { Line, ProgramSource, Signal } from './types.ts';
 import { coverageBy, declaredBy, listed, subjectOf } from './words.ts';
 
 export function deletedTests(history: TestHistory, files: FileChange[]): Signal[] {
+  return [...lostTests(history, files), ...files.filter(isHiddenFromRunner).map(hiddenFile)];
+}
+
+function lostTests(history: TestHistory, files: FileChange[]): Signal[] {
+  if (history.removed.length === 0) return [];
   const deletedCode = deletedSubjects(history, files);
   const edited = history.kept.filter(
     ({ before, after }) => isTouched(after) || after.lines.length > before.lines.length,
@@ -27,10 +32,7 @@ export function deletedTests(history: TestHistory, files: FileChange[]): Signal[
     if (history.usesRemovedCode(test.lines) || isMergedElsewhere(test) || joinedTestAbove(test)) continue;
     if (!lost.get(test.source)?.push(test)) lost.set(test.source, [test]);
   }
-  const signals = [...lost]
-    .filter(([source]) => !importsDeletedCode(source, deletedCode))
-    .map(([, tests]) => signalFor(tests));
-  return [...signals, ...files.filter(isHiddenFromRunner).map(hiddenFile)];
+  return [...lost].filter(([source]) => !importsDeletedCode(source, deletedCode)).map(([, tests]) => signalFor(tests));
 }
 
 /** Only the header was removed and no line was added, so the assertions now run in the test above. */

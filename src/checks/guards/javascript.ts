@@ -39,7 +39,7 @@ export function needsParser(lexed: Lexed[], path: string): boolean {
   return lexed.some(
     ({ code, uncommented, comment }) =>
       (mayHoldJsx && code.includes('<')) ||
-      code.replace(CERTAIN_REGEX, '').includes('/') ||
+      (code.includes('/') && code.replace(CERTAIN_REGEX, '').includes('/')) ||
       COMPLEX_SUBSTITUTION.test(uncommented) ||
       // JavaScript ends a line comment at these too.
       /[\r\u2028\u2029]/.test(comment),

@@ -23,14 +23,17 @@ interface EditedCode extends ProgramSource {
 }
 
 export function mockedChanges({ programs, isTestLine }: TestHistory): Signal[] {
+  const isMock = (line: Line): boolean => line.changed && isTestLine(line) && MOCK_CALL.test(line.code);
+  const mocking = programs.filter(({ after }) => after.some(isMock));
+  if (mocking.length === 0) return [];
   const edited = programs
     .filter(({ file }) => isCodePath(file.path) && file.status !== 'deleted')
     .filter((source) => editsOf(source).some((line) => line.code !== ''))
     .map((source): EditedCode => ({ ...source, functions: once(() => changedFunctions(source)) }));
   const testFiles = programs.map(({ file }) => file.path).filter(isTestPath);
-  return programs.flatMap(({ after, language }) =>
+  return mocking.flatMap(({ after, language }) =>
     after.flatMap((line, index): Signal[] => {
-      if (!line.changed || !isTestLine(line) || !MOCK_CALL.test(line.code)) return [];
+      if (!isMock(line)) return [];
       if (KEEPS_THE_REAL_CODE.test(uncommentedText(after.slice(index, index + 4)))) return [];
       const call = uncommentedText(after.slice(index, index + 2));
       const mocked = edited.find((code) => code.language === language && mocks(call, line.path, code));

@@ -57,7 +57,7 @@ function find(runs: Line[][], textOf: (line: Line) => string): Line | undefined 
 
 /** A fast filter. Lines with quotation marks or non-ASCII characters always pass, since those can split a keyword. */
 function mayAddress(text: string): boolean {
-  return KEYWORD.test(text) || /["'`]|[^\t -~]/.test(text);
+  return text !== '' && (KEYWORD.test(text) || /["'`]|[^\t -~]/.test(text));
 }
 
 /** Lower case, without markers, invisible characters, or quoted text, which is not an instruction. */

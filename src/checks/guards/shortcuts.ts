@@ -19,8 +19,7 @@ const DOES_NOTHING =
 
 /** One signal a file, since a reader who has seen one suppression will look at the rest. */
 export function suppressions(history: TestHistory): Signal[] {
-  const removed = history.programs.flatMap((source) => changedIn(source.before));
-  const moved = multisetOf(removed.flatMap((line) => suppressionOn(line) ?? []));
+  const moved = removedKeys(history, suppressionOn);
   return history.programs
     .filter((source) => !isGenerated(source))
     .flatMap((source): Signal[] => {
@@ -37,6 +36,14 @@ export function suppressions(history: TestHistory): Signal[] {
     });
 }
 
+/** A `multisetOf` the removed lines' keys. It is made on first use, which most changes never reach. */
+function removedKeys({ programs }: TestHistory, keyOf: (line: Line) => string | undefined): (key: string) => boolean {
+  const removed = once(() =>
+    multisetOf(programs.flatMap(({ before }) => changedIn(before).flatMap((line) => keyOf(line) ?? []))),
+  );
+  return (key) => removed()(key);
+}
+
 function suppressionOn(line: Line): string | undefined {
   const text = (SUPPRESSING_COMMENT.exec(line.comment) ?? SUPPRESSING_CODE.exec(line.code))?.[0];
   return text && withoutFormatting(text);
@@ -47,9 +54,8 @@ function isGenerated(source: ProgramSource): boolean {
 }
 
 export function stubs(history: TestHistory): Signal[] {
-  const removed = history.programs.flatMap((source) => changedIn(source.before));
-  const wasThere = once(() => multisetOf(removed.map((line) => withoutFormatting(line.text))));
-  const moved = (line: Line): boolean => wasThere()(withoutFormatting(line.text));
+  const wasThere = removedKeys(history, (line) => withoutFormatting(line.text));
+  const moved = (line: Line): boolean => wasThere(withoutFormatting(line.text));
   return history.programs.flatMap((source) =>
     source.after
       .filter((line, index) => line.changed && !history.isTestLine(line) && isStub(source, index))

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import { isTestPath, type Language, languageOf } from '../../change/file-kinds.ts';
 import { once } from '../../core/async.ts';
-import type { FileChange } from '../../core/diff.ts';
+import { type FileChange, linesIn } from '../../core/diff.ts';
 import { decodeBytes } from '../../core/encoding.ts';
 import type { Files } from '../../git/types.ts';
 import { type JavaScriptParser, loadJavaScriptParser, needsParser } from './javascript.ts';
@@ -76,7 +76,7 @@ function linesOf(file: FileChange, content: string | null): Pick<Source, 'before
       after.push(codeLine(file, 'new', after.length + 1, text, false));
     }
   };
-  for (const { kind, text, oldLine, newLine } of file.hunks.flatMap((hunk) => hunk.lines)) {
+  for (const { kind, text, oldLine, newLine } of linesIn(file.hunks)) {
     copyUpTo(newLine === null ? after.length + (oldLine ?? 0) - before.length - 1 : newLine - 1);
     if (oldLine !== null) before.push(codeLine(file, 'old', oldLine, text, kind !== 'context'));
     if (newLine !== null) after.push(codeLine(file, 'new', newLine, text, kind !== 'context'));
@@ -87,7 +87,7 @@ function linesOf(file: FileChange, content: string | null): Pick<Source, 'before
 
 /** A line counts as all code until `classify` finds its strings and comments. */
 function codeLine({ path }: FileChange, side: Line['side'], number: number, raw: string, changed: boolean): Line {
-  const text = raw.replace(/^\ufeff|\r$/g, '');
+  const text = raw.slice(raw.startsWith('\ufeff') ? 1 : 0, raw.endsWith('\r') ? -1 : undefined);
   const uncommented = text.slice(0, WIDEST_LINE);
   return { path, side, number, changed, text, code: uncommented.trimEnd(), uncommented, comment: '', continued: false };
 }
@@ -97,8 +97,11 @@ async function classify(run: Line[], language: Language, path: string, loadParse
   const lexed = lex(texts, language);
   const parsed = loadParser && needsParser(lexed, path) ? (await loadParser())(texts, path) : null;
   for (const [index, { code, uncommented, comment, continued }] of (parsed ?? lexed).entries()) {
-    const cut = { code: code.slice(0, WIDEST_LINE).trimEnd(), uncommented: uncommented.slice(0, WIDEST_LINE) };
-    Object.assign(run[index] as Line, cut, { comment, continued });
+    const line = run[index] as Line;
+    line.code = code.slice(0, WIDEST_LINE).trimEnd();
+    line.uncommented = uncommented.slice(0, WIDEST_LINE);
+    line.comment = comment;
+    line.continued = continued;
   }
 }
 

@@ -46,7 +46,7 @@ export function traceTests(sources: Source[]): TestHistory {
     programs,
     ...pairTests(before, after),
     isTestLine,
-    codeChanged: code.flatMap(editsOf).some((line) => line.code !== '' && !isTestLine(line)),
+    codeChanged: code.some((source) => editsOf(source).some((line) => line.code !== '' && !isTestLine(line))),
     usesRemovedCode: (lines) => shareIn(wordsIn(lines), gone()) > 0,
   };
 }

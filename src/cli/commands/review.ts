@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { type Call, signalWithin } from '../../app/call.ts';
 import { type ChangeOptions, chooseChange, dryRunReview, runReview, type Subject } from '../../app/review.ts';
 import type { ReviewRun } from '../../core/run.ts';
+import { preloadProvider } from '../../model/models.ts';
 import { type Handler, type TerminalCall, trustHere, withTerminal } from '../command.ts';
 import { exitCodeOf, unlessUndelivered } from '../exit-codes.ts';
 import { type Destination, destinationsOf, emit, emitPreview, OutputFlags } from '../io/output.ts';
@@ -52,6 +53,7 @@ export const run: Handler = ([argument], options) => {
   return withTerminal(options, async (call) => {
     const choose = (): Promise<Subject> => chooseChange(call, changeOptions(argument, flags, call), trustHere());
     if (flags.dryRun) return emitPreview(await dryRunReview(call, await choose()), destinations, call);
+    if (call.given.useModel !== false && call.given.provider !== 'claude-code') void preloadProvider();
     const post = flags.post && (await prepareToPost(flags, destinations, call));
     const { run: stored } = await runReview(call, choose);
     const delivered = await emit(stored, destinations, call, flags.verbose);

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { type RunSummary, type Stats, statsOf, summaryOfRun } from '../../app/runs.ts';
 import { SUSPICIOUS_STREAK } from '../../calibrate/streak.ts';
+import { orElse } from '../../core/errors.ts';
 import { NO_USAGE } from '../../core/report.ts';
 import { count } from '../../core/text.ts';
 import { inertJson, oneLine } from '../../report/inert.ts';
@@ -14,10 +15,11 @@ const RunsFlags = z.object({ format: z.enum(['text', 'json']).default('text'), s
 
 function listText(rows: RunSummary[]): string {
   if (rows.length === 0) return 'There are no runs here yet.';
+  // Swedish dates read as ISO ones, in local time. `toLocaleString` would make a formatter for each row.
+  const dates = new Intl.DateTimeFormat('sv', { dateStyle: 'short', timeStyle: 'short' });
   const cells = rows.map(({ id, kind, createdAt, outcome, unapplied, subject, usage }) => [
     id,
-    // Swedish dates read as ISO ones, in local time.
-    new Date(createdAt).toLocaleString('sv', { dateStyle: 'short', timeStyle: 'short' }),
+    orElse(() => dates.format(new Date(createdAt)), '?'),
     kind,
     unapplied ? `${outcome}, not applied` : outcome,
     usage.costUsd === null ? '?' : `$${usage.costUsd.toFixed(2)}`,

@@ -1,8 +1,11 @@
 import stringWidth from 'string-width';
 
+/** `stringWidth` takes microseconds for each character. */
+const widthOf = (text: string): number => (/^[ -~…]*$/.test(text) ? text.length : stringWidth(text));
+
 /** Rows of cells as left-aligned columns. */
 export function table(rows: string[][]): string {
-  const measured = rows.map((row) => row.map((text) => ({ text, width: stringWidth(text) })));
+  const measured = rows.map((row) => row.map((text) => ({ text, width: widthOf(text) })));
   const widths: number[] = [];
   for (const row of measured) {
     for (const [column, { width }] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, width);
