@@ -4,7 +4,10 @@ if (process.argv.length === 3 && process.argv[2] === '--version') {
   console.log(require('../package.json').version);
 } else {
   const { runCached } = require('./compile-cache.js');
-  // undici parses HTTP in WebAssembly. Optimising that costs a fifth of a small review's time and memory, for a few replies.
+  // Once a V8 flag has changed, Node compiles its own modules from source. So the largest are loaded first.
+  require('node:child_process');
+  if (process.argv[2] === 'review' && !process.argv.includes('--no-model')) void globalThis.Headers;
+  // undici parses HTTP in WebAssembly. Optimising that for a few replies takes a fifth of a small review's CPU and memory.
   require('node:v8').setFlagsFromString('--liftoff-only');
   runCached(require.resolve('../dist/main.cjs'));
 }

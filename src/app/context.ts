@@ -3,7 +3,7 @@ import { basename, join, relative, resolve } from 'node:path';
 import { parseEnv } from 'node:util';
 import type { CalibrationSetup } from '../calibrate/stage.ts';
 import type { Change } from '../change/change.ts';
-import { maskChange } from '../change/mask.ts';
+import { scanChange } from '../change/mask.ts';
 import { CheckRunner } from '../checks/commands/runner.ts';
 import type { App, Execution } from '../checks/probes/probe.ts';
 import { once } from '../core/async.ts';
@@ -51,7 +51,7 @@ export async function openContext(
     ...secretsIn(sandboxSettings(settings).env),
     ...secretsInLentFiles(settings),
   ]);
-  if (change) await maskChange(change.files, masker);
+  if (change) await scanChange(change.files, masker);
   const progress = progressTo((kind, text) => call.progress[kind](masker.hideKnown(text)));
   const signal =
     isHook(rules.trust) && given.timeout === undefined

@@ -62,7 +62,8 @@ function markLine({ kind, text, noNewline }: DiffLine): string {
 
 /** A git diff that `parseDiff` reads back. For one with exact bytes, to apply, use `ParsedDiff.patch`. */
 export function formatUnified(files: FileChange[]): string {
-  return fromByteString(files.filter(hasSection).flatMap(separateTypeChange).map(toSection).map(writeSection).join(''));
+  const sections = files.filter(hasSection).flatMap(separateTypeChange);
+  return sections.map((file) => fromByteString(writeSection(headerOf(file))) + file.hunks.map(writeHunk).join('')).join('');
 }
 
 /** A diff has no way to write a notebook whose cells are as they were. */
@@ -78,15 +79,13 @@ function separateTypeChange(file: FileChange): FileChange[] {
   });
 }
 
-function toSection(file: FileChange): Section {
-  const hasHunks = file.hunks.length > 0;
-  const isEmpty = !hasHunks && !file.binary;
+function headerOf(file: FileChange): Section {
+  const isEmpty = file.hunks.length === 0 && !file.binary;
   return {
     ...file,
     path: toByteString(file.path),
     oldPath: file.oldPath === null ? null : toByteString(file.oldPath),
     blobs: placeholderBlobs(file, isEmpty),
-    body: hasHunks ? () => toByteString(file.hunks.map(writeHunk).join('')) : undefined,
   };
 }
 

@@ -17,36 +17,57 @@ export interface MaskedChange {
   added: AddedSecret[];
 }
 
-/** Hunks as one text, with a row for each heading and each line. */
+/** Hunks read as one text, with a row for each heading and each line. */
 interface Scan {
-  text: string;
+  masker: Masker;
+  /** Made on demand, so that a large change is not held twice. */
+  text(): string;
   rows(): (DiffLine | null)[];
   matches: SecretMatch[];
+}
+
+interface FileScan {
+  file: FileChange;
+  shown: Scan;
+  whole: Scan;
 }
 
 /** Git cuts a hunk's heading short, and what is left of a secret there matches no rule. */
 const CUT_TOKEN = /(?<![\w+/-])(?=[\w+/-]*\d)[\w+/-]{16,200}$/;
 
-export async function maskChange(files: FileChange[], masker: Masker): Promise<MaskedChange> {
-  const scan = async (hunks: Hunk[], read = (text: string): string => text): Promise<Scan> => {
-    const text = hunks
-      .map(({ heading, lines }) => [heading, ...lines.map((line) => read(line.text))].join('\n'))
-      .join('\n');
-    const rows = once(() => hunks.flatMap(({ lines }) => [null, ...lines]));
-    return { text, rows, matches: await masker.survey(text) };
-  };
-  const hide = async ({ text, matches }: Scan): Promise<string[]> => {
-    const hidden = matches.length > 0 ? await masker.mask(text) : masker.hideKnown(text);
-    return hidden === text ? [] : hidden.split('\n');
-  };
+/** Cached, because a change is scanned when its context opens, and masked later. */
+const scanned = new WeakMap<Hunk[], Scan>();
 
-  // Every file is scanned before any is masked, so that a value found in the last is hidden in the first.
-  const scans: { file: FileChange; shown: Scan; whole: Scan }[] = [];
+async function scan(hunks: Hunk[], masker: Masker, read = (text: string): string => text): Promise<Scan> {
+  const earlier = scanned.get(hunks);
+  if (earlier?.masker === masker) return earlier;
+  const text = (): string =>
+    hunks.map(({ heading, lines }) => [heading, ...lines.map((line) => read(line.text))].join('\n')).join('\n');
+  const rows = once(() => hunks.flatMap(({ lines }) => [null, ...lines]));
+  const result = { masker, text, rows, matches: await masker.survey(text()) };
+  scanned.set(hunks, result);
+  return result;
+}
+
+/** Shows the masker every file, so that it knows their secrets wherever it meets them. */
+export async function scanChange(files: FileChange[], masker: Masker): Promise<FileScan[]> {
+  const scans: FileScan[] = [];
   for (const file of files) {
-    const shown = await scan(file.hunks);
+    const shown = await scan(file.hunks, masker);
     // A notebook's outputs are not sent, but they are committed.
-    scans.push({ file, shown, whole: file.jsonHunks ? await scan(file.jsonHunks, unescapeJson) : shown });
+    scans.push({ file, shown, whole: file.jsonHunks ? await scan(file.jsonHunks, masker, unescapeJson) : shown });
   }
+  return scans;
+}
+
+export async function maskChange(files: FileChange[], masker: Masker): Promise<MaskedChange> {
+  const hide = async ({ text, matches }: Scan): Promise<string[]> => {
+    const plain = text();
+    const hidden = matches.length > 0 ? await masker.mask(plain) : masker.hideKnown(plain);
+    return hidden === plain ? [] : hidden.split('\n');
+  };
+  // Every file is scanned before any is masked, so that a value found in the last is hidden in the first.
+  const scans = await scanChange(files, masker);
 
   const masked: FileChange[] = [];
   const oldMasks = new Set<string>();

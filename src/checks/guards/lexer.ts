@@ -40,24 +40,20 @@ export function lex(lines: string[], language: Language): Lexed[] {
   let lastCode = ':';
   return lines.map((text) => {
     const line: Lexed = { code: '', uncommented: '', comment: '', continued: open !== null };
-    const keep = (code: string): void => {
-      line.code += code;
-      line.uncommented += code;
-    };
     let at = 0;
     while (at < text.length) {
       if (open) {
         const end = endOf(open, text, at);
         line[open.kind === 'comment' ? 'comment' : 'uncommented'] += text.slice(at, end);
         if (end === text.length) break;
-        if (open.kind === 'string') keep(open.close);
+        if (open.kind === 'string') keep(line, open.close);
         at = end + open.close.length;
         open = null;
         continue;
       }
       opener.lastIndex = at;
       const match = opener.exec(text);
-      keep(text.slice(at, match?.index));
+      keep(line, text.slice(at, match?.index));
       if (!match) break;
       const [marker] = match;
       at = match.index + marker.length;
@@ -65,12 +61,17 @@ export function lex(lines: string[], language: Language): Lexed[] {
       open = divides ? null : spanOf(marker, language);
       const isDocstring = marker.length === 3 && line.code.trim() === '' && lastCode.endsWith(':');
       if (open && isDocstring) open.kind = 'comment';
-      if (open?.kind !== 'comment') keep(marker);
+      if (open?.kind !== 'comment') keep(line, marker);
     }
     if (open && !open.multiline && !(open.kind === 'string' && text.endsWith('\\'))) open = null;
     lastCode = line.code.trim() || lastCode;
     return line;
   });
+}
+
+function keep(line: Lexed, code: string): void {
+  line.code += code;
+  line.uncommented += code;
 }
 
 function spanOf(marker: string, language: Language): LexedSpan {
@@ -85,9 +86,13 @@ function spanOf(marker: string, language: Language): LexedSpan {
 
 /** Where the span's closing marker starts, or the line's length. */
 function endOf({ close, escapes }: LexedSpan, text: string, from: number): number {
+  if (!escapes) {
+    const end = text.indexOf(close, from);
+    return end < 0 ? text.length : end;
+  }
   let inClass = false;
   for (let at = from; at < text.length; at++) {
-    if (escapes && text[at] === '\\') at++;
+    if (text[at] === '\\') at++;
     else if (close === '/' && (text[at] === '[' || text[at] === ']')) inClass = text[at] === '[';
     else if (!inClass && text.startsWith(close, at)) return at;
   }
