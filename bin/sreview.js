@@ -7,7 +7,10 @@ if (process.argv.length === 3 && process.argv[2] === '--version') {
   // Once a V8 flag has changed, Node compiles its own modules from source. So the largest are loaded first.
   require('node:child_process');
   if (process.argv[2] === 'review' && !process.argv.includes('--no-model')) void globalThis.Headers;
+  const { setFlagsFromString } = require('node:v8');
   // undici parses HTTP in WebAssembly. Optimising that for a few replies takes a fifth of a small review's CPU and memory.
-  require('node:v8').setFlagsFromString('--liftoff-only');
+  setFlagsFromString('--liftoff-only');
+  // Otherwise the space for new objects grows to 32 MB, which a run this short does not gain from.
+  setFlagsFromString('--semi-space-growth-factor=1');
   runCached(require.resolve('../dist/main.cjs'));
 }

@@ -1,6 +1,6 @@
 // Repositories of seeded, ordinary-looking TypeScript, each with uncommitted edits to review.
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 
@@ -69,7 +69,9 @@ function newCode(first, lines) {
  * Commits `files` modules, changes `changed` of them, and gives the diff. Each is edited in `edits` places, or else
  * gets its share of `lines` new lines at its end.
  */
-export async function makeProject(root, { files, changed, edits, lines }, env) {
+export async function makeProject(parent, shape, env) {
+  const { files, changed, edits, lines } = shape;
+  const root = mkdtempSync(join(parent, 'project-'));
   const git = (...args) => execFileSync('git', args, { cwd: root, env, maxBuffer: 2 ** 28 });
   const write = (amount, contentOf) => {
     for (let index = 0; index < amount; index++) {
@@ -89,5 +91,18 @@ export async function makeProject(root, { files, changed, edits, lines }, env) {
   write(changed, (index) =>
     lines ? sourceFile(index, 0) + newCode(files + index * 100, lines / changed) : sourceFile(index, edits),
   );
-  return { root, diff: git('diff') };
+  return { root, shape, diff: git('diff') };
+}
+
+/** Copies a project's one stored run until it has `amount`. Gives the id that a list shows last. */
+export function repeatRun({ root }, amount) {
+  const folder = join(root, '.git', 'sreview', 'runs');
+  const [id] = readdirSync(folder);
+  const record = readFileSync(join(folder, id, 'run.json'), 'utf8');
+  const ids = Array.from({ length: amount - 1 }, (_, index) => String(index).padStart(id.length, '0'));
+  for (const copy of ids) {
+    mkdirSync(join(folder, copy));
+    writeFileSync(join(folder, copy, 'run.json'), record.replaceAll(id, copy));
+  }
+  return ids[0];
 }

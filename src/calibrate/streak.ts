@@ -46,7 +46,7 @@ export function streakAfter(streak: Streak, { report, files }: Pick<Review, 'rep
   if (report.usage.requests === 0) return streak;
   if (reviewerFound(report)) return streak.length === 0 ? streak : NO_STREAK;
   if (!isBareApproval(report)) return streak;
-  const change = digest(files.map(formatNumbered).join(''));
+  const change = digest(files.map((file) => digest(formatNumbered(file))).join());
   if (streak.changes.includes(change)) return streak;
   return { version: 1, length: streak.length + 1, changes: [...streak.changes, change].slice(-REMEMBERED_CHANGES) };
 }

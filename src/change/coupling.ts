@@ -24,6 +24,7 @@ const COMMENT = /^\s*(\/\/|\/?\*|#\s)/;
 const MAY_IMPORT = /\b(?:from|import|include|require|use |mod )|^\s+(?:[\w.]+ )?"/;
 /** A name, and the start of a call or member access after it. */
 const MENTION = /[A-Za-z_$][\w$]{2,}(?:\(|\.(?=\w)|::)?/g;
+const USES = ['(', '.', '::'];
 /** Unlike `value`, a name such as `Cart` or `add_item` seldom matches by chance. */
 const DISTINCTIVE = /[A-Z]|[a-z\d]_[a-z\d]/;
 const DEFINITIONS = [
@@ -163,8 +164,9 @@ function definedNames({ hunks }: FileChange): string[] {
 function mentionedNames(code: string): Set<string> {
   const names = new Set<string>();
   for (const mention of new Set(code.match(MENTION))) {
-    const name = mention.replace(/[(.:]+$/, '');
-    if (mention !== name || DISTINCTIVE.test(name)) names.add(name);
+    const suffix = USES.find((use) => mention.endsWith(use));
+    if (suffix) names.add(mention.slice(0, -suffix.length));
+    else if (DISTINCTIVE.test(mention)) names.add(mention);
   }
   return names;
 }

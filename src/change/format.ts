@@ -63,7 +63,9 @@ function markLine({ kind, text, noNewline }: DiffLine): string {
 /** A git diff that `parseDiff` reads back. For one with exact bytes, to apply, use `ParsedDiff.patch`. */
 export function formatUnified(files: FileChange[]): string {
   const sections = files.filter(hasSection).flatMap(separateTypeChange);
-  return sections.map((file) => fromByteString(writeSection(headerOf(file))) + file.hunks.map(writeHunk).join('')).join('');
+  return sections
+    .map((file) => fromByteString(writeSection(headerOf(file))) + file.hunks.map(writeHunk).join(''))
+    .join('');
 }
 
 /** A diff has no way to write a notebook whose cells are as they were. */

@@ -9,7 +9,10 @@ import { withCells } from './notebooks.ts';
 import { type ParsedDiff, parseDiff } from './parse.ts';
 import { isMerelyDirty, isSubmodule, notesOnDirtyLines, notesOnPointers } from './submodules.ts';
 
+const INDEX_START = '\nindex ';
 const INDEX_LINE = /\nindex ([0-9a-f]+)\.\.([0-9a-f]+)/g;
+const FIRST_IDS = new RegExp(`^${INDEX_LINE.source}`);
+const LONGEST_IDS = 140;
 const SUBMODULE_LINE = /(?<=\n[-+]Subproject commit )([0-9a-f]+)(-dirty)?/g;
 
 /** One file's part of a normalised patch. */
@@ -80,14 +83,31 @@ export async function placeDiff(bytes: Buffer, name: string, project: Project | 
  * `git diff | sreview review`, and saves applying the diff and reading it a second time.
  */
 async function isDiffOf(trees: Trees, base: TreeId, head: TreeId, given: Buffer): Promise<boolean> {
-  const text = given.toString('latin1');
-  const digits = /\nindex ([0-9a-f]+)\./.exec(text)?.[1]?.length;
-  if (base === head || digits === undefined) return false;
+  if (base === head || !given.includes(INDEX_START)) return false;
   // Full ids never make a diff three times as long. On an error, `placeIn` runs next and reports it.
   const own = await trees.textDiff(base, head, given.length * 3).catch(() => null);
-  const shortened = (_: string, before: string, after: string): string =>
-    `\nindex ${before.slice(0, digits)}..${after.slice(0, digits)}`;
-  return own?.toString('latin1').replace(INDEX_LINE, shortened) === text;
+  if (own === null) return false;
+  const [ours, theirs] = [cutAtIds(own), cutAtIds(given)];
+  return (
+    ours.length === theirs.length &&
+    ours.every(({ ids, rest }, at) => {
+      const other = theirs[at];
+      return other?.rest.equals(rest) && ids.every((id, side) => id.startsWith(other.ids[side] ?? '?'));
+    })
+  );
+}
+
+/** The ids of each `index` line, with the bytes from there to the next. No byte is copied, since a diff may be large. */
+function cutAtIds(diff: Buffer): { ids: string[]; rest: Buffer }[] {
+  const stretches = [];
+  for (let start = 0; start < diff.length; ) {
+    const next = diff.indexOf(INDEX_START, start + 1);
+    const end = next < 0 ? diff.length : next;
+    const [line = '', ...ids] = FIRST_IDS.exec(diff.toString('latin1', start, start + LONGEST_IDS)) ?? [];
+    stretches.push({ ids, rest: diff.subarray(start + line.length, end) });
+    start = end;
+  }
+  return stretches;
 }
 
 /** Tries the most reliable match first: the ids of the `index` lines, then exact line numbers, then any offset. */
