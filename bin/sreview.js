@@ -10,7 +10,7 @@ if (process.argv.length === 3 && process.argv[2] === '--version') {
   const { setFlagsFromString } = require('node:v8');
   // undici parses HTTP in WebAssembly. Optimising that for a few replies takes a fifth of a small review's CPU and memory.
   setFlagsFromString('--liftoff-only');
-  // Otherwise the space for new objects grows to 32 MB, which a run this short does not gain from.
-  setFlagsFromString('--semi-space-growth-factor=1');
+  // By default the heap may grow fourfold between collections, so a large change's peak memory is mostly garbage.
+  setFlagsFromString('--heap-growing-percent=30');
   runCached(require.resolve('../dist/main.cjs'));
 }
