@@ -39,10 +39,12 @@ const LOOSE = anyOf([
   /\.toBe(?:Defined|Truthy|Falsy|InstanceOf|TypeOf|Greater\w+|Less\w+)\(|\.not\.toBe(?:Null|Undefined|NaN)\(|\.not\.toThrow/,
   /\.(?:toThrow|toThrowError|toHaveBeenCalled|toBeCalled|assert_called)\(\)|\bexpect\.anything\(|\btypeof\b|\.to\.(?:exist|be\.ok)\b/,
   /\bassert(?:IsNotNone|NotNull|IsInstance|InstanceOf|Greater\w*|Less\w*)\(|\.(?:NotNil|NotEmpty|NotZero|isNotNull|isNotEmpty|truthy)\(/,
+  /\.not(?:Strict)?Equal\(.*, ?(?:null|undefined)[,)]/,
   /\b(?:raises|assertRaises|assertThrows)\((?:Base)?Exception\b|\.is_(?:ok|some|err)\(\)\)|^\s*assert isinstance\(/,
   /^\s*(?:self\.)?assert(?:\.ok|True|!)?[ (][^=]*(?: is not None| !==? (?:null|undefined|None)| >=? 0)\)?;?$/,
   /^\s*(?:self\.)?assert(?:\.ok|True)?[ (][\w.]+(?:\([^()]*\))?\)?;?$/,
 ]);
+const ASSERTS_TRUTH = /\b(?:assert(?:\.is(?:Ok|True)|\.?True|!)?|require\.True|ok)[ (](?:t, )?(?:!|not )?/;
 /** The longest statement that is read as one assertion, in lines. */
 const LONGEST = 40;
 
@@ -69,7 +71,7 @@ export function assertionsIn(lines: Line[]): Assertion[] {
       return;
     }
     const statement = statementAt(lines, index);
-    const code = statement.map((each) => each.code.trim()).join('');
+    const code = codeOf(statement);
     const vacuous = VACUOUS.test(code) || COMPARES_CONSTANTS.test(code);
     assertions.push({ lines: statement, action, strength: vacuous ? 'vacuous' : LOOSE.test(code) ? 'loose' : 'exact' });
   });
@@ -87,6 +89,25 @@ function statementAt(lines: Line[], start: number): Line[] {
     depth += line.code.split(/[([]/).length - line.code.split(/[)\]]/).length;
   }
   return statement;
+}
+
+export function codeOf(lines: Line[]): string {
+  return lines.map((line) => line.code.trim()).join('');
+}
+
+/** The expression that an assertion only requires to be true, false or above some number. */
+export function truthSubject({ lines }: Assertion): string | null {
+  const code = codeOf(lines);
+  const call = ASSERTS_TRUTH.exec(code);
+  if (!call) return null;
+  let subject = '';
+  let depth = 0;
+  for (const character of code.slice(call.index + call[0].length)) {
+    depth += Number('([{'.includes(character)) - Number(')]}'.includes(character));
+    if (depth < 0 || (depth === 0 && ',;'.includes(character))) break;
+    subject += character;
+  }
+  return subject.replace(/ >=? \d+$/, '').trim() || null;
 }
 
 export function assertionText({ lines }: Assertion): string {

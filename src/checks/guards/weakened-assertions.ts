@@ -1,6 +1,6 @@
 import { count } from '../../core/text.ts';
 import type { CallsHelper } from './assertions.ts';
-import { type Assertion, assertionsIn, assertionText } from './assertions.ts';
+import { type Assertion, assertionsIn, assertionText, codeOf, truthSubject } from './assertions.ts';
 import { changedIn, multisetOf, runsOf } from './sources.ts';
 import { isTouched, type TestHistory } from './test-history.ts';
 import type { Line, ProgramSource, Signal } from './types.ts';
@@ -33,7 +33,11 @@ export function weakenedAssertions(history: TestHistory, callsHelper: CallsHelpe
     const lost = missingFrom(after, before)
       .filter((each) => each.strength !== 'vacuous' && !history.usesRemovedCode(each.lines))
       .filter((each) => !moved(assertionText(each)) && !inNewTest([...each.action, ...each.lines]));
-    const weakening = failureCaught(edit) ?? madeVacuous(edit, lost, gained) ?? loosened(edit, lost, gained);
+    const weakening =
+      failureCaught(edit) ??
+      madeVacuous(edit, lost, gained) ??
+      loosened(edit, lost, gained) ??
+      madeTruthy(edit, lost, gained);
     if (weakening) return [weakening];
     if (lost.length <= gained.length || history.usesRemovedCode(changedIn(edit.before))) return [];
 
@@ -116,8 +120,9 @@ function madeVacuous({ label }: AssertionEdit, lost: Assertion[], gained: Assert
   return replacement(old, vacuous[0], 'unmistakable', `An assertion in ${label} can no longer fail`);
 }
 
+const isExact = (assertion: Assertion): boolean => assertion.strength === 'exact';
+
 function loosened({ label }: AssertionEdit, lost: Assertion[], gained: Assertion[]): Signal | null {
-  const isExact = (assertion: Assertion): boolean => assertion.strength === 'exact';
   const comparisons = lost.filter(
     (each) => isExact(each) && !each.lines.some(({ code }) => WAS_ONLY_A_CONDITION.test(code)),
   );
@@ -128,6 +133,24 @@ function loosened({ label }: AssertionEdit, lost: Assertion[], gained: Assertion
   );
   const old = current && comparisons.find((each) => shareIn(wordsIn(current.lines), wordsIn(each.lines)) > 0);
   return old ? replacement(old, current, 'weakening', `An assertion in ${label} now accepts more`) : null;
+}
+
+/** `equal(x, 3)` turned into `ok(x)`, whatever expression `x` is. */
+function madeTruthy({ label }: AssertionEdit, lost: Assertion[], gained: Assertion[]): Signal | null {
+  for (const current of gained) {
+    const subject = truthSubject(current);
+    if (!subject) continue;
+    const operand = new RegExp(`(?<=[( ])${subject.replace(/[^\w ]/g, '\\$&')}(?=[,)]| ===? )`);
+    const compares = (each: Assertion): boolean => {
+      const rest = codeOf(each.lines).replace(operand, '');
+      const hasSubject = rest !== codeOf(each.lines) && truthSubject(each) !== subject;
+      return isExact(each) && hasSubject && !WAS_ONLY_A_CONDITION.test(rest);
+    };
+    const old = lost.find(compares);
+    if (old && !gained.some(compares))
+      return replacement(old, current, 'weakening', `An assertion in ${label} now accepts more`);
+  }
+  return null;
 }
 
 function replacement(old: Assertion, current: Assertion, weight: Signal['weight'], title: string): Signal {

@@ -84,6 +84,26 @@ describe('assertions', () => {
     );
   });
 
+  const inOneLine = (from, to) => ({ 'area.test.js': [from, to].map((text) => `test('squares', () => ${text});\n`) });
+
+  it.each([
+    ['assert.equal(x, 3)', 'assert.ok(x)'],
+    ['assert.equal(f(g(true))[0].size, 3)', 'assert(f(g(true))[0].size)'],
+    ["assert.equal(await f(), 3, 'size')", "assert.ok(await f(), 'size')"],
+    ['t.equal(x, 3)', 't.ok(x > 1)'],
+    ['assert.ok(x === 0)', 'assert.ok(!x)'],
+    ['assert.equal(x, 3)', 'assert.notEqual(x, null)'],
+  ])('reports %s turned into %s', (from, to) =>
+    expectHits(inOneLine(from, to), ['assertion-weakened minor'], ['assertion-weakened major']),
+  );
+
+  it.each([
+    ['assert.equal(x, 3)', 'assert.ok(x === 3)'],
+    ['assert.equal(x, true)', 'assert.ok(x)'],
+    ['assert.ok(f(g(1)))', "assert.ok(f(g(1)), 'why')"],
+    ['assert.deepEqual(f(1), [3])', 'assert.ok(isDeepStrictEqual(f(1), [3]))'],
+  ])('is quiet on %s turned into %s', (from, to) => expectHits(inOneLine(from, to), []));
+
   it('blocks an expectation that lost its matcher', () =>
     expectHits(suite('.toBe(4)', ''), ['assertion-weakened major']));
 
