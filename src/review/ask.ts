@@ -4,6 +4,7 @@ import { effortOf } from '../rules/settings.ts';
 import { ReviewCache } from './cache.ts';
 import type { Facts, Plan } from './facts.ts';
 import { FollowUp } from './follow-up.ts';
+import { importsOf } from './imports.ts';
 import type { PacketSource } from './packet.ts';
 import { type ReviewedPart, reviewParts } from './parts.ts';
 import type { ReviewRequest, Services } from './request.ts';
@@ -50,13 +51,16 @@ export async function askReviewers(
         : null,
     prove,
   };
-  const cache = services.cache && new ReviewCache(services.cache, setup, source, models.endpointId);
+  const paths = plan.files.map(({ path }) => path).filter((path) => !plan.skipped.has(path));
+  const imports = services.cache && trees && revisions && (await importsOf(paths, trees, revisions.head));
+  const cache =
+    services.cache && new ReviewCache(services.cache, setup, source, models.endpointId, imports?.outside ?? '');
   const followUp =
     services.cache &&
     cache &&
-    trees &&
     revisions &&
-    new FollowUp(services.cache, cache, source, setup, { head: trees.files(revisions.head), revisions });
+    imports &&
+    new FollowUp(services.cache, cache, source, setup, { revisions, imports });
   const recalled = request.isWhole ? null : followUp?.recall(request.policy.dismissals);
   const carried = (await recalled?.catch(onTimeout(() => []))) ?? [];
   const parts = await reviewParts({

@@ -69,9 +69,9 @@ const TOO_LONG = 'too long';
 
 /** Keeps each valid review, and gives it back while all that shaped it is unchanged. */
 export class ReviewCache {
-  /** A digest of all that every part's packet has. */
+  /** A digest of all that every part's packet has, and of the unchanged files that the change imports. */
   readonly context: string;
-  /** The same without the list of files and what the checks printed, which any edit may change. */
+  /** The same without those files, the list of changed ones and what the checks printed, which any edit may change. */
   readonly standard: string;
 
   constructor(
@@ -79,12 +79,13 @@ export class ReviewCache {
     private readonly setup: ReviewerSetup,
     source: PacketSource,
     endpoint: string,
+    imported: string,
   ) {
     const checks = source.checks.map((check) => ({ ...check, output: '' }));
     const outputs = source.checks.map(({ output }) => steadyOutput(output));
     const nothing: PartAssignment = { kind: 'whole', files: [] };
     const { system, shared } = buildPacket({ ...source, checks }, nothing);
-    this.context = digest(VERSION, endpoint, setup.model, setup.effort, system, shared, ...outputs);
+    this.context = digest(VERSION, endpoint, setup.model, setup.effort, system, shared, imported, ...outputs);
     const results = source.checks.map(({ command, status, output }) => [
       command,
       status === 'supplied' ? steadyOutput(output) : '',

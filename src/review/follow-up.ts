@@ -1,20 +1,18 @@
-import { posix } from 'node:path';
 import * as z from 'zod';
-import { isProgramPath, languageOf } from '../change/file-kinds.ts';
 import type { FileChange } from '../core/diff.ts';
-import { decodeBytes } from '../core/encoding.ts';
 import { type Finding, isProven } from '../core/finding.ts';
 import { NO_USAGE } from '../core/report.ts';
 import { digest } from '../core/text.ts';
+import type { Revisions } from '../git/types.ts';
 import type { Dismissal } from '../rules/dismissals.ts';
 import type { Cache } from '../store/cache.ts';
 import { projectPath } from '../tools/paths.ts';
 import { examine } from './evidence.ts';
 import { applyDismissals, reviewerFinding } from './findings.ts';
+import type { Imports } from './imports.ts';
 import type { PacketSource } from './packet.ts';
 import type { ReviewedPart } from './parts.ts';
 import type { ReviewerSetup } from './reviewer.ts';
-import type { ReviewerAccess } from './reviewer-tools.ts';
 import { Lookup, lookupsHold, noActivity } from './reviewer-tools.ts';
 import { Submission } from './submission.ts';
 
@@ -23,6 +21,8 @@ const LastReview = z.object({
   state: z.string().nullable(),
   trees: z.string(),
   patches: z.record(z.string(), z.string()),
+  /** For each file, a digest of its content and of the files that it imports. */
+  contents: z.record(z.string(), z.string()).default({}),
   parts: z.array(
     z.object({
       paths: z.array(z.string()),
@@ -35,7 +35,6 @@ const LastReview = z.object({
 });
 type LastReview = z.infer<typeof LastReview>;
 
-/** Without line numbers, which a rebase moves. */
 function patchDigest({ status, oldPath, hunks }: FileChange): string {
   return digest(
     JSON.stringify([
@@ -46,30 +45,10 @@ function patchDigest({ status, oldPath, hunks }: FileChange): string {
   );
 }
 
-/** The name by which other files import this one. */
-function moduleName(path: string): string {
-  const { name, dir } = posix.parse(path.replace(/\.d\.ts$/, '.ts'));
-  return path.endsWith('.go') || ['index', '__init__', 'mod'].includes(name) ? posix.basename(dir) : name;
-}
-
-/** Errs towards yes. Outside JavaScript and Python, a file can use another by its name alone. */
-function importsAny(path: string, text: string, changed: string[]): boolean {
-  const hasImportLines = ['javascript', 'python'].includes(languageOf(path) ?? '');
-  const imports = hasImportLines
-    ? (text.match(/^.*\b(?:import \([^)]*|import|require|from)\b.*$/gm) ?? []).join('\n')
-    : text;
-  const words = new Set([
-    ...(imports.match(/[\w-]+/g) ?? []),
-    ...(imports.match(/(?<=\/)[\w.-]+?(?=(\.\w+)?['"])/g) ?? []),
-  ]);
-  const isSamePackage = (other: string): boolean =>
-    posix.dirname(other) === posix.dirname(path) && (other.endsWith('.go') || /\b(index|__init__)\.\w+$/.test(other));
-  return changed.some((other) => words.has(moduleName(other)) || isSamePackage(other));
-}
-
 /** Keeps the last complete review, so that the next one asks only about what has changed since. */
 export class FollowUp {
   private readonly patches: Record<string, string>;
+  private readonly contents: Record<string, string>;
   private readonly trees: string;
 
   constructor(
@@ -78,9 +57,10 @@ export class FollowUp {
     private readonly keys: { standard: string; context: string },
     private readonly source: PacketSource,
     private readonly setup: ReviewerSetup,
-    private readonly code: Pick<ReviewerAccess, 'head' | 'revisions'>,
+    code: { revisions: Revisions; imports: Imports },
   ) {
     this.patches = Object.fromEntries(source.files.map((file) => [file.path, patchDigest(file)]));
+    this.contents = code.imports.byFile;
     this.trees = JSON.stringify(code.revisions);
   }
 
@@ -94,7 +74,8 @@ export class FollowUp {
     const changed = Object.keys({ ...last.patches, ...this.patches }).filter(
       (path) => last.patches[path] !== this.patches[path],
     );
-    const due = new Set([...changed, ...(await this.importersOf(changed))]);
+    const affected = Object.keys(this.contents).filter((path) => last.contents[path] !== this.contents[path]);
+    const due = new Set([...changed, ...affected]);
 
     const recalled = [];
     for (const part of last.parts) {
@@ -149,19 +130,8 @@ export class FollowUp {
       state,
       trees: this.trees,
       patches: this.patches,
+      contents: this.contents,
       parts,
     } satisfies LastReview);
-  }
-
-  private async importersOf(changed: string[]): Promise<string[]> {
-    const programs = this.source.files
-      .map(({ path }) => path)
-      .filter((path) => isProgramPath(path) && !changed.includes(path));
-    const importable = changed.filter((path) => !/\.(md|txt|rst)$/.test(path));
-    const found = programs.map(async (path) => {
-      const bytes = importable.length > 0 ? await this.code.head.read(path) : null;
-      return bytes && importsAny(path, decodeBytes(bytes), importable) ? [path] : [];
-    });
-    return (await Promise.all(found)).flat();
   }
 }

@@ -66,3 +66,20 @@ test.each([
   edit('m7');
   expect((await review(...args)).sent).toHaveLength(files);
 });
+
+test.each([[['user.js']], [['user.js', 'other.js']]])(
+  'of %j, a new base makes due only what imports its edits',
+  async (paths) => {
+    const { root, write, git } = makeRepository({ 'rate.js': 'export const rate = 1;\n', 'far.js': '// Far.\n' });
+    const files = { 'user.js': "import { rate } from './rate.js';\n", 'other.js': 'export const other = 1;\n' };
+    write(Object.fromEntries(paths.map((path) => [path, files[path]])));
+    const model = await fakeModel(approve);
+    await sreview(['review'], { cwd: root, model });
+    for (const path of ['far.js', 'rate.js']) {
+      write({ [path]: 'export const rate = 100;\n' });
+      git('commit', '-qm', 'A new base', path);
+      await sreview(['review'], { cwd: root, model });
+    }
+    expect(filesSent(model).slice(1)).toEqual([['user.js']]);
+  },
+);
