@@ -120,7 +120,13 @@ export function distinct(findings: Finding[]): Finding[] {
 export const isMoreSevere = (a: Pick<Finding, 'severity'>, b: Pick<Finding, 'severity'>): boolean =>
   SEVERITIES.indexOf(a.severity) < SEVERITIES.indexOf(b.severity);
 
-/** A new finding with the id of a held one is dropped as the same defect, unless it is more severe. */
+const proofKey = ({ repro, mutation }: Finding): string =>
+  JSON.stringify([repro?.content, repro?.command, repro?.steps, mutation?.edits]);
+
+/** Two defects on one line share an id, so only their repros tell them apart. */
+export const isSameProof = (a: Finding, b: Finding): boolean => a.id === b.id && proofKey(a) === proofKey(b);
+
+/** A new finding with a held one's id is dropped as the same defect, unless it is more severe or has another repro. */
 export function withHeld(findings: Finding[], held: Finding[]): Finding[] {
   const worst = held
     .toSorted(worstFirst)
@@ -128,9 +134,11 @@ export function withHeld(findings: Finding[], held: Finding[]): Finding[] {
   const fresh = findings.flatMap((finding) => {
     const twin = worst.find(({ id }) => id === finding.id);
     if (!twin) return finding;
-    return isMoreSevere(finding, twin)
-      ? { ...finding, id: digest(finding.id, finding.severity).slice(0, ID_LENGTH) }
-      : [];
+    const apart = (mark: string): Finding => ({ ...finding, id: digest(finding.id, mark).slice(0, ID_LENGTH) });
+    if (isMoreSevere(finding, twin)) return apart(finding.severity);
+    const isAnother =
+      isProven(finding) && !finding.mutation && !held.some((one) => proofKey(one) === proofKey(finding));
+    return isAnother ? apart(proofKey(finding)) : [];
   });
   return [...worst, ...fresh];
 }

@@ -8,7 +8,7 @@ import type { Report } from '../core/report.ts';
 import { digest } from '../core/text.ts';
 import type { Revisions, TreeId } from '../git/types.ts';
 import type { KeptFinding } from '../store/open-findings.ts';
-import { applyDismissals } from './findings.ts';
+import { applyDismissals, isSameProof } from './findings.ts';
 import { proofNote } from './proof/output.ts';
 import { asHeld, type Prover } from './proof/prover.ts';
 import { type Code, squeeze } from './quotes.ts';
@@ -65,7 +65,7 @@ export class OpenFindings {
   async recheck(openProver: () => Promise<Prover | null>, code: Code): Promise<Rechecked> {
     const { held = [], change } = this.request;
     const result: Rechecked = { open: [], fixed: [], gaps: [] };
-    const carried = (await this.carried()).filter(({ finding }) => !held.some(({ id }) => id === finding.id));
+    const carried = (await this.carried()).filter(({ finding }) => !held.some((one) => isSameProof(one, finding)));
     const prover = carried.length > 0 && (await this.services.repros()) ? await openProver() : null;
     const judged = await Promise.all(
       carried.map(async (kept) => {

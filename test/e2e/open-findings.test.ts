@@ -39,6 +39,33 @@ describe.skipIf(!hasBubblewrap())('a proven finding', () => {
     expect(await review('--no-model')).toMatchObject(OPEN);
   });
 
+  test('stands apart from a second defect on its line, but not from another proof of its own', async () => {
+    const { root, write, review } = await blocked();
+    const repro = (from, to, expect) => ({
+      ...EMPTY_CART_REPRO,
+      content: EMPTY_CART_REPRO.content.replace(from, to),
+      expect,
+    });
+    const second = {
+      ...EMPTY_CART,
+      title: 'No quantity gives NaN',
+      repro: repro('[]), 0', '[{ price: 5 }]), 5', 'NaN'),
+    };
+    const reworded = { ...EMPTY_CART, title: 'Reworded', repro: repro('[]', 'Array.of()', 'no initial value') };
+    const titles = ({ findings }) => findings.map(({ title }) => title).sort();
+    for (const [claim, expected] of [
+      [reworded, [EMPTY_CART.title]],
+      [second, [EMPTY_CART.title, second.title]],
+      [second, [EMPTY_CART.title, second.title]],
+    ]) {
+      const model = await fakeModel(findings(claim));
+      expect(titles((await sreview(['review', '--format', 'json'], { cwd: root, model })).json)).toEqual(expected);
+    }
+    write({ 'src/cart.js': FIXED });
+    const last = await review('--no-model');
+    expect([titles(last), last.fixed.map(({ title }) => title)]).toEqual([[second.title], [EMPTY_CART.title]]);
+  });
+
   test('follows its file through a rename', async () => {
     const project = shop({ 'index.js': "export * from './src/cart.js';\n" });
     project.write({ 'src/cart.js': BUGGY });

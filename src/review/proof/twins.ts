@@ -1,10 +1,14 @@
 import { type Finding, hasVerifiedFix, isProven } from '../../core/finding.ts';
 import { isMoreSevere, worstFirst } from '../findings.ts';
+import { squeeze } from '../quotes.ts';
 
 const overlap = (a: Finding, b: Finding): boolean =>
   a.path === b.path && a.side === b.side && a.line <= b.endLine && b.line <= a.endLine;
 
 const editedBy = ({ fix, path }: Finding): string[] => [path, ...(fix?.edits ?? []).map((edit) => edit.path)];
+
+const showsFailureOf = ({ repro }: Finding, other: Finding): boolean =>
+  squeeze(repro?.after?.output ?? '').includes(squeeze(other.repro?.expect ?? ''));
 
 type Cures = (fixed: Finding, other: Finding) => Promise<boolean>;
 
@@ -25,7 +29,11 @@ async function merged(first: Finding, second: Finding, cures: Cures): Promise<Fi
   const both = isKnown ? { ...first } : { ...first, twins: [...(first.twins ?? []), { title, path, line, repro }] };
   // A break stays deliberate only if both reviewers saw it so.
   if (!second.deliberate) delete both.deliberate;
-  if (!hasVerifiedFix(first) && !hasVerifiedFix(second)) return isSamePlace && first.line === line ? both : null;
+  if (!hasVerifiedFix(first) && !hasVerifiedFix(second)) {
+    // A held finding would lend its title and its dismissal to any later defect on its line.
+    const failsAlike = !first.held || isKnown || showsFailureOf(first, second) || showsFailureOf(second, first);
+    return isSamePlace && first.line === line && failsAlike ? both : null;
+  }
   if (!editedBy(first).some((edited) => editedBy(second).includes(edited))) return null;
   if (await cures(first, second)) return both;
   return (await cures(second, first)) ? { ...both, fix: second.fix, suggestion: null } : null;
