@@ -14,8 +14,10 @@ export interface Steps {
     patch: Patch,
     options: { round: number; held: Finding[]; countScores: boolean; fresh: boolean },
   ): Promise<Report>;
-  /** An earlier report judged again, with no model, by the checks, held repros and dismissals that there are now. */
+  /** An earlier report judged again, with no model, by today's checks, held repros, open findings and dismissals. */
   rejudge(report: Report, patch: Patch, held: Finding[], countScores?: boolean): Promise<Report>;
+  /** Whether a reviewer would be given the same code for both. */
+  isSameChange(one: Patch, other: Patch): Promise<boolean>;
   /** Whether a patch has the code that a finding quotes. */
   hasCode(patch: Patch, finding: Finding): Promise<boolean>;
   save(): Promise<unknown>;
@@ -29,6 +31,8 @@ export interface LoopPosition {
   patch: Patch;
   review: Report | null;
   attempt: Attempt | null;
+  /** The first round has guidance or a task that `review` never judged, so that review cannot end the loop. */
+  hasMoreToDo?: boolean;
 }
 
 /** Where a loop starts, whether it is new or resumed. */
@@ -47,23 +51,41 @@ export async function runFromStart(
   let position = await resumePosition(run, patch, guidance !== null, steps);
   if (run.base && run.result.rounds.length === 0 && !run.draft)
     position = { ...position, review: await reviewRound(run, { round: 0, patch, attempt: null, fresh: false }, steps) };
-  const ending = position.review && guidance === null && !run.draft ? endingOf(position.review) : null;
-  // A reviewer who was not told the task cannot say that the existing change has done it.
+  const { bestRound } = run.result;
+  // A reviewer who was not told the task, or its follow-up, cannot say that the change has done it.
   const taskUnseen =
-    run.task !== null && run.result.bestRound === 0 && (settings.blind || settings.requirements.length > 0);
+    (run.task !== null && bestRound === 0 && (settings.blind || settings.requirements.length > 0)) ||
+    (bestRound ?? 0) <= (run.followUpAfter ?? -1);
+  const ending = position.review && guidance === null && !run.draft ? endingOf(position.review) : null;
   return ending && !(ending.outcome === 'pass' && taskUnseen)
     ? ending
-    : runRounds(run, position, settings.maxRounds, steps);
+    : runRounds(run, { ...position, hasMoreToDo: guidance !== null || taskUnseen }, settings.maxRounds, steps);
 }
 
-/** The best round is judged again on today's files, since a dismissal may have cleared it. */
+/**
+ * The best round is judged again, since a dismissal may have cleared it. Its report stands only for the code that was
+ * reviewed, so code that has changed since gets a review of its own.
+ */
 async function resumePosition(run: PatchRun, patch: Patch, hasGuidance: boolean, steps: Steps): Promise<LoopPosition> {
   if (run.draft?.attempt && !hasGuidance) return { patch, review: null, attempt: run.draft.attempt };
-  const best = run.result.rounds.find(({ round }) => round === run.result.bestRound);
+  const { rounds, bestRound } = run.result;
+  const best = rounds.find(({ round }) => round === bestRound);
   const reviewed = run.patches.find(({ round }) => round === best?.round);
   if (!best || !reviewed) return { patch, review: null, attempt: null };
-  if (!run.draft) Object.assign(reviewed, patch);
+  const isCurrent = !run.draft && (await steps.isSameChange(reviewed, patch));
+  if (!run.draft && !hasGuidance && (!isCurrent || best.report.gaps.length > 0)) {
+    const last = rounds.at(-1)?.round ?? 0;
+    if (last === 0) {
+      // Round 0 is the user's own change, so it is done again.
+      [run.result.rounds, run.patches, run.result.bestRound] = [[], [], null];
+      return { patch, review: null, attempt: null };
+    }
+    const next = { round: last + 1, patch, attempt: best.attempt, fresh: false };
+    return { patch, review: await reviewRound(run, next, steps), attempt: null };
+  }
+  if (isCurrent) Object.assign(reviewed, patch);
   best.report = await steps.rejudge(best.report, reviewed, run.held);
+  holdProven(run, best.report);
   return { patch, review: best.report, attempt: null };
 }
 
@@ -80,36 +102,37 @@ export async function runRounds(
   for (let round = first; round <= last; round++) {
     steps.progress.note(`Round ${round} of ${last}`);
     const fresh = attempt === null;
+    const before = round === first && from.hasMoreToDo ? null : review;
     if (attempt === null) {
       const handover = await steps.generate(patch, review);
       const unfinished = recordHandover(run, handover, patch);
       await steps.save();
-      if (unfinished) return unfinished;
+      if (unfinished) return (await keepScoredRound(run, before, unfinished, steps)) ?? unfinished;
       // A draft from before an install has had no review, so it gets one even when this round adds nothing.
       if (handover.patch.tree === patch.tree && run.draft?.tree !== patch.tree)
-        return (await keepScoredRound(run, review, null, steps)) ?? escalateUnchanged(run, handover.attempt, steps);
+        return (await keepScoredRound(run, before, {}, steps)) ?? escalateUnchanged(run, handover.attempt, steps);
       ({ patch, attempt } = handover);
     }
-    const before = review;
     review = await reviewRound(run, { round, patch, attempt, fresh }, steps);
-    const ending = endingOf(review) ?? (await keepScoredRound(run, before, review, steps));
+    const kept = review.verdict === 'pass' ? null : await keepScoredRound(run, before, review, steps);
+    const ending = kept ?? endingOf(review);
     if (ending) return ending;
     attempt = null;
   }
   return escalate(run, steps, `Still blocked after ${count(maxRounds, 'round')}.`);
 }
 
-/** A retry that scores alone forced must not end worse: if it fails by its own fault, the round before it passes. */
+/** A retry that scores alone forced must not end worse: if it is unfinished or fails by its own fault, the round before it passes. */
 async function keepScoredRound(
   run: PatchRun,
   scored: Report | null,
-  retry: Report | null,
+  retry: { findings?: Finding[]; install?: string[]; reasons?: string[] },
   steps: Steps,
 ): Promise<LoopEnding | null> {
   const earlier = run.result.rounds.find(({ report }) => report === scored);
   const patch = run.patches.find(({ round }) => round === earlier?.round);
   if (!earlier || !patch || !blockedByScoresAlone(earlier.report)) return null;
-  for (const finding of retry?.findings ?? []) {
+  for (const finding of retry.findings ?? []) {
     const isOpinion = finding.blocking && finding.source === 'reviewer' && !isProven(finding);
     if (isOpinion && (await steps.hasCode(patch, finding))) return null;
   }
@@ -117,6 +140,9 @@ async function keepScoredRound(
   if (report.verdict !== 'pass') return null;
   earlier.report = report;
   run.result.bestRound = earlier.round;
+  run.draft = null;
+  run.requested = run.requested.filter((command) => !retry.install?.includes(command));
+  steps.progress.note(`The retry is dropped. ${retry.reasons?.[0] ?? 'It changed nothing.'}`);
   return {
     outcome: 'pass',
     reasons: [`Round ${earlier.round} is kept: only its scores were low, and the retry was no better.`],
@@ -139,15 +165,19 @@ async function reviewRound(
   const report = await steps.review(patch, { round, held: run.held, countScores, fresh });
   rounds.push({ round, report, attempt });
   run.patches.push({ round, ...patch });
-  // A finding that was held already may have gained a twin's repro.
-  const proven = report.findings.filter((finding) => isProven(finding) && !finding.deliberate?.excused);
-  const isReplaced = (held: Finding): boolean => proven.some(({ id, title }) => id === held.id && title === held.title);
-  run.held = [...run.held.filter((held) => !isReplaced(held)), ...proven];
+  holdProven(run, report);
   if (report.gaps.length === 0) run.draft = null;
   run.result.bestRound = report.verdict === 'pass' ? round : bestRound(rounds, run);
   await steps.save();
   steps.progress.note(`Round ${round}: ${report.verdict}. ${report.reasons.join(' ')}`.trimEnd());
   return report;
+}
+
+function holdProven(run: PatchRun, report: Report): void {
+  // A finding that was held already may have gained a twin's repro.
+  const proven = report.findings.filter((finding) => isProven(finding) && !finding.deliberate?.excused);
+  const isReplaced = (held: Finding): boolean => proven.some(({ id, title }) => id === held.id && title === held.title);
+  run.held = [...run.held.filter((held) => !isReplaced(held)), ...proven];
 }
 
 /** Keeps the generator's work as the run's draft. Gives an ending where that work is unfinished. */

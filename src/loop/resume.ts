@@ -1,6 +1,6 @@
 import { isDependencyFile } from '../checks/dependencies/added.ts';
 import type { Progress } from '../core/progress.ts';
-import type { Patch, PatchRun } from '../core/run.ts';
+import { type Patch, type PatchRun, patchOf } from '../core/run.ts';
 import type { Trees } from '../git/types.ts';
 import { bestRound } from './best-round.ts';
 
@@ -8,7 +8,10 @@ import { bestRound } from './best-round.ts';
 export function reopen(run: PatchRun): Patch {
   const { result } = run;
   const latest = result.rounds.at(-1);
-  if (latest && latest.report.gaps.length > 0) {
+  if (latest && latest.report.gaps.length > 0 && result.outcome !== 'pass') {
+    const patch = latest.round === result.bestRound && patchOf(run, latest.round);
+    // A round can gain a gap when it is judged again, and its patch is then in no draft.
+    if (patch && latest.attempt) run.draft ??= { start: patch.start, tree: patch.tree, attempt: latest.attempt };
     result.rounds.pop();
     run.patches = run.patches.filter(({ round }) => round !== latest.round);
     result.bestRound = bestRound(result.rounds, run);

@@ -1,6 +1,7 @@
 import { changeBetween } from '../change/change.ts';
 import { checksOf } from '../checks/commands/check.ts';
-import { type Finding, isAboutTestChange } from '../core/finding.ts';
+import { isTimeout } from '../core/errors.ts';
+import { type Finding, isAboutTestChange, isProven } from '../core/finding.ts';
 import { shownText } from '../core/notebook/view.ts';
 import { prompt } from '../core/prompts.ts';
 import { type CheckResult, isConfiguredCheck, type Report } from '../core/report.ts';
@@ -8,11 +9,14 @@ import type { Patch, PatchRun } from '../core/run.ts';
 import type { GenerationContext } from '../generate/brief.ts';
 import type { Generation } from '../generate/generation.ts';
 import type { TreeId } from '../git/types.ts';
-import { withHeld } from '../review/findings.ts';
+import { planReview } from '../review/facts.ts';
+import { isSameProof, withHeld } from '../review/findings.ts';
+import { OpenFindings } from '../review/open-findings.ts';
 import { squeeze } from '../review/quotes.ts';
 import { openProver, type ReviewRequest, requestFor, type Services } from '../review/request.ts';
 import { checkGaps } from '../review/review.ts';
 import { blockingAmong, decide } from '../review/verdict.ts';
+import { DISMISSALS_FILE } from '../rules/dismissals.ts';
 import { reviewerModel } from '../rules/settings.ts';
 import type { LoopStart, Steps } from './loop.ts';
 
@@ -56,6 +60,11 @@ export function loopSteps({ run, guidance }: LoopStart, context: LoopContext, pa
       return generation.generate({ base, from, red, review, guidance, openIn });
     },
 
+    async isSameChange(one, other) {
+      const bases = run.base ? [] : await trees.changedPaths(one.start, other.start);
+      return [...bases, ...(await trees.changedPaths(one.tree, other.tree))].every((path) => path === DISMISSALS_FILE);
+    },
+
     async hasCode({ tree }, { path, quote }) {
       const bytes = await trees.files(tree).read(path);
       return bytes !== null && squeeze(await context.masker.mask(shownText(path, bytes))).includes(squeeze(quote));
@@ -72,19 +81,28 @@ export function loopSteps({ run, guidance }: LoopStart, context: LoopContext, pa
     },
 
     async rejudge(report, patch, held, countScores = true) {
+      // A retry that the user stopped is kept for --resume, not given up for the round before it.
+      if (!isTimeout(context.signal.reason)) context.signal.throwIfAborted();
       const revisions = { base: run.base ?? patch.start, head: patch.tree };
       const prover = await openProver(context, { checks }, revisions.base);
-      const unknown = held.filter(({ id }) => !report.findings.some((finding) => finding.id === id));
+      const unknown = held.filter(
+        (one) => !report.findings.some((finding) => isProven(finding) && isSameProof(finding, one)),
+      );
+      const whole = await roundRequest(run, patch, context);
+      // As a generator's, since a patch that may never be applied closes no finding.
+      const request = { ...whole, held, generated: whole.change };
+      const { code } = await planReview(request, context);
+      const { open, gaps } = await new OpenFindings(request, context).recheck(async () => prover, code);
       // A guard's finding about tests is minor once they may be changed.
       const earlier = report.findings.map(
         (finding): Finding =>
           settings.allowTestChanges && isAboutTestChange(finding) ? { ...finding, severity: 'minor' } : finding,
       );
-      const findings = withHeld(earlier, (await prover?.stillOpen(unknown, patch.tree)) ?? []);
+      const findings = withHeld(earlier, [...((await prover?.stillOpen(unknown, patch.tree)) ?? []), ...open]);
       const ran = await execution.checks.judge(await execution.checks.concerning(checks, revisions), revisions);
       const results = [...ran, ...report.checks.filter((check) => !isConfiguredCheck(check))];
       return decide(
-        { ...report, findings, checks: results, gaps: [...new Set([...report.gaps, ...checkGaps(ran)])] },
+        { ...report, findings, checks: results, gaps: [...new Set([...report.gaps, ...checkGaps(ran), ...gaps])] },
         countScores ? context.policy : { ...context.policy, minScore: 0 },
       );
     },

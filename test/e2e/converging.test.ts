@@ -79,6 +79,40 @@ describe.skipIf(!hasBubblewrap())('a loop', () => {
     expect([code, json.bestRound, read('src/cart.js')]).toEqual([0, 1, FIXED]);
   });
 
+  const REFUSAL = { stopReason: 'refusal' };
+
+  test.each([
+    [
+      'adds a dependency',
+      [generation({ 'package.json': '{ "type": "module", "dependencies": { "sums": "1.0.0" } }' })],
+    ],
+    ['loses its generator', [{ calls: [write('src/cart.js', BUGGY)] }, REFUSAL]],
+    ['loses its reviewer', [writing(BUGGY), REFUSAL]],
+  ])('keeps the earlier round where a retry for scores %s', async (_, retry) => {
+    const { root, read, git } = shop();
+    const { code, json } = await loop(root, await fakeModel(turns(writing(FIXED), lowScores, ...retry)), 'Tidy');
+    expect([code, json.bestRound, read('src/cart.js')]).toEqual([0, 1, FIXED]);
+    expect(git('status', '--porcelain')).toBe(' M src/cart.js\n');
+  });
+
+  test('does not pass that round in place of a follow-up that failed', async () => {
+    const { root } = shop();
+    const model = await fakeModel(turns(writing(FIXED), lowScores, REFUSAL));
+    const { json } = await loop(root, model, 'Tidy');
+    expect((await loop(root, model, '--resume', json.id, 'now also say hello')).code).toBe(3);
+  });
+
+  test('applies nothing where the user stops that retry', async () => {
+    const { root, read } = shop();
+    const interrupt = () => {
+      child.kill('SIGINT');
+      return { calls: [finish()], delayMs: 60_000 };
+    };
+    const model = await fakeModel(turns(writing(FIXED), lowScores, interrupt));
+    const { child, done } = startSreview(['loop', 'Tidy', '--test', TEST], { cwd: root, model });
+    expect([(await done).code, read('src/cart.js')]).toEqual([130, CART]);
+  });
+
   test('goes on where that retry meets a defect that was there before', async () => {
     const opinion = findings({ path: 'src/cart.js', quote: 'sum + line, 0)' });
     const model = await fakeModel(turns(writing(FIXED), lowScores, writing(`${FIXED}// Better.\n`), opinion));

@@ -48,6 +48,50 @@ describe.skipIf(!hasBubblewrap())('the loop cannot be led into a false pass', ()
     });
   });
 
+  test('--resume reviews the files that have changed since, and does not lend them the old report', async () => {
+    const repository = editedShop();
+    const start = {
+      args: ['--fix'],
+      turns: [findings(OPINION), { calls: [finish()] }, { calls: [finish()] }, { calls: [finish()] }],
+    };
+    const { finding, id } = await escalated(repository, start);
+    repository.write({ 'src/late.js': 'export const late = 1;\n' });
+    const model = await fakeModel(approve);
+    const { json } = await run(repository.root, model, 'loop', '--resume', id, '--dismiss', finding);
+    expect(openingOf(model.requests[0])).toContain('export const late');
+    expect(json.rounds.map(({ report }) => report.files.map(({ path }) => path))).toEqual([
+      ['src/cart.js', 'src/late.js'],
+    ]);
+  });
+
+  test('--resume runs a finding that was proven meanwhile', async () => {
+    const { root, write: save } = shop();
+    const design = { path: 'src/cart.js', quote: BUGGY_LINE, category: 'design' };
+    const start = { args: ['Tidy'], turns: [generation({ 'src/cart.js': BUGGY }), findings(design)] };
+    const { resume, finding } = await escalated({ root }, start, generation({ 'src/cart.js': FIXED }), approve);
+    save({ 'src/cart.js': BUGGY });
+    await run(root, await fakeModel(findings(EMPTY_CART)), 'review');
+    save({ 'src/cart.js': CART });
+    const { json } = await resume('--dismiss', finding);
+    expect(json.rounds.map(({ report }) => report.verdict)).toEqual(['blocked', 'pass']);
+  });
+
+  test('a follow-up whose generator failed is still to be done', async () => {
+    const { root, read } = shop();
+    const notes = generation({ 'NOTES.txt': 'Hello.\n' });
+    const { json } = await run(
+      root,
+      await fakeModel(turns(generation({ 'src/cart.js': FIXED }), approve)),
+      'loop',
+      'Tidy',
+      ...oneRound,
+    );
+    const failing = await fakeModel(() => ({ stopReason: 'refusal' }));
+    expect((await run(root, failing, 'loop', '--resume', json.id, 'now also say hello')).code).toBe(3);
+    await run(root, await fakeModel(turns(notes, approve)), 'loop', '--resume', json.id);
+    expect(read('NOTES.txt')).toBe('Hello.\n');
+  });
+
   test('--branch after --resume keeps the commits made since', async () => {
     const repository = editedShop();
     const start = {
