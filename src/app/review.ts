@@ -5,23 +5,20 @@ import { formatUnified } from '../change/format.ts';
 import { type ChangeRequest, takeChange } from '../change/sources.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import type { Progress } from '../core/progress.ts';
-import { type CheckResult, commandFromRoot, Report } from '../core/report.ts';
-import type { ReviewRun, Run } from '../core/run.ts';
+import { type CheckResult, Report } from '../core/report.ts';
+import type { ReviewRun } from '../core/run.ts';
 import { count } from '../core/text.ts';
-import type { Revisions } from '../git/types.ts';
-import { planReview } from '../review/facts.ts';
 import { fileReport } from '../review/merge.ts';
-import { OpenFindings } from '../review/open-findings.ts';
 import { type Preview, previewReview } from '../review/preview.ts';
 import { type ReviewRequest, requestFor, rulesDigest } from '../review/request.ts';
 import { blankReport, reviewChange } from '../review/review.ts';
-import { decide } from '../review/verdict.ts';
 import { GivenSettings, lastingSettings } from '../rules/layers.ts';
 import { isHook, loadRules, type Rules, type Trust } from '../rules/load.ts';
 import type { SettingsLayer } from '../rules/settings.ts';
 import { newRunId } from '../store/store.ts';
 import { acceptAsFault, type Call } from './call.ts';
 import { type Context, openCalibration, openContext } from './context.ts';
+import { findEarlierPass, gitStateOf } from './earlier-pass.ts';
 
 export interface ChangeOptions {
   range?: string | undefined;
@@ -61,56 +58,6 @@ export async function chooseChange(call: Call, options: ChangeOptions, trust: Tr
     );
   }
   return { change, rules: await loadRules(call, { change, trust }) };
-}
-
-/** A run's reviews of exactly these trees, newest first. */
-function reviewsOf({ base, head }: Revisions, run: Run): { id: string; round: number; report: Report }[] {
-  const { id } = run;
-  if (run.kind === 'review') {
-    return run.revisions?.base === base && run.revisions.head === head ? [{ id, round: 1, report: run.report }] : [];
-  }
-  const rounds = run.patches.filter(({ start, tree }) => (run.base ?? start) === base && tree === head);
-  return run.result.rounds
-    .filter(({ round }) => rounds.some((patch) => patch.round === round))
-    .map(({ round, report }) => ({ id, round, report }))
-    .reverse();
-}
-
-/** A stored pass of the same change that did all that this review would do, and that passes by its policy too. */
-async function findEarlierPass(request: ReviewRequest, context: Context): Promise<Report | null> {
-  const { revisions, files } = request.change;
-  // A review by hand goes by the change's own edits to the rules, which a hook must not.
-  if (!revisions || context.ruleFiles.notes().length > 0) return null;
-  // What a stored review was asked to meet is not compared.
-  if (request.requirements.length > 0) return null;
-  const reviews = [...context.store.runs.all()]
-    .flatMap((run) => reviewsOf(revisions, run))
-    .filter(({ report }) => report.model);
-  if (reviews.length === 0) return null;
-
-  const { skipped } = await planReview(request, context);
-  const commands = [
-    ...request.checks.map(commandFromRoot),
-    ...(context.execution?.app ? [context.execution.app.command] : []),
-  ];
-  for (const { id, round, report } of reviews) {
-    const judged = decide(report, request.policy);
-    // A later review that found a fault outweighs an earlier one that did not.
-    const failed = report.checks.some(
-      (check) => check.status === 'failed' && commands.includes(commandFromRoot(check)),
-    );
-    if (failed || judged.findings.some(({ blocking }) => blocking)) return null;
-    if (await new OpenFindings(request, context).areNewerThan(id)) return null;
-    // A person's review excuses a break that an agent's must not.
-    if (request.isByAgent && report.findings.some(({ deliberate }) => deliberate?.excused)) return null;
-    const read = new Set(report.files.filter(({ coverage }) => coverage === 'reviewed').map(({ path }) => path));
-    const ran = new Set(report.checks.map(commandFromRoot));
-    const didAll =
-      files.every(({ path }) => read.has(path) || skipped.has(path)) && commands.every((command) => ran.has(command));
-    const isAlike = context.store.runs.material(id, round)?.standard === rulesDigest(request, context.settings);
-    if (didAll && isAlike && report.verdict === 'pass' && judged.verdict === 'pass') return judged;
-  }
-  return null;
 }
 
 function announce({ change, rules }: Subject, progress: Progress): void {
@@ -176,6 +123,7 @@ export async function dryRunReview(call: Call, subject: Subject): Promise<Previe
 export async function reviewAndKeep(request: ReviewRequest, round: number, context: Context): Promise<Report> {
   const { project, store, settings } = context;
   const openSetup = (model: string): Promise<CalibrationSetup> => openCalibration(context, model, settings.exec);
+  const gitState = await gitStateOf(request.change, project);
   const review = await (project
     ? watchedReview(request, context, store.folder, openSetup)
     : reviewChange(request, context));
@@ -185,6 +133,8 @@ export async function reviewAndKeep(request: ReviewRequest, round: number, conte
       diff: formatUnified(files),
       packets,
       standard: rulesDigest(request, settings),
+      base: request.change.revisions?.base,
+      gitState,
     });
     for (const [name, bytes] of screenshots) runs.attach(request.id, name, bytes);
   });

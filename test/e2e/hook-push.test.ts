@@ -118,6 +118,17 @@ describe('an earlier pass', () => {
     expect(await push(null, 'main')).toMatchObject({ code: 0, output: expect.stringContaining('already passed') });
   });
 
+  test('does not count where a check that asks git what changed now fails', async () => {
+    const { root, write, commit, push } = await hookedShop({
+      checks: { lint: '! git diff origin/main HEAD | grep -q items.map' },
+    });
+    write({ 'src/cart.js': FIXED });
+    const model = await fakeModel(approve);
+    expect(await sreview(['review'], { cwd: root, model })).toMatchObject({ code: 0 });
+    commit();
+    expect(await push(model, 'main')).toMatchObject({ code: 1, output: expect.stringContaining('"lint" failed') });
+  });
+
   test('by a loop does too', async () => {
     const { root, commit, push } = await hookedShop(CONFIG);
     const model = await fakeModel((request) =>
