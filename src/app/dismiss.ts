@@ -7,9 +7,11 @@ import { reportsOf } from '../core/run.ts';
 import { DISMISSALS_FILE, formatDismissals, parseDismissals } from '../rules/dismissals.ts';
 import { type Call, requireProject } from './call.ts';
 import { openFindingsFor } from './context.ts';
+import { noteDismissal } from './gates/agent-dismissals.ts';
+import { AgentMemory } from './gates/agent-memory.ts';
 
 const MIN_PREFIX = 4;
-/** The lock is held for one read and one write, so one this old was left by a process that was killed. */
+/** The lock is held for a few reads and writes, so one this old was left by a process that was killed. */
 const STALE_LOCK_MS = 10_000;
 const RETRY_MS = 20;
 
@@ -56,17 +58,16 @@ async function findFinding(id: string, call: Call): Promise<Finding> {
   );
 }
 
-/** Records a stored run's finding as false, in the file that the user commits. */
-export async function dismissFinding(call: Call, wanted: string, reason: string): Promise<Finding> {
+/** Records a stored run's finding as false, in the file that the user commits. The Stop hook ignores an agent's. */
+export async function dismissFinding(call: Call, wanted: string, reason: string, isByAgent = false): Promise<Finding> {
   const file = join(requireProject(call).repository.root, DISMISSALS_FILE);
   const finding = await findFinding(wanted, call);
   const { id, path, rule, quote, title, severity } = finding;
+  const dismissal = { id, reason, path, rule, quote, title, severity, proven: isProven(finding) };
   withLock(file, () => {
-    const others = parseDismissals(readIfThere(file)).filter((dismissal) => dismissal.id !== id);
-    writeAtomically(
-      file,
-      formatDismissals([...others, { id, reason, path, rule, quote, title, severity, proven: isProven(finding) }]),
-    );
+    const others = parseDismissals(readIfThere(file)).filter((other) => other.id !== id);
+    writeAtomically(file, formatDismissals([...others, dismissal]));
+    if (!isByAgent) noteDismissal(new AgentMemory(call.store), dismissal);
   });
   return finding;
 }

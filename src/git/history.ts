@@ -45,13 +45,6 @@ export class History {
     return null;
   }
 
-  /** The remote that the current branch tracks, or else `origin`. */
-  async trackedRemote(): Promise<string> {
-    const branch = await this.currentBranch();
-    const [remote] = branch ? await this.lines('for-each-ref', '--format=%(upstream:remotename)', branch) : [];
-    return remote ?? 'origin';
-  }
-
   /** The remotes that have this name or URL. */
   async remotesNamed(nameOrUrl: string): Promise<string[]> {
     const plain = (url = ''): string => url.replace(/(\.git)?\/*$/, '');

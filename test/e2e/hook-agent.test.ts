@@ -6,10 +6,10 @@ import { packagePath } from '../../src/core/package.ts';
 import { CLAUDE_CODE_BIN, isolatedRunner } from '../model/isolated.ts';
 import { fakeModel, SREVIEW, sreview } from '../support/cli.ts';
 import { available, hasBubblewrap } from '../support/programs.ts';
-import { publishedShop, runIn } from '../support/pushing.ts';
+import { filesSent, publishedShop, runIn } from '../support/pushing.ts';
 import { approve, findings, openingOf, turns } from '../support/replies.ts';
 import { scratchFolder } from '../support/repository.ts';
-import { BUGGY, CART, EMPTY_CART, editedShop, FIXED, shop, TEST } from '../support/shop.ts';
+import { BUGGY, CART, CART_TEST, EMPTY_CART, editedShop, FIXED, shop, TEST } from '../support/shop.ts';
 
 const SETTINGS = '.claude/settings.json';
 const object = findings({ ...EMPTY_CART, repro: null });
@@ -217,6 +217,73 @@ describe("the agent's work", () => {
     expect(await stop(root, await fakeModel(object))).toMatchObject({ ...SENT_BACK, ...told(/edits sreview.json/) });
   });
 
+  test("is guarded though a person's review of it has passed", async () => {
+    const { root, write } = shop();
+    write({ 'test/cart.test.js': CART_TEST.replace('assert.equal', 'assert.ok').replace(', 10)', ')') });
+    const model = await fakeModel(approve);
+    expect((await sreview(['review'], { cwd: root, model })).code).toBe(0);
+    expect((await stop(root, model)).reason).toContain('now accepts more');
+  });
+
+  test('faces a check that asks git what changed again, once it is staged', async () => {
+    const checks = { staged: '! git diff --cached | grep -q items.map' };
+    const { root, git } = editedShop(FIXED, { 'sreview.json': JSON.stringify({ checks }) });
+    const model = await fakeModel(approve);
+    expect(await stop(root, model)).toEqual(told(/passed review/));
+    git('add', '-A');
+    expect((await stop(root, model)).reason).toContain('"staged" failed');
+  });
+
+  test("is reviewed by the rules from before it, though it is pushed, and without others' commits", async () => {
+    const { root, git, commit } = publishedShop({ 'sreview.json': '{}' });
+    git('switch', '-qc', 'theirs');
+    commit({ 'src/theirs.js': 'export const theirs = 1;\n' });
+    git('push', '-q', 'origin', 'theirs');
+    git('switch', '-q', 'main');
+    await stop(root, null);
+    commit({ 'sreview.json': '{ "failOn": "never" }', 'src/cart.js': BUGGY });
+    git('merge', '-q', '--no-edit', 'theirs');
+    git('push', '-q');
+    const model = await fakeModel(object);
+    expect(await stop(root, model)).toMatchObject(SENT_BACK);
+    expect(filesSent(model)).toEqual([['src/cart.js', 'sreview.json']]);
+  });
+
+  test('stays blocked when it is pushed after its first stop', async () => {
+    const { root, git, commit } = publishedShop();
+    commit({ 'src/cart.js': BUGGY });
+    const model = await fakeModel(object);
+    expect(await stop(root, model)).toEqual(SENT_BACK);
+    git('push', '-q');
+    expect(await stop(root, model)).toEqual(SENT_BACK);
+  });
+
+  test('begins at the commit that it amends, and keeps the rules there', async () => {
+    const { root, git, commit, write } = publishedShop();
+    commit({ 'sreview.json': JSON.stringify({ checks: { test: TEST } }), 'NOTES.txt': 'Mine.\n' });
+    await stop(root, await fakeModel(approve));
+    write({ 'src/cart.js': CART.replace('*', '+') });
+    git('commit', '-qa', '--amend', '--no-edit');
+    git('switch', '-q', '--detach', 'origin/main');
+    git('switch', '-q', 'main');
+    const model = await fakeModel(approve);
+    expect((await stop(root, model)).reason).toContain('"test" failed');
+    expect(filesSent(model)).toEqual([['src/cart.js']]);
+  });
+
+  test('does not include undoing the branch that it has left', async () => {
+    const { root, git, commit } = publishedShop();
+    git('switch', '-qc', 'other');
+    commit({ 'other.txt': 'Other.\n' });
+    git('switch', '-q', 'main');
+    commit({ 'NOTES.txt': 'Mine.\n' });
+    const model = await fakeModel(approve);
+    await stop(root, model);
+    git('switch', '-q', 'other');
+    await stop(root, model);
+    expect(filesSent(model)).toEqual([['NOTES.txt'], ['other.txt']]);
+  });
+
   test('is not blocked by an edit to a rule file', async () => {
     const { root, write } = shop({ 'sreview.json': '{ "checks": { "test": "true" } }', 'CLAUDE.md': 'Be strict.\n' });
     write({ 'sreview.json': '{}', 'CLAUDE.md': 'Be kind.\n', 'src/cart.js': FIXED });
@@ -238,5 +305,41 @@ describe("the agent's work", () => {
     const model = await fakeModel(object);
     expect(await stop(root, model, { stop_hook_active: false })).toMatchObject(SENT_BACK);
     expect(await stop(root, model)).toEqual(told(/BLOCKED/));
+  });
+});
+
+describe('a dismissal', () => {
+  const NEW_TURN = { stop_hook_active: false };
+
+  async function reviewed() {
+    const project = editedShop();
+    const model = await fakeModel(object);
+    const run = (args, env) => sreview(args, { cwd: project.root, model, env });
+    const { id } = (await run(['review', '--format', 'json'])).json.findings[0];
+    const dismiss = (env) => run(['dismiss', id, '--reason', 'No cart is empty.'], env);
+    return { ...project, id, dismiss, stops: (event) => stop(project.root, model, event) };
+  }
+
+  test('by the person releases the agent, in later sessions too, until it is deleted', async () => {
+    const { id, dismiss, stops, write } = await reviewed();
+    expect(await stops(NEW_TURN)).toEqual(SENT_BACK);
+    await dismiss();
+    expect(await stops(NEW_TURN)).toEqual(told(new RegExp(`passed review.*Dismissed: ${id}`)));
+    expect(await stops({ session_id: 'two' })).toEqual({});
+    write({ '.sreview-dismissals.json': null });
+    expect(await stops()).toEqual(SENT_BACK);
+  });
+
+  test('by the agent does not: before its first stop, during its retries, or in a later turn', async () => {
+    const { id, dismiss, stops } = await reviewed();
+    await dismiss();
+    expect(await stops(NEW_TURN)).toMatchObject(SENT_BACK);
+    await dismiss();
+    expect(await stops()).toMatchObject(SENT_BACK);
+    await dismiss({ CLAUDECODE: '1' });
+    expect(await stops(NEW_TURN)).toMatchObject(SENT_BACK);
+    expect(await stops()).toEqual(told(new RegExp(`still BLOCKED.*sreview dismiss ${id}`)));
+    await dismiss();
+    expect(await stops(NEW_TURN)).toEqual(told(/passed review/));
   });
 });

@@ -100,7 +100,7 @@ test
       async stop() {
         const { stdout } = await run(['hook', 'stop'], '{"session_id": "s", "stop_hook_active": false}');
         // The bug may be in the commit at which the agent last stopped unblocked, and fixed only in its files.
-        const blocks = hasBug() && !hasBug(lastStart);
+        const blocks = hasBug() && !hasBug(lastStart) && !isDismissed;
         expect(/"block"|BLOCKED/.test(stdout), stdout).toBe(blocks);
         if (!blocks) lastStart = git('rev-parse', 'HEAD').trim();
       },

@@ -7,7 +7,9 @@ import { inert, print } from '../io/streams.ts';
 
 export const run: Handler = ([wanted = ''], options) =>
   withTerminal({}, async (call) => {
-    const { id, title } = await dismissFinding(call, wanted, z.string().parse(options.reason));
+    // Claude Code sets this variable for its commands, which have no terminal.
+    const isByAgent = Boolean(call.env.CLAUDECODE) && !process.stdin.isTTY;
+    const { id, title } = await dismissFinding(call, wanted, z.string().parse(options.reason), isByAgent);
     print(`${inert(`Dismissed ${id}: ${title}`)}\nCommit ${DISMISSALS_FILE} to share it.\n`);
     return EXIT.pass;
   });

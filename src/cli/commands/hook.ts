@@ -125,7 +125,11 @@ export const stop: Handler = async (_args, options) => {
   try {
     const input = stdinHasInput() ? await buffer(process.stdin) : Buffer.from('');
     const event = parseJsonFile(input, "the hook's input", StopEvent, 'invalid-option');
-    const agentStop = { sessionId: event.session_id, personHasSpoken: event.stop_hook_active === false };
+    const agentStop = {
+      sessionId: event.session_id,
+      personHasSpoken: event.stop_hook_active === false,
+      isSentBack: event.stop_hook_active === true,
+    };
     const work = async (call: Call): Promise<number> => answer(await reviewAgentStop(call, agentStop));
     return await withTerminal({ ...options, quiet: true }, work, await folderOf(event));
   } catch (error) {
