@@ -84,6 +84,8 @@ export function findToolchains(
     ...under(at('SDKMAN_DIR', home, '.sdkman'), 'candidates'),
     ...under(home, '.tool-versions .local/lib .local/pipx/shared Library/Python'),
     ...poetryFolders(env),
+    // The versions of itself that pnpm installs to match a project's `packageManager`.
+    ...[at('PNPM_HOME', data, 'pnpm'), join(home, 'Library/pnpm')].map((folder) => join(folder, '.tools')),
     ...under(data, 'uv/python pipx/shared'),
     ...under(cache, 'Cypress puppeteer'),
   ];

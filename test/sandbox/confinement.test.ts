@@ -95,6 +95,7 @@ describe.each(SANDBOXES)('a command in %s', (mode) => {
     const wanted = [
       ...['.cargo/registry/cache/crate', '.rustup/toolchains/rustc', '.asdf/installs/tool', '.tool-versions'],
       ...[`${nvm}/lib/node_modules/global`, `${nvm}/include/node/node.h`, '.m2/repository/jar', 'go/pkg/mod/module'],
+      '.local/share/pnpm/.tools/pnpm/10.0.0/bin/pnpm',
     ];
     const logins = [
       '.cargo/credentials.toml',

@@ -27,7 +27,7 @@ export interface CauseContext extends Project {
 const LINE_LENGTH = 200;
 const NOT_INSTALLED = [
   /^(\S*sh|make(\[\d+\])?|\S*env): .*(not found|No such file or directory)$|^make.*Error 127$/,
-  /^npm (error|ERR!) (Missing script|enoent)|ERR_PNPM_NO_SCRIPT|^\S*python[\d.]*: No module named /,
+  /^npm (error|ERR!) (Missing script|enoent)|ERR_PNPM_NO_(SCRIPT|OFFLINE_META)|^\S*python[\d.]*: No module named /,
   /^error: (Failed to spawn|no matching package named)|^Command not found: |module lookup disabled by GOPROXY/,
   /Cannot access .* in offline mode|No cached version .*available for offline mode|was not found in any of the following sources/,
   // The Gradle and Maven wrappers download the tool itself.
