@@ -112,9 +112,8 @@ describe.each(SANDBOXES)('a command in %s', (mode) => {
     const copy = await (await startSandbox(project().root, mode)).open();
     const { output } = await copy.run(`cd; cat .cargo/config.toml ${logins.join(' ')}`, LIMIT);
 
-    expect(await outputOf(copy, 'crate; shimmed; global; cat ~/.m2/repository/jar ~/go/pkg/mod/module')).toBe(
-      '+++++++',
-    );
+    const caches = '~/.m2/repository/jar ~/go/pkg/mod/module ~/.local/share/pnpm/.tools/pnpm/*/bin/pnpm';
+    expect(await outputOf(copy, `crate; shimmed; global; cat ${caches}`)).toBe('++++++++');
     expect(output).toContain('https://crates.invalid/');
     expect(output).not.toContain('planted');
   });
