@@ -6,14 +6,13 @@ import { digest } from '../core/text.ts';
 import type { Revisions } from '../git/types.ts';
 import type { Dismissal } from '../rules/dismissals.ts';
 import type { Cache } from '../store/cache.ts';
-import { projectPath } from '../tools/paths.ts';
 import { examine } from './evidence.ts';
 import { applyDismissals, reviewerFinding } from './findings.ts';
 import type { Imports } from './imports.ts';
 import type { PacketSource } from './packet.ts';
 import type { ReviewedPart } from './parts.ts';
 import type { ReviewerSetup } from './reviewer.ts';
-import { Lookup, lookupsHold, noActivity } from './reviewer-tools.ts';
+import { fileRead, Lookup, lookupsHold, noActivity } from './reviewer-tools.ts';
 import { Submission } from './submission.ts';
 
 const LastReview = z.object({
@@ -80,9 +79,7 @@ export class FollowUp {
     const recalled = [];
     for (const part of last.parts) {
       const { paths, lookups } = part;
-      const readsChanged = lookups.some(
-        ({ tool, input }) => tool === 'read_file' && changed.includes(projectPath(String(Object(input).path)) ?? ''),
-      );
+      const readsChanged = lookups.some((lookup) => changed.includes(fileRead(lookup) ?? ''));
       if (readsChanged || !(await lookupsHold(lookups, this.setup.access))) for (const path of paths) due.add(path);
       const { claims } = await examine(part.submission, this.setup.code, 'any');
       const judged = [];
