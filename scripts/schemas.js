@@ -1,4 +1,4 @@
-// Writes docs/schemas/ and the docs' tables of settings from the source. With --check it only fails if one is out of date.
+// Writes docs/schemas/ and the docs' tables of flags and keys from the source. With --check it only fails if one is out of date.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
@@ -15,7 +15,7 @@ const root = fileURLToPath(new URL('..', import.meta.url));
 
 /** Node 20 cannot import TypeScript, so the modules are bundled first. */
 async function loadSource() {
-  const modules = ['core/report', 'rules/settings', 'rules/layers', 'rules/flags'];
+  const modules = ['core/report', 'rules/settings', 'rules/layers', 'rules/flags', 'cli/options', 'cli/program'];
   const { outputFiles } = await build({
     stdin: {
       resolveDir: root,
@@ -26,6 +26,9 @@ async function loadSource() {
     format: 'esm',
     platform: 'node',
     mainFields: ['module', 'main'],
+    // No command is run, so none needs its code. commander is CommonJS, and needs a `require`.
+    external: ['./commands/*'],
+    banner: { js: `const require = (await import('node:module')).createRequire(${JSON.stringify(import.meta.url)});` },
   });
   return import(`data:text/javascript;base64,${Buffer.from(outputFiles[0].contents).toString('base64')}`);
 }
@@ -53,29 +56,59 @@ function keysTable(table) {
   return markdownTable(['Key', 'Flag', 'Meaning', 'Default'], rows);
 }
 
-const flagsIn = (group) =>
-  source
-    .flagEntries()
-    .filter(({ flag }) => flag[0] === group)
-    .map(({ flag }) => code(flag[1].split(' ')[0]))
-    .join(', ');
-const GROUPS = {
-  judging: 'Judging the change',
-  models: 'Models',
-  sandbox: 'The sandbox',
-  generator: '`loop` and `generate` only',
-  loop: '`loop` only',
-};
+/** Each flag that some command's help lists, with the commands that list it. Flags that `keyOf` finds alike share a row. */
+function listedFlags(keyOf) {
+  const rows = new Map();
+  const visit = (command, name) => {
+    for (const flag of command.options.filter(({ hidden }) => name && !hidden)) {
+      const key = keyOf(flag);
+      if (key) rows.set(key, { flag, commands: [...(rows.get(key)?.commands ?? []), code(name)] });
+    }
+    for (const child of command.commands) visit(child, `${name} ${child.name()}`.trim());
+  };
+  visit(source.defineProgram(), '');
+  return [...rows.values()].map(({ flag, commands }) => ({ flag, commands: commands.join(', ') }));
+}
+
+const SETTING_FLAGS = new Set(source.flagEntries().map(({ flag }) => flag[1]));
+// `apply --branch` has a setting's name, but is that command's own, and so has no heading in its help.
+const isSetting = ({ flags, helpGroupHeading }) => SETTING_FLAGS.has(flags) && helpGroupHeading !== undefined;
+
+function ownFlagsTable() {
+  const rows = listedFlags(
+    (flag) => !isSetting(flag) && JSON.stringify([flag.flags, flag.description, flag.argChoices]),
+  );
+  const meaning = (flag) =>
+    source
+      .optionDescription({ ...flag, envVar: undefined }, code)
+      .replace(/^./, (letter) => letter.toUpperCase())
+      .replace(/--[a-z-]+/g, code);
+  const order = (row) => rows.findIndex(({ commands }) => commands === row.commands);
+  return markdownTable(
+    ['Commands', 'Flag', 'Meaning'],
+    rows
+      .toSorted((one, other) => order(one) - order(other))
+      .map(({ flag, commands }) => [commands, code(flag.flags), meaning(flag)]),
+  );
+}
+
+function settingFlagsTable() {
+  const byCommands = new Map();
+  for (const { flag, commands } of listedFlags((flag) => isSetting(flag) && flag.long))
+    byCommands.set(commands, [...(byCommands.get(commands) ?? []), code(flag.long)]);
+  return markdownTable(
+    ['Flags', 'Commands'],
+    [...byCommands].map(([commands, flags]) => [flags.join(', '), commands]),
+  );
+}
 
 /** A page has each between the comments `<!-- NAME -->` and `<!-- end -->`. */
 const TABLES = {
   'project settings': keysTable(source.PROJECT_SETTINGS),
   'personal settings': keysTable(source.PERSONAL_SETTINGS),
   'run settings': keysTable(source.RUN_SETTINGS),
-  'setting flags': markdownTable(
-    ['For', 'Flags'],
-    Object.entries(GROUPS).map(([group, name]) => [name, flagsIn(group)]),
-  ),
+  'own flags': ownFlagsTable(),
+  'setting flags': settingFlagsTable(),
 };
 
 const withTables = (path) =>

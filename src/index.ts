@@ -1,6 +1,7 @@
 // The library. It prints nothing, installs no signal handler, and keeps no state between calls.
 
 import * as z from 'zod';
+import { refuseUnusedPr } from './app/authors-words.ts';
 import { type Call, withCall } from './app/call.ts';
 import { runGenerate } from './app/generate.ts';
 import { runLoop } from './app/loop.ts';
@@ -45,7 +46,9 @@ export interface ReviewOptions extends Options {
   /** The commits since the merge base with this. */
   base?: string;
   staged?: boolean;
-  /** Lets an empty `diff` pass. */
+  /** Reviews only the changed files at these paths or globs, which start from `cwd`. */
+  paths?: string[];
+  /** Lets an empty `diff` pass, or `paths` that match no changed file. */
   allowEmpty?: boolean;
 }
 
@@ -79,6 +82,7 @@ const ReviewInput = Common.extend({
   range: word,
   base: word,
   staged: z.boolean(),
+  paths: z.array(word),
   allowEmpty: z.boolean(),
 }).partial();
 const GenerateInput = Common.extend({ task: z.string() }).partial();
@@ -100,6 +104,7 @@ async function run<Input extends Options, Result>(
 /** Reviews one change. It resolves whatever the verdict, and rejects with a UsageError on wrong usage. */
 export function review(options: ReviewOptions = {}): Promise<Report> {
   return run(options, ReviewInput, ['generator', 'loop'], async (call, input, trust) => {
+    refuseUnusedPr(call);
     const given = input.diff;
     const diff = given === undefined ? undefined : { name: 'the caller', read: async () => Buffer.from(given) };
     return (await runReview(call, () => chooseChange(call, { ...input, diff }, trust))).run.report;

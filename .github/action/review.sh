@@ -3,9 +3,11 @@ set -euo pipefail
 
 reports=$(mktemp -d "$RUNNER_TEMP/sreview.XXXXXX")
 args=()
+paths=()
 while IFS= read -r line; do
   line=${line%$'\r'}
-  [ -z "$line" ] || args+=("$line")
+  [ -n "$line" ] || continue
+  if [ "$line" = -- ] || [ "${#paths[@]}" -gt 0 ]; then paths+=("$line"); else args+=("$line"); fi
 done <<<"$INPUT_ARGS"
 
 # These come last so that they win: whether the cache is safe was decided from them.
@@ -25,7 +27,8 @@ else
 fi
 args+=(--output text=- --output "json=$reports/report.json" --output "markdown=$reports/report.md")
 args+=(--output "sarif=$reports/report.sarif" --output "html=$reports/report.html")
-[ -z "$INPUT_RANGE" ] || args+=(-- "$INPUT_RANGE")
+[ -z "$INPUT_RANGE" ] || args=("$INPUT_RANGE" "${args[@]}")
+[ "${#paths[@]}" -eq 0 ] || args+=("${paths[@]}")
 
 # A runner's stdin is an empty pipe, which would be taken for the diff.
 status=0

@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { refuseMisplacedFiles, refuseMisplacedFocus } from '../change/misplaced.ts';
 import type { Env } from '../core/environment.ts';
 import { isTimeout, UsageError } from '../core/errors.ts';
 import { isFolder, realPath } from '../core/paths.ts';
@@ -63,6 +64,7 @@ export async function withCall<Result>(caller: Caller, work: (call: Call) => Pro
 
   async function open(): Promise<Result> {
     const cwd = realFolder(caller.cwd);
+    refuseMisplaced(caller.given, cwd);
     const repository = await findRepository(cwd, env);
     let project: Call['project'] = null;
     if (repository) {
@@ -82,6 +84,13 @@ export async function withCall<Result>(caller: Caller, work: (call: Call) => Pro
   signal.throwIfAborted();
   if (outcome.status === 'rejected') throw outcome.reason;
   return outcome.value;
+}
+
+function refuseMisplaced({ criteria, requirements, testOutput, focus }: SettingsLayer, cwd: string): void {
+  refuseMisplacedFiles('--criteria', criteria, cwd);
+  refuseMisplacedFiles('--requirements', requirements, cwd);
+  refuseMisplacedFiles('--test-output', testOutput, cwd);
+  refuseMisplacedFocus(focus, cwd);
 }
 
 function realFolder(path: string): string {

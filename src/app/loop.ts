@@ -17,6 +17,7 @@ import { type Preview, previewReview } from '../review/preview.ts';
 import { GivenSettings, lastingSettings, mergeLayers } from '../rules/layers.ts';
 import type { Trust } from '../rules/load.ts';
 import type { SettingsLayer } from '../rules/settings.ts';
+import { refuseUnusedPr } from './authors-words.ts';
 import { acceptAsFault, type Call, requireProject } from './call.ts';
 import {
   newPatchRun,
@@ -59,6 +60,7 @@ async function openNew(call: Call, request: LoopRequest): Promise<Opened> {
   const review = request.takenFrom?.review;
   const given = review ? mergeLayers(settingsOfReview(review), call.given) : call.given;
   const run = await newPatchRun({ ...call, given }, 'loop', request);
+  run.authorsWords = review?.authorsWords;
   run.held = request.takenFrom?.findings.filter(isProven) ?? [];
   // A base that was never committed is gone by now.
   const reviewed = review?.revisions && (await project.trees.ofCommit(review.revisions.base).catch(() => null));
@@ -114,6 +116,7 @@ async function open(
   request: LoopRequest,
   trust: Trust,
 ): Promise<{ start: LoopStart; context: PatchContext }> {
+  refuseUnusedPr(call);
   const start = await (request.resume ? openStored(call, request.resume, request) : openNew(call, request));
   const { run, existing, given } = start;
   if (given.branch) await checkBranchName(requireProject(call).repository, given.branch);

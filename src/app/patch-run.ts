@@ -16,6 +16,7 @@ import { lastingSettings } from '../rules/layers.ts';
 import { loadRules, type Trust } from '../rules/load.ts';
 import { LOOP_DEFAULTS } from '../rules/settings.ts';
 import { newRunId } from '../store/store.ts';
+import { withAuthorsWords } from './authors-words.ts';
 import { type Call, requireProject } from './call.ts';
 import { type Context, openContext } from './context.ts';
 
@@ -89,7 +90,11 @@ export async function openPatchContext(
   const isBlind = run.kind === 'loop' && rules.settings.blind;
   const taskPath = isBlind && run.taskFile ? rules.ruleFiles.pathInRepository(run.taskFile) : null;
   const withheld = taskPath ? [taskPath] : [];
-  const context = await openContext(call, { ...rules, settings: { ...rules.settings, checks } }, existing, withheld);
+  const requirementsFrom = run.kind === 'loop' ? rules.settings.requirementsFrom : undefined;
+  const settings = { ...rules.settings, checks, requirementsFrom };
+  const opened = await openContext(call, { ...rules, settings }, existing, withheld);
+  const context = await withAuthorsWords(opened, existing, run.authorsWords);
+  run.authorsWords = context.authorsWords;
   // No model is sent the task unmasked, so the stored run need not hold its secrets either.
   run.task &&= await context.masker.mask(run.task);
   const { trees } = project;

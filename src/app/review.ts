@@ -1,12 +1,14 @@
 import type { CalibrationSetup } from '../calibrate/stage.ts';
 import { watchedReview } from '../calibrate/streak.ts';
-import type { Change } from '../change/change.ts';
+import { type Change, selectedFiles } from '../change/change.ts';
 import { formatUnified } from '../change/format.ts';
+import { misplacedRevision } from '../change/misplaced.ts';
+import { selectPaths } from '../change/select.ts';
 import { type ChangeRequest, takeChange } from '../change/sources.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import type { Progress } from '../core/progress.ts';
 import { type CheckResult, commandFromRoot, Report } from '../core/report.ts';
-import type { ReviewRun, Run } from '../core/run.ts';
+import type { AuthorsWords, ReviewRun, Run } from '../core/run.ts';
 import { count } from '../core/text.ts';
 import type { Revisions } from '../git/types.ts';
 import { planReview } from '../review/facts.ts';
@@ -20,6 +22,7 @@ import { GivenSettings, lastingSettings } from '../rules/layers.ts';
 import { isHook, loadRules, type Rules, type Trust } from '../rules/load.ts';
 import type { SettingsLayer } from '../rules/settings.ts';
 import { newRunId } from '../store/store.ts';
+import { withAuthorsWords } from './authors-words.ts';
 import { acceptAsFault, type Call } from './call.ts';
 import { type Context, openCalibration, openContext } from './context.ts';
 
@@ -29,6 +32,8 @@ export interface ChangeOptions {
   base?: string | undefined;
   /** Where a diff comes from, and how to read it. */
   diff?: { name: string; read(): Promise<Buffer> } | undefined;
+  /** Only the changed files at these are reviewed. They start from the call's folder. */
+  paths?: string[] | undefined;
   allowEmpty?: boolean | undefined;
 }
 
@@ -39,7 +44,7 @@ export interface Subject {
 
 /** The change that the caller names, or else their uncommitted work or their branch, with the rules that govern it. */
 export async function chooseChange(call: Call, options: ChangeOptions, trust: Trust): Promise<Subject> {
-  const { range, staged, base, diff, allowEmpty } = options;
+  const { range, staged, base, diff, paths = [], allowEmpty } = options;
   const named = [range, staged && '--staged', base && '--base', diff && '--diff'].filter(Boolean);
   if (named.length > 1)
     throw new UsageError('invalid-option', `${named.join(' and ')} each name a change.`, 'Give only one of them.');
@@ -52,14 +57,18 @@ export async function chooseChange(call: Call, options: ChangeOptions, trust: Tr
   if (base) request = { kind: 'base', ref: base };
   if (range !== undefined) request = { kind: 'range', range };
   if (diff) request = { kind: 'diff', name: diff.name, bytes: await diff.read() };
-  const change = await takeChange(request, call.project);
-  if (diff && change.files.length === 0 && !allowEmpty) {
+  const whole = await takeChange(request, call.project).catch((error: unknown) => {
+    const isUnknown = error instanceof UsageError && ['unknown-revision', 'no-repository'].includes(error.code);
+    throw (isUnknown && misplacedRevision(range ?? base ?? '', call.cwd)) || error;
+  });
+  if (diff && whole.files.length === 0 && !allowEmpty) {
     throw new UsageError(
       'empty-change',
       `The diff from ${diff.name} is empty, which is also how a failed \`git diff\` looks.`,
       'Give --allow-empty if that is expected, or name the change: a range, --staged or --base REF.',
     );
   }
+  const change = paths.length > 0 ? await selectPaths(whole, paths, call, allowEmpty) : whole;
   return { change, rules: await loadRules(call, { change, trust }) };
 }
 
@@ -115,7 +124,8 @@ async function findEarlierPass(request: ReviewRequest, context: Context): Promis
 
 function announce({ change, rules }: Subject, progress: Progress): void {
   const verb = isHook(rules.trust) ? 'sreview is reviewing' : 'Reviewing';
-  progress.note(`${verb} ${change.description} (${count(change.files.length, 'file')}).`);
+  const share = change.selection ? `${selectedFiles(change).length} of ` : '';
+  progress.note(`${verb} ${change.description} (${share}${count(change.files.length, 'file')}).`);
 }
 
 /**
@@ -129,6 +139,7 @@ export async function runReview(
   const id = newRunId();
   let change: Change | null = null;
   let ruleFiles: string[] | undefined;
+  let authorsWords: AuthorsWords | undefined;
   // Commands are left out, since one may hold a secret. The report has the checks, masked.
   const settings = lastingSettings({ ...call.given, checks: undefined, build: undefined, app: undefined });
   const runOf = (report: Report): ReviewRun => {
@@ -141,6 +152,7 @@ export async function runReview(
       revisions: change?.revisions ?? null,
       settings,
       ruleFiles,
+      authorsWords,
       report,
     };
   };
@@ -149,7 +161,8 @@ export async function runReview(
   try {
     const subject = await choose();
     change = subject.change;
-    const context = await openContext(call, subject.rules, change);
+    const context = await withAuthorsWords(await openContext(call, subject.rules, change), change);
+    authorsWords = context.authorsWords;
     const request = await requestFor(id, change, context);
     ruleFiles = request.ruleFiles;
     const earlier = isHook(context.trust) ? await findEarlierPass(request, context) : null;
@@ -167,7 +180,7 @@ export async function runReview(
 
 /** What a review would send. It runs nothing and sends nothing. */
 export async function dryRunReview(call: Call, subject: Subject): Promise<Preview> {
-  const context = await openContext(call, subject.rules, subject.change);
+  const context = await withAuthorsWords(await openContext(call, subject.rules, subject.change), subject.change);
   announce(subject, context.progress);
   return previewReview(await requestFor('', subject.change, context), context);
 }
@@ -196,7 +209,7 @@ function reportOfFault(id: string, change: Change | null, message: string): Repo
   const gaps = [`The review could not be finished: ${message}`];
   const files = (change?.files ?? []).map((file) => fileReport(file, 'failed', message));
   const blank = blankReport(id, change?.description ?? 'not read');
-  return Report.parse({ ...blank, verdict: 'incomplete', reasons: gaps, gaps, files });
+  return Report.parse({ ...blank, verdict: 'incomplete', reasons: gaps, gaps, files, paths: change?.selection?.paths });
 }
 
 /** The settings to go on from a stored review with. A check whose command held a secret must come from the config. */

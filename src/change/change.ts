@@ -21,12 +21,19 @@ export interface Change {
   files: FileChange[];
   /** Null for a diff that is reviewed as text. */
   revisions: Revisions | null;
-  /** Where the change is committed: the commits at its two ends. */
-  commits?: { base: string | null; head: string };
+  /** Where the change is committed: the commits at its two ends, and any others whose work it merges. */
+  commits?: { base: string | null; head: string; merged?: string[] };
+  /** Where only some files are to be reviewed: the paths that chose them, from the root, and the other files. */
+  selection?: { paths: string[]; leftOut: Set<string> };
   uncommitted: boolean;
   /** It includes a merge, whose tree is new code even where the diff is empty. */
   hasMerge?: boolean;
   notes: string[];
+}
+
+/** The files that the user asked about, which is all of them unless paths were given. */
+export function selectedFiles({ files, selection }: Change): FileChange[] {
+  return selection ? files.filter(({ path }) => !selection.leftOut.has(path)) : files;
 }
 
 export async function changeBetween(trees: Trees, base: TreeId, head: TreeId, description: string): Promise<Change> {

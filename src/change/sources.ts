@@ -60,11 +60,22 @@ export async function takeChange(request: ChangeRequest, project: Project | null
   }
 }
 
+/** The ends of `A..B` or `A...B`. A single revision is both. */
+function endsOf(range: string): { from: string; dots: string | undefined; to: string } {
+  const [, left = range, dots, right = range] = /^(.*?)(\.{2,3})(.*)$/s.exec(range) ?? [];
+  return dots ? { from: left || 'HEAD', dots, to: right || 'HEAD' } : { from: range, dots, to: range };
+}
+
+/** Whether git knows this as a commit, or as a range of them. */
+export async function isRange({ repository }: Project, text: string): Promise<boolean> {
+  const { from, to } = endsOf(text);
+  return (await findCommit(repository, from)) !== null && (await findCommit(repository, to)) !== null;
+}
+
 async function takeRange(project: Project, range: string): Promise<Change> {
   const { repository } = project;
-  const [, left, dots, right] = /^(.*?)(\.{2,3})(.*)$/s.exec(range) ?? [];
+  const { from, dots, to } = endsOf(range);
   if (dots === undefined) return takeCommit(project, range);
-  const [from, to] = [left || 'HEAD', right || 'HEAD'];
   const head = await resolveCommit(repository, to);
   const base = dots === '...' ? await forkPoint(repository, from, to) : await resolveCommit(repository, from);
   const [change, fork] = await Promise.all([
@@ -93,7 +104,7 @@ async function takeCommits(project: Project, request: Omit<CommitsRequest, 'kind
     base !== null && merged.length > 0
       ? await changeSinceMerge(trees, base, merged, head, description)
       : await changeBetween(trees, await (base === null ? trees.empty() : trees.ofCommit(base)), head, description);
-  return { ...change, hasMerge, commits: { base, head: request.head } };
+  return { ...change, hasMerge, commits: { base, head: request.head, merged } };
 }
 
 /**

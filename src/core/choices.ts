@@ -20,3 +20,5 @@ export const DEFAULT_FLOOR = 75;
 
 /** The default cap is this much for each review, in USD. */
 export const CAP_FOR_A_REVIEW = 2;
+
+export const REQUIREMENT_SOURCES = ['commits', 'pr'] as const;

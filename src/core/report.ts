@@ -91,6 +91,10 @@ export const Report = z.object({
   gaps: z.array(z.string()).describe('Work that could not be finished. A blocked review can have some too.'),
   notes: z.array(z.string()).describe('Facts about the review that do not decide the verdict.'),
   change: z.string().describe('Which change was taken, in words.'),
+  paths: z
+    .array(z.string())
+    .optional()
+    .describe('Set where only some of the change was reviewed: the paths that were given, from the root.'),
   model: z.string().nullable().describe('The reviewer. Null where no model read anything.'),
   summary: z.string(),
   files: z.array(FileReport),

@@ -1,8 +1,17 @@
 import * as z from 'zod';
+import { REQUIREMENT_SOURCES } from './choices.ts';
 import { Finding } from './finding.ts';
 import { Attempt, LoopReport, Report } from './report.ts';
 
-const common = { version: z.literal(1), id: z.string(), createdAt: z.string() };
+/** What --requirements-from found, masked. */
+export const AuthorsWords = z.object({
+  from: z.enum(REQUIREMENT_SOURCES),
+  text: z.string(),
+  note: z.string().optional(),
+});
+export type AuthorsWords = z.infer<typeof AuthorsWords>;
+
+const common = { version: z.literal(1), id: z.string(), createdAt: z.string(), authorsWords: AuthorsWords.optional() };
 
 export const ReviewRun = z.object({
   ...common,

@@ -76,6 +76,13 @@ export class History {
     return new Map(listing.map((line) => line.split(' ')).map(([commit = '', ...parents]) => [commit, parents]));
   }
 
+  /** The messages of those commits, oldest first. A merge's names branches and asks for nothing, so it is left out. */
+  async messagesBeyond(head: string, excluded: string[]): Promise<string[]> {
+    const format = ['--no-merges', '--reverse', '--no-commit-header', '--encoding=UTF-8', '--format=%B%x00'];
+    const listing = await (await this.git()).raw(['rev-list', ...format, head, '--not', ...excluded, '--']);
+    return listing.split('\0').slice(0, -1);
+  }
+
   /** HEAD's ancestors along first parents, nearest first. */
   ancestors(limit: number): Promise<string[]> {
     return this.lines(

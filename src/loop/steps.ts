@@ -28,8 +28,9 @@ export async function roundRequest(run: PatchRun, patch: Patch, context: LoopCon
   const description = run.base ? 'the existing change, with any fixes' : "the generator's patch";
   const change = await changeBetween(context.trees, run.base ?? patch.start, patch.tree, description);
   const request = { ...(await requestFor(run.id, change, context)), isWhole: true };
-  if (run.task === null || context.settings.blind || request.requirements.length > 0) return request;
-  return { ...request, requirements: [{ name: prompt('review/labels#request'), text: run.task }] };
+  if (run.task === null || context.settings.blind || context.settings.requirements.length > 0) return request;
+  const task = { name: prompt('review/labels#request'), text: run.task };
+  return { ...request, requirements: [task, ...request.requirements] };
 }
 
 interface StepParts {

@@ -89,7 +89,7 @@ export class ReviewCache {
       command,
       status === 'supplied' ? steadyOutput(output) : '',
     ]);
-    const rules = JSON.stringify([source.criteria, source.requirements, source.reviewers, results]);
+    const rules = JSON.stringify([source.criteria, source.requirements, source.reviewers, results, source.paths]);
 
     this.standard = digest(VERSION, endpoint, setup.model, setup.effort, system, rules);
   }

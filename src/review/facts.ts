@@ -22,9 +22,14 @@ import { Code } from './quotes.ts';
 import type { ReviewRequest, Services } from './request.ts';
 
 const HIDDEN_CODE = 'source code that git takes for binary, so it could not be read';
+const LEFT_OUT = 'outside the paths to review';
 const ENCRYPTED = 'encrypted by git-crypt, so no model may read it. To go without, list it under "ignore"';
 
-export interface Plan extends Pick<PacketSource, 'files' | 'skipped' | 'contextWindow' | 'criteria' | 'requirements'> {
+export interface Plan
+  extends Pick<
+    PacketSource,
+    'files' | 'skipped' | 'contextWindow' | 'criteria' | 'requirements' | 'language' | 'paths'
+  > {
   /** Among `skipped`, the files that should have been read. */
   unreadable: Set<string>;
   code: Code;
@@ -36,7 +41,9 @@ function filesOf({ revisions }: Change, trees: Trees | null): { base: Files; hea
 }
 
 function maskDocuments(documents: Document[], masker: Masker): Promise<Document[]> {
-  return Promise.all(documents.map(async ({ name, text }) => ({ name, text: await masker.mask(text) })));
+  return Promise.all(
+    documents.map(async ({ name, text, isByAuthor }) => ({ name, text: await masker.mask(text), isByAuthor })),
+  );
 }
 
 /** Masks what will be sent, and decides what will not be. */
@@ -53,6 +60,7 @@ export async function planReview(request: ReviewRequest, { settings, trees, mask
       isByAgent: request.isByAgent,
     }),
   ]);
+  for (const path of change.selection?.leftOut ?? []) if (!skipped.has(path)) skipped.set(path, LEFT_OUT);
   const unreadable = new Set(
     files.filter((file) => !skipped.has(file.path) && hidesCode(file)).map(({ path }) => path),
   );
@@ -64,6 +72,8 @@ export async function planReview(request: ReviewRequest, { settings, trees, mask
     files,
     skipped,
     contextWindow: settings.contextWindow,
+    language: request.language,
+    paths: change.selection?.paths,
     unreadable,
     code: new Code(files, revisions, masker),
     secrets: await withoutAllowed(added, files, readBefore),
@@ -118,7 +128,8 @@ export async function guardFindings(request: ReviewRequest, plan: Plan, services
   async function guard(change: Change, author: 'person' | 'generator'): Promise<Finding[]> {
     const revisions = filesOf(change, trees);
     const hits = await runGuards({
-      files: change.files.filter((file) => !plan.skipped.has(file.path)),
+      // A test may have moved to a file that the paths leave out, so the guards read those too.
+      files: change.files.filter(({ path }) => !plan.skipped.has(path) || plan.skipped.get(path) === LEFT_OUT),
       revisions,
       author,
       allowTestChanges: Boolean(request.generated || request.isByAgent) && settings.allowTestChanges,
@@ -191,9 +202,13 @@ export async function gatherFacts(request: ReviewRequest, plan: Plan, services: 
   }
 
   const hits = probed.flatMap((result) => result.hits ?? []).filter(({ rule }) => settings.guards[rule] !== false);
+  const findings = [
+    ...(await guardFindings(request, plan, services)),
+    ...hits.map((hit) => guardFinding(hit, plan.code)),
+  ];
   return {
     checks: [...probed.flatMap((result) => result.checks ?? []), ...request.supplied],
-    findings: [...(await guardFindings(request, plan, services)), ...hits.map((hit) => guardFinding(hit, plan.code))],
+    findings: findings.filter(({ path }) => !change.selection?.leftOut.has(path)),
     observations: probed.flatMap((result) => result.observations ?? []),
     problems: probed.find((result) => result.problems)?.problems ?? null,
   };

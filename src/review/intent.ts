@@ -39,7 +39,9 @@ export function judgeIntent(
   const isByModel =
     request.isByAgent || generatedLines.some(({ text }) => text.trim() && quoted.includes(squeeze(text)));
   const asked = squeeze(requirement ?? '').toLowerCase();
-  const isAskedFor = asked.includes(' ') && documents.some(({ text }) => squeeze(text).toLowerCase().includes(asked));
+  // A model may have written the commit messages too.
+  const usersOwn = documents.filter(({ isByAuthor }) => !isByAuthor);
+  const isAskedFor = asked.includes(' ') && usersOwn.some(({ text }) => squeeze(text).toLowerCase().includes(asked));
 
   const isWeakened =
     finding.category === 'tests' || guardFindings.some((hit) => hit.path === path && WEAKENING.includes(hit.rule));

@@ -1,3 +1,4 @@
+import { selectedFiles } from '../change/change.ts';
 import { isProgramPath } from '../change/file-kinds.ts';
 import { once } from '../core/async.ts';
 import { type FileChange, touchedPaths } from '../core/diff.ts';
@@ -85,6 +86,8 @@ export class OpenFindings {
       if (state === 'fixed') {
         // The cited file's edit may only have been left out of this change.
         if (!this.touchesCode(finding) || (await this.leavesOut(kept))) continue;
+        // A review of some paths leaves it to a later one to close a finding elsewhere, and to resolve its thread.
+        if (change.selection && !touchedPaths(selectedFiles(change)).includes(path)) continue;
         if (!result.fixed.some((other) => other.id === id)) result.fixed.push({ id, path, title });
         closed.push({ ...kept, isOpen: false, fixedIn: change.revisions?.head ?? null });
       } else if ('open' in state) result.open.push(state.open);

@@ -2,6 +2,7 @@ import { isCodePath } from '../change/file-kinds.ts';
 import { formatNumbered } from '../change/format.ts';
 import { describeCheck, summarised } from '../checks/commands/describe.ts';
 import type { FileChange } from '../core/diff.ts';
+import { languageName } from '../core/language.ts';
 import { isNotebook } from '../core/notebook/cells.ts';
 import { fence, prompt } from '../core/prompts.ts';
 import type { CheckResult } from '../core/report.ts';
@@ -18,7 +19,8 @@ const WINDOW_TOKENS_PER_LISTED_FILE = 200;
 
 /**
  * All that a reviewer may know: the diff, the criteria and the test output. There is no room here, on purpose, for the
- * generator's words, commit messages, branch names, the round's number or an earlier review.
+ * generator's words, branch names, the round's number or an earlier review. Commit messages and a pull request's text
+ * come only as requirements, where the user asks for that.
  */
 export interface PacketSource {
   files: FileChange[];
@@ -28,6 +30,10 @@ export interface PacketSource {
   contextWindow?: number | undefined;
   criteria: Document[];
   requirements: Document[];
+  /** The tag of the language for the reviewer's prose. */
+  language?: string | undefined;
+  /** Set where only some files are reviewed: the paths that chose them. */
+  paths?: string[] | undefined;
   checks: CheckResult[];
   /** What sreview saw when it ran the change. */
   observations: string[];
@@ -49,7 +55,11 @@ export type PartAssignment =
 const oneLine = (text: string): string => printable(text).replaceAll('\n', '\\n');
 
 function documents(list: Document[], whenEmpty: string): string {
-  return list.map(({ name, text }) => `${oneLine(name)}:\n${fence(text)}`).join('\n\n') || prompt(whenEmpty);
+  const sections = list.flatMap(({ name, text, isByAuthor }) => [
+    `${oneLine(name)}:\n${fence(text)}`,
+    ...(isByAuthor ? [prompt('review/aim#authors-words')] : []),
+  ]);
+  return sections.join('\n\n') || prompt(whenEmpty);
 }
 
 /** Without line counts, so that an edit to one part leaves the other parts' packets, and their cache, as they were. */
@@ -68,11 +78,12 @@ function fileList({ files, skipped, contextWindow = Infinity }: PacketSource): s
   return fence(lines.join('\n'));
 }
 
-function systemPrompt({ abilities: { look, prove, appUrl }, isSelfReview }: PacketSource): string {
+function systemPrompt({ abilities: { look, prove, appUrl }, isSelfReview, language }: PacketSource): string {
   const abilities = [
     prompt(look ? 'review/can-look' : 'review/cannot-look'),
     prompt(prove ? 'review/can-prove' : 'review/cannot-prove'),
     ...(appUrl ? [prompt('browser/guide', { url: appUrl })] : []),
+    ...(language ? [prompt('review/aim#language', { language: languageName(language) ?? language })] : []),
   ];
   return `${prompt('review/system', { role: prompt(isSelfReview ? 'calibrate/self-role' : 'review/role'), abilities: abilities.join('\n\n') })}\n`;
 }
@@ -113,6 +124,6 @@ export function buildPacket(source: PacketSource, assignment: PartAssignment): P
   return {
     system: systemPrompt(source),
     shared: `${shared}\n\n`,
-    part: `${[part, ...directionsFor(assignment, source.abilities)].join('\n\n')}\n`,
+    part: `${[part, ...(source.paths ? [prompt('review/aim#paths')] : []), ...directionsFor(assignment, source.abilities)].join('\n\n')}\n`,
   };
 }

@@ -122,6 +122,8 @@ export async function reviewParts(context: PartsContext): Promise<ReviewedPart[]
     ...context.carried,
     ...(await reviewAll(jobsFor(context.source, context.settings, covered), context)),
   ];
+  // What the given paths leave open may be met in the other files, which nobody is to judge.
+  if (context.source.paths) return reviewed;
   if (
     new Set(reviewed.filter((part) => part.submission).map((part) => part.files)).size < 2 ||
     reviewed.some((part) => part.failure)

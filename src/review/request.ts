@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import type { Change } from '../change/change.ts';
+import { type Change, selectedFiles } from '../change/change.ts';
 import { type Check, checkResult, checksConcerning, checksOf } from '../checks/commands/check.ts';
 import { setupWarnings } from '../checks/commands/setup-warnings.ts';
 import type { Execution } from '../checks/probes/probe.ts';
@@ -47,6 +47,8 @@ export interface ReviewRequest {
   change: Change;
   criteria: Document[];
   requirements: Document[];
+  /** The tag of the language for the reviewer's prose. */
+  language?: string | undefined;
   checks: Check[];
   /** Results from elsewhere: --test-output, or the contracts that a generator broke. */
   supplied: CheckResult[];
@@ -82,7 +84,7 @@ export interface Review {
 /** A request to review a change by these rules. */
 export async function requestFor(id: string, change: Change, context: Rules & Services): Promise<ReviewRequest> {
   const { ruleFiles, settings, policy, requirements, masker } = context;
-  const paths = touchedPaths(change.files);
+  const paths = touchedPaths(selectedFiles(change));
   const { criteria, notes } = await criteriaFor(ruleFiles, paths, context.criteria);
   const all = checksOf(settings);
   // A merge brings in code that its own diff does not show.
@@ -100,7 +102,8 @@ export async function requestFor(id: string, change: Change, context: Rules & Se
     id,
     change,
     criteria,
-    requirements,
+    requirements: requirements.filter(({ text }) => text !== ''),
+    language: settings.language,
     checks: settings.exec ? checks : [],
     supplied: await Promise.all(outputs.map(({ file, bytes }) => readTestOutput(file, bytes, masker))),
     policy,
@@ -109,18 +112,31 @@ export async function requestFor(id: string, change: Change, context: Rules & Se
     isByAgent: context.trust === 'agent',
     ruleFiles: [...ruleFiles.paths],
     notes: [
+      ...(await notesOnAim(context)),
       ...ruleFiles.notes(),
       ...setupWarnings(settings, context.execution?.project ?? null, paths).map(
         ({ problem, remedy }) => `${problem} ${remedy}`,
       ),
       ...(unconcerned.length > 0
-        ? [`Not run, since no changed file matches their "paths": ${unconcerned.join(', ')}.`]
+        ? [
+            `Not run, since no ${change.selection ? 'reviewed' : 'changed'} file matches their "paths": ${unconcerned.join(', ')}.`,
+          ]
         : []),
       ...misdecoded,
       ...notes,
       ...(leftOut ? ['The configured checks were not run, because of --no-exec.'] : []),
     ],
   };
+}
+
+async function notesOnAim({ settings, requirements, masker }: Rules & Services): Promise<string[]> {
+  const source = settings.requirementsFrom === 'pr' ? "the pull request's title and body" : 'the commit messages';
+  return [
+    ...(requirements.some(({ isByAuthor, text }) => isByAuthor && text !== '')
+      ? [`The reviewer was given the author's own words as requirements: ${source}.`]
+      : []),
+    ...(settings.useModel ? await Promise.all(settings.focus.map((text) => masker.mask(`Focus: ${text}`))) : []),
+  ];
 }
 
 async function readTestOutput(file: string, bytes: Buffer, masker: Masker): Promise<CheckResult> {
@@ -130,8 +146,11 @@ async function readTestOutput(file: string, bytes: Buffer, masker: Masker): Prom
 }
 
 /** A digest of the rules that a review goes by. The policy is left out, since a stored report can be judged by it anew. */
-export function rulesDigest({ criteria }: ReviewRequest, { guards, knownFailing, reviewers }: Settings): string {
-  return digest(JSON.stringify([criteria, guards, knownFailing, ...(reviewers > 1 ? [reviewers] : [])]));
+export function rulesDigest(request: ReviewRequest, { guards, knownFailing, reviewers }: Settings): string {
+  const { criteria, change, requirements } = request;
+  // A review of some paths, or one that heard the author, is not the review that a hook asks for.
+  const aim = [...(change.selection?.paths ?? []), ...requirements.filter(({ isByAuthor }) => isByAuthor)];
+  return digest(JSON.stringify([criteria, guards, knownFailing, ...(reviewers > 1 ? [reviewers] : []), ...aim]));
 }
 
 /** A prover for changes from `base`. Null outside a repository. */

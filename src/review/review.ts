@@ -47,7 +47,7 @@ export function blankReport(id: string, change: string): Omit<Report, 'verdict' 
 export async function reviewChange(request: ReviewRequest, services: Services): Promise<Review> {
   const started = Date.now();
   const { id, change, policy } = request;
-  const blank = blankReport(id, change.description);
+  const blank = { ...blankReport(id, change.description), ...(change.selection && { paths: change.selection.paths }) };
   if (change.files.length === 0) {
     const facts = change.hasMerge ? await gatherFacts(request, await planReview(request, services), services) : null;
     const { checks = request.supplied, findings = [] } = facts ?? {};

@@ -9,8 +9,10 @@ export const MAX_CHARACTERS = 200_000;
 export interface Document {
   name: string;
   text: string;
-  /** For the user, where some of the text could not be decoded. */
-  note?: string;
+  /** For the user, where some of the text is missing or could not be decoded. */
+  note?: string | undefined;
+  /** The change's author wrote it, and not the user. */
+  isByAuthor?: boolean;
   /** It is for one folder, or for some globs. */
   isLocal?: boolean;
   /** A rule imports it, but it is no prose, such as `package.json`. */

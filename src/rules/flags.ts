@@ -4,7 +4,7 @@ import * as z from 'zod';
 import type { Env } from '../core/environment.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import { entriesOfTable, GivenSettings, layerFrom, type SettingEntry, valueIn } from './layers.ts';
-import { LOOP_DEFAULTS, type SettingsLayer } from './settings.ts';
+import { type FlagGroup, LOOP_DEFAULTS, type SettingsLayer } from './settings.ts';
 
 export type FlagEntry = SettingEntry & Required<Pick<SettingEntry, 'flag'>>;
 
@@ -29,7 +29,11 @@ export function parseFlagValue(given: string, schema: z.ZodType): unknown {
   const item = schema instanceof z.ZodArray ? schema.element : schema;
   if (item instanceof z.ZodEnum && !item.safeParse(given).success)
     throw new Error(`Allowed choices are ${item.options.join(', ')}.`);
-  if (!(item instanceof z.ZodNumber)) return given;
+  if (!(item instanceof z.ZodNumber)) {
+    const issue = item instanceof z.ZodString && item.safeParse(given).error?.issues[0];
+    if (issue) throw new Error(`${issue.message}.`);
+    return given;
+  }
   if (item.safeParse(Number(given)).success) return Number(given);
   const least = `${item.safeParse(item.minValue).success ? 'from' : 'above'} ${item.minValue}`;
   const most =
@@ -61,11 +65,7 @@ export function settingsFromOptions(options: Record<string, unknown>): SettingsL
 }
 
 /** The settings that SREVIEW_* variables give. As with flags, one that is `given` or is for another use is not read. */
-export function settingsFromVariables(
-  env: Env,
-  given: SettingsLayer = {},
-  unused: FlagEntry['flag'][0][] = [],
-): SettingsLayer {
+export function settingsFromVariables(env: Env, given: SettingsLayer = {}, unused: FlagGroup[] = []): SettingsLayer {
   const overridden = flagEntries()
     .filter((entry) => valueIn(given, entry) !== undefined)
     .map(optionKey);

@@ -5,6 +5,8 @@ import { type Env, homeOf } from '../core/environment.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import { readNamedFile } from '../core/files.ts';
 import type { Progress } from '../core/progress.ts';
+import { prompt } from '../core/prompts.ts';
+import { plainText } from '../core/text.ts';
 import { decryptedPaths } from '../git/filters.ts';
 import type { Project, Repository } from '../git/types.ts';
 import { type Document, readListedDocuments, readNamedDocuments } from './criteria.ts';
@@ -153,6 +155,7 @@ export async function loadRules(reader: RuleReader, context: RuleContext): Promi
       .map((id) => ({ id, reason: 'Dismissed with --dismiss.' })),
   ];
   const { failOn, requireProof, minScore } = settings;
+  const focus = plainText(settings.focus.join('\n'));
   return {
     trust,
     ruleFiles,
@@ -162,6 +165,7 @@ export async function loadRules(reader: RuleReader, context: RuleContext): Promi
       ...(await readNamedDocuments(ruleFiles, user.criteria ?? [], '"criteria" in your own config')),
       ...(await readListedDocuments(ruleFiles, project.criteria ?? [], name)),
       ...(await readNamedDocuments(ruleFiles, given.criteria ?? [], '--criteria')),
+      ...(focus ? [{ name: prompt('review/aim#focus'), text: focus }] : []),
     ],
     requirements: await readNamedDocuments(ruleFiles, settings.requirements, '--requirements'),
   };

@@ -4,8 +4,8 @@ import * as z from 'zod';
 import { toDotPath } from 'zod/v4/core';
 import { readDocument } from '../core/encoding.ts';
 import { type UsageCode, UsageError } from '../core/errors.ts';
-import { ProjectConfig } from './layers.ts';
-import { PERSONAL_SETTINGS } from './settings.ts';
+import { entriesOfTable, ProjectConfig, UserConfig } from './layers.ts';
+import { PERSONAL_SETTINGS, RUN_SETTINGS } from './settings.ts';
 
 /** Reads JSON as people write it, with comments and trailing commas. An empty file is an empty object. */
 export function parseJsonFile<Value>(
@@ -49,6 +49,11 @@ function explain(issue: z.core.$ZodIssue, name: string, schema: z.ZodType, code:
       `${name} sets "${key}", which a repository may not choose.`,
       'Move it to your own ~/.config/sreview/config.json, or pass it as a flag.',
     );
+  }
+  const flag = entriesOfTable(RUN_SETTINGS).find((entry) => entry.key === key)?.flag?.[1];
+  if (flag && (schema === ProjectConfig || schema === UserConfig) && issue.path.length === 0) {
+    const cause = `${name} sets "${key}", which only whoever starts a run may choose.`;
+    return new UsageError(code, cause, `Remove it, and give ${flag} or its variable.`);
   }
   const known = keysAt(schema, issue.path);
   const nearest = known.length > 0 ? closest(key, known) : '';

@@ -1,15 +1,18 @@
 // The one table of settings. The config schemas, flags, variables, defaults and the docs' tables are all made from it.
 
 import * as z from 'zod';
-import { EFFORTS, FAIL_ON, MAX_ROUNDS, PROVIDERS, SANDBOX_MODES } from '../core/choices.ts';
+import { EFFORTS, FAIL_ON, MAX_ROUNDS, PROVIDERS, REQUIREMENT_SOURCES, SANDBOX_MODES } from '../core/choices.ts';
 import { GUARD_RULES } from '../core/guard-rules.ts';
+import { languageName } from '../core/language.ts';
 
 export const CONFIG_FILE = 'sreview.json';
+
+export type FlagGroup = 'criteria' | 'checks' | 'verdict' | 'models' | 'app' | 'sandbox' | 'generator' | 'loop';
 
 export interface SettingInfo {
   about: string;
   /** The heading under which help lists the flag, and the flag as commander writes it. */
-  flag?: readonly ['judging' | 'models' | 'sandbox' | 'generator' | 'loop', string];
+  flag?: readonly [FlagGroup, string];
   /** The default in words, where it is not one value. */
   defaultText?: string;
   /** A path or a list of paths, which may be relative. */
@@ -37,6 +40,8 @@ const texts = z.array(text);
 // A timer cannot hold more than 2^31 ms.
 const seconds = z.number().positive().max(2_000_000);
 const dollars = z.number().nonnegative();
+// A tag and not free text, since a repository may set it and it goes into the reviewer's instructions.
+const languageTag = text.refine(languageName, 'Give a language tag, such as de or pt-BR');
 const off = z.boolean().default(false);
 const on = z.boolean().default(true);
 const prices = { input: dollars, output: dollars, cacheRead: dollars.optional(), cacheWrite: dollars.optional() };
@@ -63,38 +68,45 @@ export const PROJECT_SETTINGS = {
     z.record(text, z.union([command, ScopedCheck])).default({}),
     'Commands that must pass. The flag replaces the configured ones',
     {
-      flag: ['judging', '--test <command>'],
+      flag: ['checks', '--test <command>'],
     },
   ),
   build: setting(command.optional(), 'Builds what the checks need. It runs once for each state of the code', {
-    flag: ['judging', '--build <command>'],
+    flag: ['checks', '--build <command>'],
   }),
   oldFailures: setting(
     z.enum(['block', 'excuse']).default('block'),
     'What tests that already failed before the change do to a check',
   ),
   checkTimeout: setting(seconds.default(600), 'Seconds that one check may take', {
-    flag: ['judging', '--check-timeout <seconds>'],
+    flag: ['checks', '--check-timeout <seconds>'],
   }),
   knownFailing: setting(texts.default([]), 'Tests, by their name in JUnit XML, whose failure is excused'),
   criteria: setting(texts.default([]), 'Further files of rules to review by', {
-    flag: ['judging', '--criteria <file>'],
+    flag: ['criteria', '--criteria <file>'],
     isPath: true,
+  }),
+  language: setting(languageTag.optional(), "The language of the reviewer's prose, as a tag such as de or pt-BR", {
+    flag: ['criteria', '--language <tag>'],
   }),
   ignore: setting(texts.default([]), 'Globs of files that are not reviewed'),
   protect: setting(texts.default([]), 'Globs of files that the generator may not change'),
   requireTests: setting(off, "Refuse the generator's code when no test comes with it"),
   guards: setting(z.strictObject(guardSwitches).default({}), 'Set a rule to false to turn it off'),
   failOn: setting(z.enum(FAIL_ON).default('major'), 'The least severity that blocks', {
-    flag: ['judging', '--fail-on <severity>'],
+    flag: ['verdict', '--fail-on <severity>'],
   }),
-  requireProof: setting(off, "Count only the reviewer's proven findings", { flag: ['judging', '--require-proof'] }),
+  requireProof: setting(off, "Count only the reviewer's proven findings", { flag: ['verdict', '--require-proof'] }),
   minScore: setting(z.number().min(0).max(5).default(0), 'A lower mean score blocks while a finding stands', {
-    flag: ['judging', '--min-score <n>'],
+    flag: ['verdict', '--min-score <n>'],
   }),
-  model: setting(z.union([text, texts.min(1)]).default('claude-opus-5-6'), 'The reviewer, or several to rotate', {
-    flag: ['models', '--model <id,...>'],
-  }),
+  model: setting(
+    z.union([text, texts.min(1)]).default('claude-opus-5-6'),
+    "The reviewer, or several for a loop's rounds in turn",
+    {
+      flag: ['models', '--model <id,...>'],
+    },
+  ),
   generatorModel: setting(text.default('claude-sonnet-5-6'), 'The generator', {
     flag: ['generator', '--generator-model <id>'],
   }),
@@ -129,9 +141,9 @@ export const PROJECT_SETTINGS = {
   app: z
     .strictObject({
       start: setting(command.optional(), 'Starts a web app for the reviewer to try', {
-        flag: ['judging', '--app-start <command>'],
+        flag: ['app', '--app-start <command>'],
       }),
-      url: setting(text.optional(), 'Where the app answers, on loopback', { flag: ['judging', '--app-url <url>'] }),
+      url: setting(text.optional(), 'Where the app answers, on loopback', { flag: ['app', '--app-url <url>'] }),
       timeout: setting(seconds.default(60), 'Seconds that the app may take to answer'),
     })
     .prefault({}),
@@ -158,7 +170,7 @@ export const PERSONAL_SETTINGS = {
   setup: setting(command.optional(), 'Installs dependencies when the generator adds one', {
     flag: ['generator', '--setup <command>'],
   }),
-  browser: setting(text.optional(), 'The Chromium or Chrome to use', { flag: ['judging', '--browser <path>'] }),
+  browser: setting(text.optional(), 'The Chromium or Chrome to use', { flag: ['app', '--browser <path>'] }),
   sandbox: z
     .strictObject({
       mode: setting(z.enum(SANDBOX_MODES).default('auto'), '`none` runs everything unconfined', {
@@ -193,20 +205,37 @@ export const PERSONAL_SETTINGS = {
 /** These concern one run, so no config file has them. */
 export const RUN_SETTINGS = {
   config: setting(text.optional(), `Use this file in place of ${CONFIG_FILE}`, {
-    flag: ['judging', '--config <file>'],
+    flag: ['criteria', '--config <file>'],
     isPath: true,
   }),
   requirements: setting(texts.default([]), 'Files that say what the change must do', {
-    flag: ['judging', '--requirements <file>'],
+    flag: ['criteria', '--requirements <file>'],
     isPath: true,
   }),
+  requirementsFrom: setting(
+    z.enum(REQUIREMENT_SOURCES).optional(),
+    "Take requirements from the commit messages, or the pull request's title and body",
+    { flag: ['criteria', '--requirements-from <source>'] },
+  ),
+  pr: setting(
+    z
+      .int()
+      .min(1)
+      .max(2 ** 31)
+      .optional(),
+    "The pull request to post to or to read, where the job's event does not name it",
+    {
+      flag: ['criteria', '--pr <number>'],
+    },
+  ),
+  focus: setting(texts.default([]), 'What to examine most closely, in words', { flag: ['criteria', '--focus <text>'] }),
   testOutput: setting(texts.default([]), 'Files with the output of tests that ran elsewhere', {
-    flag: ['judging', '--test-output <file>'],
+    flag: ['checks', '--test-output <file>'],
     isPath: true,
   }),
-  dismiss: setting(texts.default([]), 'Findings to dismiss for this run', { flag: ['judging', '--dismiss <id>'] }),
-  useModel: setting(on, 'Run only the checks and guards; needs no key', { flag: ['judging', '--no-model'] }),
-  exec: setting(on, "Run none of the project's code", { flag: ['judging', '--no-exec'] }),
+  dismiss: setting(texts.default([]), 'Findings to dismiss for this run', { flag: ['verdict', '--dismiss <id>'] }),
+  useModel: setting(on, 'Run only the checks and guards; needs no key', { flag: ['models', '--no-model'] }),
+  exec: setting(on, "Run none of the project's code", { flag: ['checks', '--no-exec'] }),
   tools: setting(on, 'Give the reviewer no tools', { flag: ['models', '--no-tools'] }),
   cache: setting(on, 'Neither read nor write cached reviews', { flag: ['models', '--no-cache'] }),
   maxRounds: setting(z.int().min(1).max(MAX_ROUNDS).default(MAX_ROUNDS), 'The most rounds', {

@@ -90,6 +90,15 @@ test.each([
   expect(readFileSync(`${folder}/output`, 'utf8')).toContain(plan);
 });
 
+test('a range and paths can be given together', async () => {
+  const pull = await pullRequest();
+  const model = await fakeModel(approve);
+  const { code, log } = await runAction(
+    withKey(pull, model, { range: 'HEAD', args: '--allow-empty\n--\ntest\n', exec: 'false' }),
+  );
+  expect([code, log, model.requests]).toEqual([0, expect.stringContaining('the commit HEAD, limited to test'), []]);
+});
+
 test('inputs stay text', async () => {
   const pull = await pullRequest();
   const text = '"; touch made; $(touch made) `touch made` *';
@@ -105,6 +114,7 @@ test('inputs stay text', async () => {
 
 test.each([
   ['pull_request', { exec: 'no' }, 'must be true or false'],
+  ['pull_request', { range: '--no-model' }, 'cannot begin with a dash'],
   ['pull_request_target', {}, 'Name it with the input "range"'],
 ])('%s with %j is refused', async (eventName, inputs, message) => {
   const result = await runAction({ ...(await pullRequest()), eventName, inputs });

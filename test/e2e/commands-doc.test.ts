@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { sreview } from '../support/cli.ts';
 import { scratchFolder } from '../support/repository.ts';
+import { shop } from '../support/shop.ts';
 
 const flagsIn = (text) =>
   [...new Set(text.match(/(?<![\w-])--[a-z][a-z-]*/g))].filter((flag) => flag !== '--help').sort();
@@ -11,7 +12,7 @@ async function helpOf(path = []) {
   const { stdout } = await sreview([...path, '--help'], { cwd: scratchFolder() });
   const listed = /^Commands:\n((?: .*\n)+)/m.exec(stdout)?.[1] ?? '';
   const children = [...listed.matchAll(/^ {2}([a-z-]+)/gm)].map(([, name]) => name).filter((name) => name !== 'help');
-  const own = { name: path.join(' '), flags: flagsIn(stdout.match(/^ {2}-.*?(?= {2}|$)/gm).join(' ')) };
+  const own = { name: path.join(' '), help: stdout, flags: flagsIn(stdout.match(/^ {2}-.*?(?= {2}|$)/gm).join(' ')) };
   return [own, ...(await Promise.all(children.map((name) => helpOf([...path, name])))).flat()];
 }
 
@@ -22,6 +23,23 @@ test('docs/commands.md has every command and flag of --help, and no other flag',
   expect(commands.length).toBeGreaterThan(10);
   expect(commands.filter(({ name }) => !page.includes(`sreview ${name}`))).toEqual([]);
   expect(flagsIn(page)).toEqual(flagsIn(commands.flatMap(({ flags }) => flags).join(' ')));
+});
+
+test('a command with many flags lists the six or so most used first', () => {
+  const large = commands.filter(({ flags }) => flags.length > 15);
+  expect(large.length).toBeGreaterThan(5);
+  for (const { name, help } of large) {
+    const [, heading, flags] = /^(.*):\n((?: {2}.*\n)+)/m.exec(help.slice(help.indexOf('\n')));
+    expect([name, heading, flags.match(/^ {2}-/gm).length]).toEqual([name, 'Most used', expect.toBeOneOf([6, 7])]);
+  }
+});
+
+test('generate lists no flag of the reviewer, but still takes them', async () => {
+  const ofReviewer = ['--fail-on', '--model', '--no-cache', '--app-url', '--reviewers'];
+  const { flags } = commands.find(({ name }) => name === 'generate');
+  expect(flags.filter((flag) => ofReviewer.includes(flag))).toEqual([]);
+  const args = ['generate', 'x', '--dry-run', '--fail-on', 'minor', '--model', 'm', '--no-cache', '--reviewers', '2'];
+  expect((await sreview(args, { cwd: shop().root })).code).toBe(0);
 });
 
 test('every command line in the docs uses flags that its command has', () => {

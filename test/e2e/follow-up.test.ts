@@ -22,7 +22,7 @@ async function reviewed(...first) {
   const model = await fakeModel(turns(...first, approve));
   const review = async (...args) => {
     const earlier = model.requests.length;
-    const { json } = await sreview(['review', ...args, '--format', 'json'], { cwd: project.root, model });
+    const { json } = await sreview(['review', '--format', 'json', ...args], { cwd: project.root, model });
     return {
       json,
       sent: filesSent(model).slice(earlier).flat().sort(),
@@ -47,6 +47,15 @@ test('a one-file follow-up sends under a third of the bytes, and a rerun sends n
   expect((await review()).sent).toEqual(['m1.js', 'm2.js']);
 });
 
+test('a review of some paths has follow-ups of its own, and neither draws on the whole review nor replaces it', async () => {
+  const { review, edit } = await reviewed();
+  edit('m7');
+  expect((await review('--', 'm7.js', 'm8.js')).sent).toEqual(['m7.js', 'm8.js']);
+  edit('m8');
+  expect((await review('--', 'm8.js', 'm7.js')).sent).toEqual(['m8.js']);
+  expect((await review()).sent).toEqual(['m7.js', 'm8.js']);
+});
+
 test('a file with an opinion standing is asked about again, but not on a plain rerun', async () => {
   const opinion = findings({ path: 'm3.js', quote: 'export const m3_step0' });
   const { review, edit } = await reviewed(opinion, opinion);
@@ -60,6 +69,8 @@ test.each([
   ['ran a command', [call('run', { command: 'true' })], [], 1],
   ['is another model', [], ['--model', 'claude-sonnet-5-6'], 20],
   ['has other requirements', [], ['--requirements', 'README.md'], 20],
+  ['has another focus', [], ['--focus', 'Rounding'], 20],
+  ['writes in another language', [], ['--language', 'de'], 20],
   ['may not use the cache', [], ['--no-cache'], 20],
 ])('where the reviewer %s', async (_, first, args, files) => {
   const { review, edit } = await reviewed(...first);

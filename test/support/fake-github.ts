@@ -59,6 +59,7 @@ export async function fakeGitHub(options: FakeGitHubOptions = {}) {
   const state = {
     files: options.files ?? [],
     headSha: HEAD_SHA,
+    description: { title: 'Simplify the total', body: null as string | null },
     comments: [] as FakeComment[],
     inlineComments: [] as FakeComment[],
     reviews: [] as { body: string; commit_id: string; event?: string }[],
@@ -93,7 +94,7 @@ export async function fakeGitHub(options: FakeGitHubOptions = {}) {
   }
 
   function route(call: string, url: URL, input): Reply {
-    const pull = { number: 7, head: { sha: state.headSha } };
+    const pull = { number: 7, head: { sha: state.headSha }, ...state.description };
     if (call === `GET ${prefix}/user`) return login.endsWith('[bot]') ? FORBIDDEN : { status: 200, body: { login } };
     if (call === `POST ${prefix.replace('/v3', '')}/graphql`) return { status: 200, body: graphql(input) };
     if (!url.pathname.startsWith(prefix + REPOSITORY)) return NOT_FOUND;

@@ -1,6 +1,9 @@
 import * as z from 'zod';
+import { refuseUnusedPr } from '../../app/authors-words.ts';
 import { type Call, signalWithin } from '../../app/call.ts';
 import { type ChangeOptions, chooseChange, dryRunReview, runReview, type Subject } from '../../app/review.ts';
+import { isPathFrom, misplacedArguments } from '../../change/misplaced.ts';
+import { isRange } from '../../change/sources.ts';
 import type { ReviewRun } from '../../core/run.ts';
 import { type Handler, type TerminalCall, trustHere, withTerminal } from '../command.ts';
 import { exitCodeOf, unlessUndelivered } from '../exit-codes.ts';
@@ -11,6 +14,8 @@ const ReviewFlags = OutputFlags.extend({
   staged: z.boolean().optional(),
   base: z.string().optional(),
   diff: z.string().optional(),
+  /** What follows `--`. */
+  paths: z.array(z.string()),
   allowEmpty: z.boolean().optional(),
   post: z.literal('github').optional(),
   pr: z.number().optional(),
@@ -26,6 +31,13 @@ function changeOptions(argument: string | undefined, flags: ReviewFlags, call: C
   const signal = signalWithin(call, call.given.timeout);
   const read = (): Promise<Buffer> => readInput(file, '--diff', 'a diff', { ...call, signal });
   return { ...flags, range, diff: { name: file === '-' ? 'stdin' : file, read } };
+}
+
+/** Scripts write `-- "$RANGE"` so that it cannot be taken for a flag. A lone word is the range if it is no path. */
+async function hasRangeAsPath({ paths, staged, base, diff }: ReviewFlags, { project, cwd }: Call): Promise<boolean> {
+  const [word] = paths;
+  if (!word || paths.length > 1 || staged || base || diff || !project || word.startsWith(':')) return false;
+  return !isPathFrom(cwd, word) && isRange(project, word);
 }
 
 /** Gives the step that posts. The pull request is looked for now, before anything is spent. */
@@ -46,11 +58,16 @@ async function prepareToPost(
   };
 }
 
-export const run: Handler = ([argument], options) => {
+export const run: Handler = (args, options) => {
   const flags = ReviewFlags.parse(options);
   const destinations = destinationsOf(flags);
   return withTerminal(options, async (call) => {
-    const choose = (): Promise<Subject> => chooseChange(call, changeOptions(argument, flags, call), trustHere());
+    if (args.length > 1) throw misplacedArguments(args, call.cwd);
+    refuseUnusedPr(call, flags.post !== undefined);
+    const [[argument], paths] =
+      args.length === 0 && (await hasRangeAsPath(flags, call)) ? [flags.paths, []] : [args, flags.paths];
+    const change = changeOptions(argument, flags, call);
+    const choose = (): Promise<Subject> => chooseChange(call, { ...change, paths }, trustHere());
     if (flags.dryRun) return emitPreview(await dryRunReview(call, await choose()), destinations, call);
     const post = flags.post && (await prepareToPost(flags, destinations, call));
     const { run: stored } = await runReview(call, choose);

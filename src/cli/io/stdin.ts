@@ -2,6 +2,7 @@ import { fstatSync } from 'node:fs';
 import { addAbortSignal } from 'node:stream';
 import type { Call } from '../../app/call.ts';
 import type { TaskOptions } from '../../app/patch-run.ts';
+import { refuseMisplacedFiles } from '../../change/misplaced.ts';
 import { inputTooLarge, MAX_INPUT_BYTES, UsageError } from '../../core/errors.ts';
 import { readNamedFile } from '../../core/files.ts';
 import { toDocument } from '../../rules/criteria.ts';
@@ -35,7 +36,9 @@ export async function readStdin(what: string, { progress, signal }: Call): Promi
 
 /** The file given for a flag, where `-` is stdin. */
 export async function readInput(file: string, flag: string, what: string, call: Call): Promise<Buffer> {
-  return file === '-' ? readStdin(what, call) : readNamedFile(file, flag);
+  if (file === '-') return readStdin(what, call);
+  refuseMisplacedFiles(flag, [file], call.cwd);
+  return readNamedFile(file, flag);
 }
 
 /** The task, from the argument or from --task-file. */

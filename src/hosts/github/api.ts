@@ -6,7 +6,12 @@ import type { Progress } from '../../core/progress.ts';
 import { retryingFetch } from '../retrying-fetch.ts';
 import type { PullRequestTarget } from './target.ts';
 
-const Pull = z.object({ number: z.number(), head: z.object({ sha: z.string() }) });
+const Pull = z.object({
+  number: z.number(),
+  head: z.object({ sha: z.string() }),
+  title: z.string().nullish(),
+  body: z.string().nullish(),
+});
 export type Pull = z.infer<typeof Pull>;
 
 /** A binary or very large file has no patch. */

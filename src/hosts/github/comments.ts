@@ -1,7 +1,7 @@
 import type { Finding } from '../../core/finding.ts';
 import { fence } from '../../core/prompts.ts';
 import type { Report } from '../../core/report.ts';
-import { digest, printable } from '../../core/text.ts';
+import { digest, listSome, printable } from '../../core/text.ts';
 import { sectionsOf, withinLimit } from '../../report/markdown/document.ts';
 import { code } from '../../report/markdown/escape.ts';
 import { findingArgument, findingFacts, findingHeading, suggestedDiff } from '../../report/markdown/finding.ts';
@@ -19,15 +19,21 @@ const IF_WRONG =
 
 // A marker counts only at the very start of a body. Further down, it could be text quoted from the change.
 const FINDING_MARKER = /^<!-- sreview:finding (reviewer|guard) (\w+) -->/;
-const SUMMARY_MARKER = /^<!-- sreview:summary (\w+) -->/;
+const SUMMARY_MARKER = /^<!-- sreview:(summary[\w-]*) (\w+) -->/;
 
 function keyOf(finding: Pick<Finding, 'id'>): string {
   return digest(finding.id).slice(0, 16);
 }
 
-/** The commit that a summary comment is about, or null for any other comment. */
-export function summarisedCommit({ body }: Comment): string | null {
-  return SUMMARY_MARKER.exec(body ?? '')?.[1] ?? null;
+/** Each set of paths has a summary of its own, so that none replaces a verdict on other files. */
+function summaryKind({ paths }: Report): string {
+  return paths ? `summary-${digest(...paths).slice(0, 16)}` : 'summary';
+}
+
+/** The commit that a summary of the same paths as this report's is about, or null for any other comment. */
+export function summarisedCommit({ body }: Comment, report: Report): string | null {
+  const [, kind, commit = null] = SUMMARY_MARKER.exec(body ?? '') ?? [];
+  return kind === summaryKind(report) ? commit : null;
 }
 
 export function inlineBody(finding: Finding, replaceable: boolean): string {
@@ -57,7 +63,10 @@ export function summaryBody(report: Report, inline: ReadonlySet<Finding>, review
   const moved = reviewed === head ? '' : ` **The pull request has since moved on to ${code(head.slice(0, 7))}.**`;
   return withinLimit(
     [
-      { full: `<!-- sreview:summary ${reviewed} -->` },
+      { full: `<!-- sreview:${summaryKind(report)} ${reviewed} -->` },
+      {
+        full: report.paths ? `**This review is limited to ${listSome(report.paths.map((path) => code(path)))}.**` : '',
+      },
       ...sectionsOf(report, inline, IF_WRONG),
       { full: `For commit ${code(reviewed.slice(0, 7))}.${moved}` },
     ],

@@ -135,10 +135,10 @@ async function postSummary(
 ): Promise<boolean> {
   const body = summaryBody(report, inline, reviewed, pull.head.sha);
   const existing = (await github.comments(pull)).findLast(
-    (comment) => comment.user?.login === login && summarisedCommit(comment) !== null,
+    (comment) => comment.user?.login === login && summarisedCommit(comment, report) !== null,
   );
   if (existing) {
-    if (reviewed !== pull.head.sha && summarisedCommit(existing) === pull.head.sha) return false;
+    if (reviewed !== pull.head.sha && summarisedCommit(existing, report) === pull.head.sha) return false;
     try {
       await github.editComment(existing, body);
       return true;
@@ -151,7 +151,7 @@ async function postSummary(
   return true;
 }
 
-function describeFault(error: unknown, { token }: PullRequestTarget): string {
+export function describeFault(error: unknown, { token }: PullRequestTarget): string {
   if (error instanceof z.ZodError) return "the answer is not GitHub's; check GITHUB_API_URL";
   const transport = transportErrorIn(error);
   if (transport) return `${transport.message}. ${transport.remedy.replace(/\.$/, '')}`;

@@ -19,11 +19,12 @@ export interface PullRequestTarget {
 }
 
 const PullNumber = z.int().positive();
+const Described = z.object({ number: PullNumber, title: z.string().nullish(), body: z.string().nullish() });
 
 const Event = z.object({
   repository: z.object({ id: z.number().optional() }).nullish(),
-  pull_request: z.object({ number: PullNumber, head: z.object({ sha: z.string() }).nullish() }).nullish(),
-  issue: z.object({ number: PullNumber, pull_request: z.object({}).nullish() }).nullish(),
+  pull_request: Described.extend({ head: z.object({ sha: z.string() }).nullish() }).nullish(),
+  issue: Described.extend({ pull_request: z.object({}).nullish() }).nullish(),
   workflow_run: z
     .object({
       head_sha: z.string(),
@@ -40,10 +41,10 @@ type PullReference = Pick<PullRequestTarget, 'pull' | 'headSha'>;
 
 const PR_REMEDY = 'Name the pull request with --pr NUMBER.';
 
-/** Where a review is to be posted. It makes no request, so it can run before any money is spent. */
-export function findPullRequest(env: Env, number: number | null): PullRequestTarget {
+/** The job's pull request, or the numbered one. It makes no request, so it can run before any money is spent. */
+export function findPullRequest(env: Env, number: number | null, purpose = 'Posting to GitHub'): PullRequestTarget {
   return {
-    token: tokenOf(env),
+    token: tokenOf(env, purpose),
     ...repositoryOf(env),
     apiUrl: apiUrlOf(env),
     ...pullOf(env, number),
@@ -51,16 +52,28 @@ export function findPullRequest(env: Env, number: number | null): PullRequestTar
   };
 }
 
+/** The pull request's title and body, where the job's event has them. */
+export function textInEvent(env: Env): { title: string; body: string } | null {
+  if (!env.GITHUB_EVENT_PATH) throw noEvent();
+  const { pull_request, issue } = readEvent(env.GITHUB_EVENT_PATH);
+  const { title, body } = pull_request ?? (issue?.pull_request && issue) ?? {};
+  return title ? { title, body: body ?? '' } : null;
+}
+
+function noEvent(): UsageError {
+  return invalidEnvironment('No pull request is named: GITHUB_EVENT_PATH is not set.', PR_REMEDY);
+}
+
 function invalidEnvironment(cause: string, remedy: string): UsageError {
   return new UsageError('invalid-ci-environment', cause, remedy);
 }
 
-function tokenOf(env: Env): string {
+function tokenOf(env: Env, purpose: string): string {
   const token = env.GITHUB_TOKEN?.trim() || env.GH_TOKEN?.trim();
   if (!token) {
     throw invalidEnvironment(
-      'Posting to GitHub needs a token, and neither GITHUB_TOKEN nor GH_TOKEN is set.',
-      'Set one to a token that may write to pull requests. In a workflow, pass github.token and grant `pull-requests: write`.',
+      `${purpose} needs a token, and neither GITHUB_TOKEN nor GH_TOKEN is set.`,
+      'Set one, as with GH_TOKEN=$(gh auth token). In a workflow, pass github.token, and to post grant `pull-requests: write`.',
     );
   }
   // fetch would refuse such a header with an error that quotes it.
@@ -94,9 +107,7 @@ function pullOf(env: Env, number: number | null): PullReference {
     if (PullNumber.safeParse(number).success) return { pull: number, headSha: null };
     throw invalidEnvironment(`${number} is not a pull request's number.`, PR_REMEDY);
   }
-  if (!env.GITHUB_EVENT_PATH) {
-    throw invalidEnvironment('There is no pull request to post to: GITHUB_EVENT_PATH is not set.', PR_REMEDY);
-  }
+  if (!env.GITHUB_EVENT_PATH) throw noEvent();
   const pull = pullOfEvent(readEvent(env.GITHUB_EVENT_PATH));
   if (pull) return pull;
   throw invalidEnvironment(`This job's ${env.GITHUB_EVENT_NAME || 'workflow'} event names no pull request.`, PR_REMEDY);
