@@ -30,7 +30,7 @@ async function fromCommits(change: Change | null, { project }: Context): Promise
     throw new UsageError(
       'invalid-option',
       `--requirements-from commits needs commits, and ${change?.description ?? 'this change'} has none.`,
-      'Name the commits, as with --base main, or write the requirements to a file and give --requirements FILE.',
+      `Name the commits, as with ${change ? '' : '--fix '}--base main, or write the requirements to a file for --requirements.`,
     );
   }
   const { history } = project.repository;

@@ -97,6 +97,8 @@ export async function openPatchContext(
   run.authorsWords = context.authorsWords;
   // No model is sent the task unmasked, so the stored run need not hold its secrets either.
   run.task &&= await context.masker.mask(run.task);
+  if (run.settings?.focus)
+    run.settings.focus = await Promise.all(settings.focus.map((text) => context.masker.mask(text)));
   const { trees } = project;
   if (taskPath && (await trees.files(run.start).read(taskPath))) {
     const cause = `--blind cannot withhold ${taskPath}, which the reviewer can read in the project.`;

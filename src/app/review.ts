@@ -163,6 +163,7 @@ export async function runReview(
     change = subject.change;
     const context = await withAuthorsWords(await openContext(call, subject.rules, change), change);
     authorsWords = context.authorsWords;
+    settings.focus &&= await Promise.all(settings.focus.map((text) => context.masker.mask(text)));
     const request = await requestFor(id, change, context);
     ruleFiles = request.ruleFiles;
     const earlier = isHook(context.trust) ? await findEarlierPass(request, context) : null;

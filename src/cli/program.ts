@@ -83,7 +83,9 @@ export function defineProgram(argv: string[] = [], onExit: (code: number) => voi
     'git diff origin/main... | sreview review --format json',
   ]);
 
-  const loop = command('loop [task]', 'generate, check, review and retry', () => import('./commands/loop.ts'));
+  const loop = command('loop [task]', 'generate, check, review and retry', async () => ({
+    run: withPaths((await import('./commands/loop.ts')).run, argv),
+  }));
   addOptions(loop, loopFlags());
   addExamples(loop, [
     'sreview loop "Reject a negative quantity in addItem"',

@@ -1,10 +1,11 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { beforeAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { selectedFiles } from '../../src/change/change.ts';
 import { selectPaths } from '../../src/change/select.ts';
 import { takeChange } from '../../src/change/sources.ts';
+import { UsageError } from '../../src/core/errors.ts';
 import { findRepository } from '../../src/git/repository.ts';
 import { openTrees } from '../../src/git/trees.ts';
 import { makeRepository, scratchFolder } from '../support/repository.ts';
@@ -15,15 +16,12 @@ const moved = { 'old/name.js': null, 'new/name.js': 'one\ntwo\n', 'gone/x.js': n
 commit({ ...Object.fromEntries(ADDED.map((path) => [path, `${path}\n`])), ...moved });
 
 const origins = {};
-let change;
-beforeAll(async () => {
-  for (const folder of ['', 'src']) {
-    const repository = await findRepository(join(root, folder), process.env);
-    const project = { repository, trees: await openTrees(repository, scratchFolder()) };
-    origins[folder] = { cwd: join(repository.root, folder), project };
-  }
-  change = await takeChange({ kind: 'range', range: 'HEAD' }, origins[''].project);
-});
+for (const folder of ['', 'src']) {
+  const repository = await findRepository(join(root, folder), process.env);
+  const project = { repository, trees: await openTrees(repository, scratchFolder()) };
+  origins[folder] = { cwd: join(repository.root, folder), project };
+}
+const change = await takeChange({ kind: 'range', range: 'HEAD' }, origins[''].project);
 
 const selected = async (folder, paths) =>
   selectedFiles(await selectPaths(change, paths, origins[folder], true)).map(({ path }) => path);
@@ -62,11 +60,9 @@ test('paths that cover every file leave the review whole, and an unchanged one i
 
 test('any text selects files or is a UsageError', async () => {
   const text = fc.string({ unit: fc.constantFrom(...'/.:!^*?[]{}()|\\ -', 'src', '..', '\0', '\n'), maxLength: 8 });
-  const property = fc.asyncProperty(text, (path) =>
-    selectPaths(change, [path], origins.src).then(
-      (narrowed) => expect(selectedFiles(narrowed)).not.toEqual([]) && undefined,
-      (error) => expect(error).toHaveProperty('remedy') && undefined,
-    ),
-  );
+  const property = fc.asyncProperty(text, async (path) => {
+    const result = await selectPaths(change, [path], origins.src).then(selectedFiles, (error) => error);
+    return result instanceof UsageError || (Array.isArray(result) && result.length > 0);
+  });
   await fc.assert(property, { seed: 1, numRuns: 200 });
 });

@@ -32,6 +32,7 @@ test.each([
   ['--pr that nothing uses', ['review', '--pr', '12'], inShop, /does not choose.*\n.*gh pr checkout 12 /],
   ['a mistyped path', ['review', '--', 'src', 'scr'], inShop, /no file or folder "scr".*\n.*src\/cart\.js/],
   ['only unchanged paths', ['review', '--', 'test'], inShop, /No changed file of uncommitted work matches test/],
+  ['paths for a loop', ['loop', '--fix', '--', 'src'], inShop, /takes no paths/],
   ['no commits to read', ['review', '--requirements-from', 'commits'], inShop, /uncommitted work has none/],
   ['no pull request to read', ['review', '--requirements-from', 'pr'], inShop, /--pr NUMBER/],
   ['an unknown language', ['review', '--language', 'German'], inShop, /language tag, such as de/],
