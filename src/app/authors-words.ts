@@ -63,8 +63,9 @@ async function fromPullRequest(change: Change | null, context: Context): Promise
   }
   const { readDescription } = await import('../hosts/github/description.ts');
   const { title, body, headSha } = await readDescription(settings.pr ?? null, context);
-  const head = change?.commits?.head ?? 'HEAD';
-  const isOtherCode = headSha && project && change && !(await hasCommit(project.repository, head, headSha));
+  // A given diff comes from no known commit.
+  const head = change?.uncommitted ? 'HEAD' : change?.commits?.head;
+  const isOtherCode = headSha && project && head && !(await hasCommit(project.repository, head, headSha));
   return {
     text: `${title}\n\n${body}`.replace(HIDDEN_COMMENT, ''),
     doubt: isOtherCode ? `The reviewed code lacks the pull request's newest commit, ${headSha.slice(0, 7)}.` : null,
@@ -92,7 +93,12 @@ export async function withAuthorsWords(
   change: Change | null,
   known?: AuthorsWords,
 ): Promise<Context & { authorsWords?: AuthorsWords }> {
-  const { requirementsFrom: from, useModel } = context.settings;
+  const { requirementsFrom: from, useModel, pr } = context.settings;
+  const isEmptyBranch = change?.commits && change.files.length === 0 && !isHook(context.trust);
+  if (from === 'pr' && pr !== undefined && isEmptyBranch) {
+    const cause = `There is nothing to review in ${change.description}, and --pr does not choose the change.`;
+    throw new UsageError('empty-change', cause, pullRequestForm(pr));
+  }
   if (!from || !useModel || change?.files.length === 0) return context;
   const words =
     known?.from === from

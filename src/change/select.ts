@@ -1,6 +1,7 @@
 // Narrowing a change to the paths that the user names.
 
 import { join, posix, relative } from 'node:path';
+import { distance } from 'fastest-levenshtein';
 import picomatch from 'picomatch';
 import type { FileChange } from '../core/diff.ts';
 import { UsageError } from '../core/errors.ts';
@@ -67,6 +68,16 @@ async function namesNothing({ path }: PathPattern, { revisions }: Change, origin
   return !revisions || !origin.project || (await origin.project.trees.files(revisions.head).list(path)).length === 0;
 }
 
+/** What the change does have, with the files that are most like `path` first. */
+function contentsOf({ files, notes }: Change, path: string): string {
+  const nearest = files
+    .map((file) => ({ name: file.path, gap: distance(path, file.path) }))
+    .sort((one, other) => one.gap - other.gap);
+  return [`The changed files, from the root: ${listSome(nearest.map(({ name }) => name)) || 'none'}.`, ...notes].join(
+    ' ',
+  );
+}
+
 /** The change, marked so that only the files at these paths are reviewed. The code that runs is still all of it. */
 export async function selectPaths(
   change: Change,
@@ -80,13 +91,11 @@ export async function selectPaths(
   });
   const wanted = patterns.filter(({ excludes }) => !excludes);
   const unmatched = wanted.filter(({ files }) => files.length === 0);
-  const changed = listSome(change.files.map(({ path }) => path));
-  const contents = [`The changed files, from the root: ${changed || 'none'}.`, ...change.notes].join(' ');
   for (const pattern of unmatched) {
     if (!(await namesNothing(pattern, change, origin))) continue;
     const { given, path } = pattern;
     const cause = `There is no file or folder "${given}"${path === given ? '' : ` (${path}, from the root)`}.`;
-    throw new UsageError('invalid-option', cause, isSentence(given) ? focusForm(given) : contents);
+    throw new UsageError('invalid-option', cause, isSentence(given) ? focusForm(given) : contentsOf(change, path));
   }
 
   const selected = new Set(wanted.length > 0 ? wanted.flatMap(({ files }) => files) : change.files);
@@ -95,7 +104,7 @@ export async function selectPaths(
     throw new UsageError(
       'empty-change',
       `No changed file of ${change.description} matches ${listSome(paths)}.`,
-      `${contents}\nName another change with a range, --staged or --base REF, or give --allow-empty if this is expected.`,
+      `${contentsOf(change, patterns[0]?.path ?? '')}\nName another change with a range, --staged or --base REF, or give --allow-empty if this is expected.`,
     );
   }
   const unchanged = listSome(unmatched.map(({ given }) => given));

@@ -56,7 +56,9 @@ export function requirementsOf(plan: Plan, parts: ReviewedPart[]): Report['requi
       ? answered[0]
       : answered.find((part) => part.files.length === 0);
   if (last?.submission?.requirements.length !== 0) return merged;
-  return mergeRequirements([...merged, ...unanswered(plan.requirements, merged)]);
+  // The author's words may ask for nothing at all.
+  const usersOwn = plan.requirements.filter(({ isByAuthor }) => !isByAuthor);
+  return mergeRequirements([...merged, ...unanswered(usersOwn, merged)]);
 }
 
 /** The lowest of each score, over the parts. */

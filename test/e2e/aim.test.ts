@@ -112,7 +112,8 @@ describe('--requirements-from', () => {
     const options = { cwd: root, model, env: { SHOP_TOKEN: SECRET } };
     expect((await review(['--no-exec'], options)).json.notes).not.toContainEqual(GIVEN);
     expect(model.bodies[0]).not.toContain('Total an empty cart');
-    expect((await review(['--no-exec', '--requirements-from', 'commits'], options)).json.notes).toContainEqual(GIVEN);
+    const { json } = await review(['--no-exec', '--requirements-from', 'commits'], options);
+    expect(json).toMatchObject({ notes: [GIVEN], requirements: [] });
     expect(requirementsIn(model.requests[1])).toMatch(
       /:\n````\nTotal an empty cart\n\n```\nTried with \[masked:\w+\]\n\nAdd the tax rate\n````\n\n.*author's claim/,
     );
@@ -137,6 +138,17 @@ describe('--requirements-from', () => {
     expect([wordsIn(byApi), byApi.json.notes]).toEqual(['Simplify the total', [GIVEN]]);
     expect((await preview({}, '--pr', '7', 'origin/main')).stderr).toContain("lacks the pull request's newest commit");
     expect(await preview({}, '--pr', '8')).toMatchObject({ code: 2, stderr: expect.stringContaining('HTTP 404') });
+  });
+
+  test('the command that --pr alone suggests reviews that pull request', async () => {
+    const { cwd, origin, sha } = await pullRequest();
+    origin.git('update-ref', 'refs/pull/7/head', sha);
+    execFileSync('git', ['remote', 'set-head', 'origin', 'main'], { cwd });
+    const [, fetch, range] = /Without gh: git (.*) && sreview review (.*)/.exec(
+      (await review(['--pr', '7'], { cwd })).stderr,
+    );
+    execFileSync('git', fetch.split(' '), { cwd, stdio: 'pipe' });
+    expect((await review([range, '--no-model'], { cwd })).json.files).toMatchObject([{ path: 'src/cart.js' }]);
   });
 
   test('a loop keeps the words beside its task, through a resume', async () => {

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { fakeModel, sreview } from '../support/cli.ts';
 import { approve, openingOf } from '../support/replies.ts';
 import { makeRepository, scratchFolder, writeFiles } from '../support/repository.ts';
-import { editedShop } from '../support/shop.ts';
+import { editedShop, shop } from '../support/shop.ts';
 
 function configured(config) {
   const repository = editedShop();
@@ -33,6 +33,12 @@ test.each([
   ['a mistyped path', ['review', '--', 'src', 'scr'], inShop, /no file or folder "scr".*\n.*src\/cart\.js/],
   ['only unchanged paths', ['review', '--', 'test'], inShop, /No changed file of uncommitted work matches test/],
   ['paths for a loop', ['loop', '--fix', '--', 'src'], inShop, /takes no paths/],
+  [
+    '--pr on a branch with no work',
+    ['review', '--pr', '12', '--requirements-from', 'pr'],
+    () => shop().root,
+    /gh pr checkout 12 /,
+  ],
   ['no commits to read', ['review', '--requirements-from', 'commits'], inShop, /uncommitted work has none/],
   ['no pull request to read', ['review', '--requirements-from', 'pr'], inShop, /--pr NUMBER/],
   ['an unknown language', ['review', '--language', 'German'], inShop, /language tag, such as de/],
