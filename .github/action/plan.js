@@ -48,7 +48,7 @@ if (privileged && !env.INPUT_RANGE) {
   stop(`A ${env.GITHUB_EVENT_NAME} job does not check out the change. Name it with the input "range".`);
 }
 
-if (env.INPUT_RANGE.startsWith('-')) stop('The input "range" cannot begin with a dash.');
+if (env.INPUT_RANGE?.startsWith('-')) stop('The input "range" cannot begin with a dash.');
 
 const ownCode = isOwnCode();
 const fromFork = !ownCode && (privileged || Boolean(event.pull_request));
