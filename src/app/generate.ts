@@ -11,6 +11,7 @@ import type { Trust } from '../rules/load.ts';
 import type { Call } from './call.ts';
 import {
   newPatchRun,
+  type Opening,
   openPatchContext,
   type PatchContext,
   previewBrief,
@@ -26,11 +27,15 @@ export interface Generated {
   isBlocked: boolean;
 }
 
-async function open(call: Call, options: TaskOptions, trust: Trust): Promise<{ run: PatchRun; context: PatchContext }> {
+async function open(
+  call: Call,
+  options: TaskOptions,
+  opening: Opening,
+): Promise<{ run: PatchRun; context: PatchContext }> {
   if (taskOf(options) === null)
     throw new UsageError('invalid-option', 'There is no task.', 'Give one: sreview generate "what to do"');
   const run = await newPatchRun(call, 'generate', options);
-  return { run, context: await openPatchContext(call, run, null, trust) };
+  return { run, context: await openPatchContext(call, run, null, opening) };
 }
 
 function firstState({ start }: PatchRun, red: CheckResult[]): RoundState {
@@ -38,13 +43,13 @@ function firstState({ start }: PatchRun, red: CheckResult[]): RoundState {
 }
 
 export async function dryRunGenerate(call: Call, options: TaskOptions, trust: Trust): Promise<Preview> {
-  const { run, context } = await open(call, options, trust);
+  const { run, context } = await open(call, options, { trust, isDryRun: true });
   return previewBrief(firstState(run, []), context);
 }
 
 /** Writes a change, with no review. */
 export async function runGenerate(call: Call, options: TaskOptions, trust: Trust): Promise<Generated> {
-  const { run, context } = await open(call, options, trust);
+  const { run, context } = await open(call, options, { trust });
   const generation = await openGeneration(run, context);
   const state = firstState(run, await generation.preflight(run.start));
   const journal = new Journal(run, context);

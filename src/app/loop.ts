@@ -21,6 +21,7 @@ import { refuseUnusedPr } from './authors-words.ts';
 import { acceptAsFault, type Call, requireProject } from './call.ts';
 import {
   newPatchRun,
+  type Opening,
   openPatchContext,
   type PatchContext,
   previewBrief,
@@ -114,17 +115,17 @@ async function openStored(call: Call, id: string, request: LoopRequest): Promise
 async function open(
   call: Call,
   request: LoopRequest,
-  trust: Trust,
+  opening: Opening,
 ): Promise<{ start: LoopStart; context: PatchContext }> {
   refuseUnusedPr(call);
   const start = await (request.resume ? openStored(call, request.resume, request) : openNew(call, request));
   const { run, existing, given } = start;
   if (given.branch) await checkBranchName(requireProject(call).repository, given.branch);
-  return { start, context: await openPatchContext({ ...call, given }, run, existing, trust) };
+  return { start, context: await openPatchContext({ ...call, given }, run, existing, opening) };
 }
 
 export async function dryRunLoop(call: Call, request: LoopRequest, trust: Trust): Promise<Preview> {
-  const { start, context } = await open(call, request, trust);
+  const { start, context } = await open(call, request, { trust, isDryRun: true });
   const { run, patch, guidance } = start;
   if (run.fix) return previewReview(await roundRequest(run, patch, context), context);
   const state = { base: run.base ?? patch.start, from: patch, red: [], review: null, guidance };
@@ -133,7 +134,7 @@ export async function dryRunLoop(call: Call, request: LoopRequest, trust: Trust)
 
 /** Generates, checks, reviews and retries, then delivers a patch that passed. Gives the stored run. */
 export async function runLoop(call: Call, request: LoopRequest, trust: Trust): Promise<PatchRun> {
-  const { start, context } = await open(call, request, trust);
+  const { start, context } = await open(call, request, { trust });
   const { run } = start;
   const generation = await openGeneration(run, context);
   const journal = new Journal(run, context);

@@ -1,25 +1,28 @@
 import { resolve } from 'node:path';
 import type { Change } from '../change/change.ts';
-import { checksOf } from '../checks/commands/check.ts';
-import { detectChecks } from '../checks/detect/propose.ts';
+import { type Check, entryOf } from '../checks/commands/check.ts';
+import { proposeChecks } from '../checks/detect/propose.ts';
 import type { Execution } from '../checks/probes/probe.ts';
 import { UsageError } from '../core/errors.ts';
 import { commandFromRoot, NO_USAGE } from '../core/report.ts';
 import type { PatchRun } from '../core/run.ts';
 import { assignmentFor, briefFor, type RoundState } from '../generate/brief.ts';
 import { findCommit } from '../git/revisions.ts';
+import type { TreeId } from '../git/types.ts';
 import type { PatchPlace } from '../loop/journal.ts';
 import type { LoopContext } from '../loop/steps.ts';
 import { packetSize } from '../review/parts.ts';
 import type { Preview } from '../review/preview.ts';
 import { lastingSettings } from '../rules/layers.ts';
-import { loadRules, type Trust } from '../rules/load.ts';
-import { LOOP_DEFAULTS } from '../rules/settings.ts';
+import { loadRules, type Rules, type Trust } from '../rules/load.ts';
+import { LOOP_DEFAULTS, type Settings } from '../rules/settings.ts';
 import { newRunId } from '../store/store.ts';
 import type { Surroundings } from '../tools/workspace.ts';
 import { withAuthorsWords } from './authors-words.ts';
 import { type Call, requireProject } from './call.ts';
+import { tellingLines } from './check-trial.ts';
 import { type Context, openContext } from './context.ts';
+import { chooseChecks } from './init/choose-checks.ts';
 
 // What `loop` and `generate` do alike before the generator starts.
 
@@ -66,12 +69,43 @@ export async function newPatchRun(call: Call, kind: PatchRun['kind'], options: T
   };
 }
 
+export interface Opening {
+  trust: Trust;
+  isDryRun?: boolean;
+}
+
+/** The settings with the checks and the build that `init` would write. A dry run tries none of them. */
+async function withFoundChecks(call: Call, rules: Rules, tree: TreeId, isDryRun = false): Promise<Settings> {
+  const { progress } = call;
+  const proposals = await proposeChecks(requireProject(call).trees.files(tree));
+  let checks = proposals.map(({ commands: [command = ''], ...scope }): Check => ({ ...scope, command }));
+  let { build } = rules.settings;
+  if (checks.length > 0 && !isDryRun) {
+    const context = await openContext(call, rules, null);
+    // A missing key is told before the checks take their time.
+    await context.models.provider();
+    const chosen = await chooseChecks(proposals, tree, context);
+    for (const trial of chosen.dropped)
+      progress.warn(`The check "${trial.check.name}" is left out: it cannot start.\n${tellingLines(trial).join('\n')}`);
+    [checks, build] = [chosen.kept.map(({ check }) => check), chosen.build?.check.command];
+  }
+  const found = checks.map((check) => `${check.name} (${commandFromRoot(check)})`);
+  if (found.length > 0) progress.note(`Found these checks: ${found.join(', ')}. \`sreview init\` saves them.`);
+  else if (proposals.length === 0)
+    progress.warn('No checks were found, so no tests will run. Give one with --test CMD.');
+  else {
+    const remedy = "Install the project's dependencies, or give a command with --test.";
+    throw new UsageError('check-unusable', "None of the project's checks can start.", remedy);
+  }
+  return { ...rules.settings, build, checks: Object.fromEntries(checks.map((check) => [check.name, entryOf(check)])) };
+}
+
 /** The context for a run, with the project's checks detected where none are set. `existing` is the change to fix. */
 export async function openPatchContext(
   call: Call,
   run: PatchRun,
   existing: Change | null,
-  trust: Trust,
+  { trust, isDryRun }: Opening,
 ): Promise<PatchContext> {
   const project = requireProject(call);
   const rules = await loadRules(call, { change: existing, trust, defaults: LOOP_DEFAULTS });
@@ -81,18 +115,13 @@ export async function openPatchContext(
     throw new UsageError('invalid-option', `${refused} works only with \`sreview review\`.`, remedy);
   }
 
-  let { checks } = rules.settings;
-  if (Object.keys(checks).length === 0) {
-    checks = await detectChecks(project.trees.files(run.start), call.env);
-    const found = checksOf({ checks }).map((check) => `${check.name} (${commandFromRoot(check)})`);
-    if (found.length > 0) call.progress.note(`Found these checks: ${found.join(', ')}.`);
-    else call.progress.warn('No checks were found, so no tests will run. Give one with --test CMD.');
-  }
+  const hasChecks = Object.keys(rules.settings.checks).length > 0;
+  const checked = hasChecks ? rules.settings : await withFoundChecks(call, rules, run.start, isDryRun);
   const isBlind = run.kind === 'loop' && rules.settings.blind;
   const taskPath = isBlind && run.taskFile ? rules.ruleFiles.pathInRepository(run.taskFile) : null;
   const withheld = taskPath ? [taskPath] : [];
   const requirementsFrom = run.kind === 'loop' ? rules.settings.requirementsFrom : undefined;
-  const settings = { ...rules.settings, checks, requirementsFrom };
+  const settings = { ...checked, requirementsFrom };
   const opened = await openContext(call, { ...rules, settings }, existing, withheld);
   const context = await withAuthorsWords(opened, existing, run.authorsWords);
   run.authorsWords = context.authorsWords;

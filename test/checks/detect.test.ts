@@ -1,8 +1,15 @@
 import { expect, it } from 'vitest';
-import { detectChecks, proposeChecks } from '../../src/checks/detect/propose.ts';
+import { entryOf } from '../../src/checks/commands/check.ts';
+import { proposeChecks } from '../../src/checks/detect/propose.ts';
 import { filesOf } from './files.ts';
 
-const detect = (contents) => detectChecks(filesOf(contents), {});
+const detect = async (contents) =>
+  Object.fromEntries(
+    (await proposeChecks(filesOf(contents))).map(({ name, commands, ...scope }) => [
+      name,
+      entryOf({ ...scope, command: commands[0] }),
+    ]),
+  );
 const scripts = (entries, rest = {}) => ({ 'package.json': JSON.stringify({ scripts: entries, ...rest }) });
 
 it("finds a Node project's three checks", async () => {

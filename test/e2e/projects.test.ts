@@ -59,6 +59,15 @@ test('a workspace whose tests need a build, with init run in a subfolder', async
   expect([broken.code, statuses(broken)]).toEqual([1, { build: 'passed', 'web-test': 'failed' }]);
 });
 
+test('a loop with no config finds the build, and leaves out a check that cannot start', async () => {
+  const { root } = workspace();
+  const model = await fakeModel(turns(generation({ 'packages/lib/half.js': `${HALF}exports.one = 1;\n` }), approve));
+  const { json, stderr } = await sreview(['loop', 'Export one', '--format', 'json'], { cwd: root, model });
+  expect(stderr).toMatch(/"web-lint" is left out.*\n.*no-such-linter/);
+  expect(json.outcome).toBe('pass');
+  expect(statuses({ json: json.rounds[0].report })).toMatchObject({ build: 'passed', 'web-test': 'passed' });
+});
+
 test('with no build set, a review is incomplete, and neither it nor doctor advises lending the output', async () => {
   const { root } = workspace({ 'sreview.json': json({ checks: { web: WEB }, oldFailures: 'excuse' }) });
   writeFiles(root, { 'packages/lib/half.js': FLOORED });

@@ -4,6 +4,7 @@ import type { Execution } from '../../checks/probes/probe.ts';
 import { isGreen } from '../../core/report.ts';
 import type { TreeId } from '../../git/types.ts';
 import { type CheckTrial, tryCheck } from '../check-trial.ts';
+import { type Context, openExecution } from '../context.ts';
 
 /** The checks that were run, and what is to be written of them. */
 export interface ChosenChecks {
@@ -15,9 +16,6 @@ export interface ChosenChecks {
   /** Builds that might have helped, and that failed. */
   failedBuilds: CheckTrial[];
 }
-
-/** Opens the means to run commands, with this build before each. */
-export type OpenWith = (build: string | undefined) => Promise<Execution>;
 
 /** The share of a hook's time limit that its checks may take. The model needs the rest. */
 const HOOK_SHARE = 1 / 3;
@@ -48,12 +46,10 @@ async function tryProposal(
 }
 
 /** Runs each proposed check in the sandbox. Where one is red, it tries what the project has that might prepare for it. */
-export async function chooseChecks(
-  proposals: Proposal[],
-  tree: TreeId,
-  given: string | undefined,
-  openWith: OpenWith,
-): Promise<ChosenChecks> {
+export async function chooseChecks(proposals: Proposal[], tree: TreeId, context: Context): Promise<ChosenChecks> {
+  const given = context.settings.build;
+  const openWith = async (build: string | undefined): Promise<Execution> =>
+    (await openExecution({ ...context, settings: { ...context.settings, build } })).execution as Execution;
   const builds = new Map<string, { build: CheckTrial; execution: Execution }>();
   const buildWith = async (command: string): Promise<{ build: CheckTrial; execution: Execution }> => {
     const known = builds.get(command);

@@ -1,9 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Check } from '../../checks/commands/check.ts';
+import { entryOf } from '../../checks/commands/check.ts';
 import { setupWarnings } from '../../checks/commands/setup-warnings.ts';
 import { proposeChecks } from '../../checks/detect/propose.ts';
-import type { Execution } from '../../checks/probes/probe.ts';
 import { readNamedFile, replaceFile } from '../../core/files.ts';
 import { commandFromRoot } from '../../core/report.ts';
 import type { TreeId } from '../../git/types.ts';
@@ -22,9 +21,9 @@ import { parseJsonFile } from '../../rules/parse.ts';
 import { CONFIG_FILE, type Settings, type SettingsLayer } from '../../rules/settings.ts';
 import { type Call, requireProject } from '../call.ts';
 import { type CheckTrial, remedyFor, tellingLines } from '../check-trial.ts';
-import { type Context, openContext, openExecution } from '../context.ts';
+import { type Context, openContext } from '../context.ts';
 import { installPrePush, prePushStatus } from '../hooks/pre-push.ts';
-import { type ChosenChecks, chooseChecks, type OpenWith, quickChecks } from './choose-checks.ts';
+import { type ChosenChecks, chooseChecks, quickChecks } from './choose-checks.ts';
 import { formatted, type NewFile } from './format.ts';
 
 export interface InitRequest {
@@ -61,8 +60,6 @@ function describeChoice({ build, kept, dropped, failedBuilds }: ChosenChecks): s
   ].join('\n');
 }
 
-const entryOf = ({ command, cwd, paths }: Check): unknown => (cwd ? { run: command, cwd, paths } : command);
-
 async function addChecks(
   context: Context,
   config: SettingsLayer,
@@ -82,9 +79,7 @@ async function addChecks(
   if (ask && !(await ask('Try them now, and run them in every review?'))) return [];
 
   const settings: Settings = { ...context.settings, oldFailures: config.oldFailures ?? 'excuse' };
-  const openWith: OpenWith = async (build) =>
-    (await openExecution({ ...context, settings: { ...settings, build } })).execution as Execution;
-  const choice = await chooseChecks(proposals, tree, settings.build, openWith);
+  const choice = await chooseChecks(proposals, tree, { ...context, settings });
   say(await context.masker.mask(describeChoice(choice)));
   const { build, kept } = choice;
   if (kept.length === 0) {

@@ -46,3 +46,7 @@ export function checkResult({
 }: Omit<Check, 'kind'> & Pick<CheckResult, 'status'> & Partial<CheckResult>): CheckResult {
   return { exitCode: null, output: '', failedBefore: null, note: null, ...fields, kind: fields.kind ?? 'command' };
 }
+
+/** A check as the config holds it. */
+export const entryOf = ({ command, cwd, paths }: Check): Settings['checks'][string] =>
+  cwd ? { run: command, cwd, paths } : command;

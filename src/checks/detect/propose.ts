@@ -1,10 +1,7 @@
 import { posix } from 'node:path';
-import type { Env } from '../../core/environment.ts';
-import { findProgram } from '../../core/paths.ts';
 import { commandFromRoot } from '../../core/report.ts';
 import { shellQuote } from '../../core/text.ts';
 import type { Files } from '../../git/types.ts';
-import type { Settings } from '../../rules/settings.ts';
 import type { Check } from '../commands/check.ts';
 import { dependencyOrder, type FoundProject, findProjects, isUnder } from './projects.ts';
 import { CHECK_KINDS, type TaskKind } from './tasks.ts';
@@ -115,14 +112,4 @@ export async function proposeChecks(files: Files): Promise<Proposal[]> {
         }),
     );
   });
-}
-
-/** The checks for a run that has none set: of each, the first command whose program is there. */
-export async function detectChecks(files: Files, env: Env): Promise<Settings['checks']> {
-  const isThere = (command: string): boolean => findProgram(command.split(' ')[0] ?? '', env) !== undefined;
-  const entries = (await proposeChecks(files)).map(({ name, commands, cwd, paths }) => {
-    const run = commands.find(isThere) ?? commands[0];
-    return [name, cwd ? { run, cwd, paths } : run];
-  });
-  return Object.fromEntries(entries);
 }
