@@ -43,7 +43,7 @@ function generatorRunTool(copy: WorkingCopy, { masker, progress, settings }: Gen
     });
     return { text: failure ? `${describeCheck(failure)}\n${text}` : text };
   };
-  return defineTool('run', RunInput, run, prompt('generate/run-tool'));
+  return defineTool('run', RunInput, run, prompt('generate/run-tool', { seconds: settings.checkTimeout }));
 }
 
 function describeOpen(findings: Finding[]): string {
