@@ -65,7 +65,14 @@ describe('estimates', () => {
 
   test('need no SDK', async () => {
     const entryPoints = ['src/model/budget.ts', 'src/model/size.ts'];
-    const { metafile } = await build({ entryPoints, outdir: 'x', bundle: true, write: false, metafile: true });
+    const { metafile } = await build({
+      entryPoints,
+      outdir: 'x',
+      platform: 'node',
+      bundle: true,
+      write: false,
+      metafile: true,
+    });
     expect(Object.keys(metafile.inputs).filter((path) => path.includes('@anthropic-ai'))).toEqual([]);
   });
 });
