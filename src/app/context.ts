@@ -96,8 +96,16 @@ export async function openExecution(
     });
   });
   const app = await openApp(context, settings, sandbox);
-  const { checkTimeout, knownFailing } = settings;
-  const checks = new CheckRunner({ trees, sandbox, masker, progress, timeoutSeconds: checkTimeout, knownFailing });
+  const { checkTimeout, knownFailing, oldFailures } = settings;
+  const checks = new CheckRunner({
+    trees,
+    sandbox,
+    masker,
+    progress,
+    timeoutSeconds: checkTimeout,
+    knownFailing,
+    oldFailures,
+  });
   const repros = once(async () => {
     const opened = await sandbox();
     if (opened.kind === 'unavailable') return null;
@@ -148,13 +156,14 @@ export async function openCalibration(context: Context, model: string, exec: boo
   const { folder, dispose } = await openScratch(env);
   context.onClose(dispose);
   // What the user said of their own files, tests and app, or let through the sandbox for them, does not apply.
-  const { ignore, knownFailing, guards, app, sandbox } = resolveSettings([]);
+  const { ignore, knownFailing, oldFailures, guards, app, sandbox } = resolveSettings([]);
   const { mode, paths } = context.settings.sandbox;
   const settings = {
     ...context.settings,
     exec,
     ignore,
     knownFailing,
+    oldFailures,
     guards,
     app,
     sandbox: { ...sandbox, mode, paths },

@@ -134,7 +134,7 @@ async function* examineChecks({ settings, execution }: Services, tree: TreeId): 
     yield warn('checks', 'None are configured, so a review runs no tests.', 'Run `sreview init`, or add "checks".');
   }
   for (const check of checks) {
-    const result = await execution?.checks.run(check, tree);
+    const result = await execution?.checks.run(check, { base: tree, head: tree });
     if (result) yield diagnose(`check ${check.name}`, result, fixFor(result));
   }
 }

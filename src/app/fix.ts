@@ -6,7 +6,7 @@ import { readIfThere } from '../core/files.ts';
 import { type Finding, hasVerifiedFix, isProven, needsFixing } from '../core/finding.ts';
 import type { ReviewRun } from '../core/run.ts';
 import { applyToWorkingTree } from '../git/deliver.ts';
-import type { TreeId } from '../git/types.ts';
+import type { Revisions, TreeId } from '../git/types.ts';
 import { standingFindings } from '../report/wording.ts';
 import { applyDismissals } from '../review/findings.ts';
 import { applyFix, type EditContext } from '../review/proof/edits.ts';
@@ -64,7 +64,7 @@ class FixTrial {
     private readonly context: Context & EditContext & { execution: Execution },
     private readonly checks: Check[],
     private readonly prover: Prover,
-    private readonly now: TreeId,
+    private readonly revisions: Revisions,
   ) {}
 
   /** Why a tree with these findings fixed will not do, or null if it will. */
@@ -74,11 +74,14 @@ class FixTrial {
       if (remaining) return `The repro of ${finding.id} does not pass with it. ${remaining.note ?? ''}`.trimEnd();
     }
     for (const check of this.checks) {
-      const { name, status, output, note } = await this.context.execution.checks.run(check, tree);
-      const lastLines = (note ?? output).split('\n').filter(Boolean).slice(-8).join('\n');
+      const { name, status, output, note } = await this.context.execution.checks.run(check, {
+        ...this.revisions,
+        head: tree,
+      });
+      const lastLines = `${output}\n${note ?? ''}`.split('\n').filter(Boolean).slice(-8).join('\n');
       if (status !== 'failed' && status !== 'not-run') continue;
       const also =
-        (await this.context.execution.checks.run(check, this.now)).status === status
+        (await this.context.execution.checks.run(check, this.revisions)).status === status
           ? ', and without it: fix that first, or give another with --test'
           : '';
       return `The check "${name}" ${status === 'failed' ? 'fails' : 'cannot run'} with it${also}.\n${lastLines}`.trimEnd();
@@ -115,7 +118,11 @@ class FixTrial {
 const fixedAmong = (outcomes: FixOutcome[]): Finding[] =>
   outcomes.filter(({ status }) => status !== 'left-out').map(({ finding }) => finding);
 
-async function openTrial(call: Call, run: ReviewRun, now: TreeId): Promise<{ trial: FixTrial; context: Context }> {
+async function openTrial(
+  call: Call,
+  run: ReviewRun,
+  revisions: Revisions,
+): Promise<{ trial: FixTrial; context: Context }> {
   const { sandbox, checks: reviewed, build, checkTimeout, config } = settingsOfReview(run);
   const given = mergeLayers({ sandbox, checks: reviewed, build, checkTimeout, config }, call.given);
   const context = await openContext(call, await loadRules({ ...call, given }, { change: null, trust: 'person' }), null);
@@ -130,7 +137,7 @@ async function openTrial(call: Call, run: ReviewRun, now: TreeId): Promise<{ tri
   const prover = await openProver(
     context,
     { checks, ruleFiles: paths },
-    now,
+    revisions.head,
     run.report.files.map(({ path }) => path),
   );
   if (!prover || !trees || !execution || !(await context.repros())) {
@@ -148,7 +155,7 @@ async function openTrial(call: Call, run: ReviewRun, now: TreeId): Promise<{ tri
     execution,
     protectedAmong: (some: string[]) => protectedAmong(some, { globs: settings.protect, ruleFiles: paths }),
   };
-  return { trial: new FixTrial(editing, checks, prover, now), context };
+  return { trial: new FixTrial(editing, checks, prover, revisions), context };
 }
 
 /** Applies verified fixes to the working tree, once they pass together. With `addTests`, their repros come too. */
@@ -167,7 +174,8 @@ export async function applyFixes(
     const cause = `Your files do not have the change that was last reviewed: ${run.report.change}.`;
     throw new UsageError('unusable-run', cause, 'Check it out or apply it first.');
   }
-  const { trial, context } = await openTrial(call, run, now);
+  const base = (changed && run.revisions?.base) || now;
+  const { trial, context } = await openTrial(call, run, { base, head: now });
   const verified = findings.filter(hasVerifiedFix);
   // All together first, since a check may need several fixes. Only if that fails is each one tried in turn.
   let { tree, outcomes } = await trial.addAll(now, verified, false);

@@ -45,15 +45,19 @@ export const CheckResult = z.object({
   ...CommandOutcome.shape,
   status: z
     .enum(['passed', 'failed', 'excused', 'not-run', 'supplied'])
-    .describe('`excused`: only knownFailing tests failed. `supplied`: read from --test-output.'),
+    .describe('`excused`: only the tests in `excusedTests` failed. `supplied`: read from --test-output.'),
   failedBefore: z.boolean().nullable().describe('For a failing check, whether it failed before the change too.'),
+  excusedTests: z
+    .array(z.string())
+    .optional()
+    .describe('The failing tests that `knownFailing` or `oldFailures` excused.'),
   note: z.string().nullable(),
 });
 export type CheckResult = z.infer<typeof CheckResult>;
 
 export const isConfiguredCheck = ({ kind }: CheckResult): boolean => kind === 'command' || kind === 'build';
 
-/** It passed, or failed only in tests that are known to fail. */
+/** It passed, or failed only in tests that are excused. */
 export function isGreen({ status }: CheckResult): boolean {
   return status === 'passed' || status === 'excused';
 }

@@ -46,11 +46,13 @@ export class Generation {
   async preflight(tree: TreeId): Promise<CheckResult[]> {
     const { assignment, execution, signal, progress } = this.context;
     const red: CheckResult[] = [];
+    const revisions = { base: assignment.contracts.base ?? tree, head: tree };
     for (const check of assignment.checks) {
-      const result = await execution.checks.run(check, tree, ' before any change');
+      const result = await execution.checks.run(check, revisions, ' before any change');
       signal.throwIfAborted();
       const named = `The check "${result.name}" (${result.command})`;
       const lastLines = result.output.split('\n').filter(Boolean).slice(-8).join('\n');
+      if (result.status === 'excused') progress.warn(`${named} has failing tests that are excused: ${result.note}`);
       if (check.paths && !isGreen(result)) {
         progress.warn(`${named} is not green, so no change to ${check.paths.join(', ')} can pass.\n${lastLines}`);
         if (result.status === 'failed') red.push(result);
@@ -101,9 +103,9 @@ export class Generation {
     const { assignment, execution } = this.context;
     const breaches = await breachesOf(patch, assignment.contracts, this.context);
     if (patch.tree === patch.start) return breaches;
-    const { base } = assignment.contracts;
-    const due = await execution.checks.concerning(assignment.checks, { base: base ?? patch.start, head: patch.tree });
-    const results = await execution.checks.judge(due, { base: patch.start, head: patch.tree });
+    const revisions = { base: assignment.contracts.base ?? patch.start, head: patch.tree };
+    const due = await execution.checks.concerning(assignment.checks, revisions);
+    const results = await execution.checks.judge(due, revisions);
     return [...breaches, ...results.filter(({ status }) => status === 'failed' || status === 'not-run')];
   }
 

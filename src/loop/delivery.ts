@@ -81,7 +81,7 @@ export async function deliverChecked(
   const checks = checksOf(settings);
   const failuresIn = async (head: TreeId): Promise<string[]> => {
     const due = await execution.checks.concerning(checks, { base: run.base ?? patch.start, head });
-    const results = await execution.checks.judge(due, { base: patch.start, head });
+    const results = await execution.checks.judge(due, { base: run.base ?? patch.start, head });
     const prover = await openProver(context, { checks }, run.base ?? patch.start);
     const open = (await prover?.stillOpen(blockingAmong(run.held, context.policy), head)) ?? [];
     return [

@@ -116,8 +116,10 @@ async function readTestOutput(file: string, masker: Masker): Promise<CheckResult
 }
 
 /** A digest of the rules that a review goes by. The policy is left out, since a stored report can be judged by it anew. */
-export function rulesDigest({ criteria }: ReviewRequest, { guards, knownFailing, reviewers }: Settings): string {
-  return digest(JSON.stringify([criteria, guards, knownFailing, ...(reviewers > 1 ? [reviewers] : [])]));
+export function rulesDigest({ criteria }: ReviewRequest, settings: Settings): string {
+  const { guards, knownFailing, oldFailures, reviewers } = settings;
+  const unlessDefault = [reviewers > 1 && reviewers, oldFailures === 'excuse' && oldFailures].filter(Boolean);
+  return digest(JSON.stringify([criteria, guards, knownFailing, ...unlessDefault]));
 }
 
 /** A prover for changes from `base`. Null outside a repository. */

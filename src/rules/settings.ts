@@ -76,7 +76,7 @@ export const PROJECT_SETTINGS = {
   checkTimeout: setting(seconds.default(600), 'Seconds that one check may take', {
     flag: ['judging', '--check-timeout <seconds>'],
   }),
-  knownFailing: setting(texts.default([]), 'Tests, by their name in JUnit XML, whose failure is excused'),
+  knownFailing: setting(texts.default([]), 'Tests, by name, whose failure is excused'),
   criteria: setting(texts.default([]), 'Further files of rules to review by', {
     flag: ['judging', '--criteria <file>'],
     isPath: true,

@@ -4,6 +4,9 @@ import { clip } from '../../core/text.ts';
 
 const SUMMARY_LINES = 12;
 
+const describeExcused = (tests: string[]): string =>
+  prompt('check#excused', { count: tests.length, tests: clip(tests.map((name) => `- ${name}`).join('\n'), 8000) });
+
 /** A check's result as either model is shown it. */
 export function describeCheck(check: CheckResult): string {
   const { name, command, status, exitCode: code, failedBefore, note, output } = check;
@@ -13,7 +16,7 @@ export function describeCheck(check: CheckResult): string {
     code === null ? prompt('check#result', { status }) : prompt('check#result-with-code', { status, code }),
     failedBefore !== null && prompt(failedBefore ? 'check#failed-before' : 'check#passed-before'),
     check.kind === 'build' && prompt('check#build'),
-    note,
+    check.excusedTests ? describeExcused(check.excusedTests) : note,
     output && `\n${output}`,
   ];
   return fence(lines.filter(Boolean).join('\n'));

@@ -2,22 +2,18 @@ import { readdir, readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { XMLParser, XMLValidator } from 'fast-xml-parser';
 import * as z from 'zod';
+import { decodeBytes } from '../../core/encoding.ts';
 import type { Files } from '../../git/types.ts';
+import { hasFailed, joinResults, type RunGap, SEPARATOR, type TestResult, type TestResults } from './test-results.ts';
 
-export interface TestResult {
-  /** Its suites or class, then its title, joined by ` > `. */
-  name: string;
-  /** The test's own name. */
-  title: string;
-  status: 'passed' | 'failed' | 'skipped';
-}
-
-const SEPARATOR = ' > ';
-const UNNAMED = '(a test that failed after its subtests passed)';
+const UNNAMED = 'a test failed after its subtests passed.';
 const ELEMENTS = new Set(['testsuites', 'testsuite', 'testcase', 'failure', 'error', 'skipped']);
 
 const MAX_REPORT_BYTES = 50 * 2 ** 20;
 const NOT_SEARCHED = new Set(['.git', 'node_modules', '.venv', 'venv']);
+/** Runners report a file or class that failed to load or to be set up as a test with such a title. */
+const NOT_A_TEST =
+  /^(|initializationError|classMethod|\S+\.[cm]?[jt]sx?|\w+(\.\w+)+|"(before|after) (all|each)" hook.*)$/;
 const JUNIT = /<testsuites?[\s>]/;
 
 /** An element with no attributes and no children parses as its text. */
@@ -38,12 +34,18 @@ const Case = JUnitNode.extend({
 type Case = z.infer<typeof Case>;
 
 interface Suite extends z.infer<typeof JUnitNode> {
+  '@tests': string;
   testsuites: Suite[];
   testsuite: Suite[];
   testcase: Case[];
 }
 const Suite: z.ZodType<Suite> = z.lazy(() =>
-  JUnitNode.extend({ testsuites: element(Suite), testsuite: element(Suite), testcase: element(Case) }),
+  JUnitNode.extend({
+    '@tests': z.string().default('0'),
+    testsuites: element(Suite),
+    testsuite: element(Suite),
+    testcase: element(Case),
+  }),
 );
 
 const parser = new XMLParser({
@@ -57,30 +59,19 @@ const parser = new XMLParser({
 });
 
 /** Null where the text is not a whole JUnit report, as when the runner died while writing it. */
-export function parseJUnit(xml: string): TestResult[] | null {
+export function parseJUnit(xml: string): TestResults | null {
   const text = xml.trim();
   if (XMLValidator.validate(text) !== true) return null;
   try {
     const root = Suite.parse(parser.parse(text));
     if (root.testsuites.length + root.testsuite.length === 0) return null;
     const results = resultsOf(root, []);
-    return hidesFailure(text, results) ? [...results, { name: UNNAMED, title: UNNAMED, status: 'failed' }] : results;
+    const unloaded = results.find((test) => hasFailed(test) && NOT_A_TEST.test(test.title));
+    if (unloaded) return { tests: results, gap: { kind: 'load', where: unloaded.name } };
+    return { tests: results, gap: hidesFailure(text, results) ? { kind: 'error', where: UNNAMED } : gapIn(root) };
   } catch {
     return null;
   }
-}
-
-/** Whether an entry of `knownFailing` means this test: its full name or its title, and never a part of either. */
-export function isNamedBy(test: Pick<TestResult, 'name' | 'title'>, knownName: string): boolean {
-  const [scope, ...rest] = test.name.split(SEPARATOR);
-  const local = rest.join(SEPARATOR);
-  // Runners print a name without its file, or with a dot after its class.
-  const spellings = local === '' ? [] : [local, `${scope}.${local}`];
-  if ([test.name, test.title, ...spellings].includes(knownName)) return true;
-  // pytest prints `tests/test_a.py::Class::test_b`, and reports the same test under the class `tests.test_a.Class`.
-  const [, file, classes, title] = /^([^:]+)\.py((?:::\w+)*)::(.+)$/.exec(knownName) ?? [];
-  if (file === undefined || classes === undefined) return false;
-  return test.name === `${file.replaceAll('/', '.')}${classes.replaceAll('::', '.')}${SEPARATOR}${title}`;
 }
 
 /** Node writes a test that has subtests as a suite, and its own failure then shows only in the closing totals. */
@@ -91,6 +82,15 @@ function hidesFailure(xml: string, results: TestResult[]): boolean {
     name.split(SEPARATOR).map((_, end, parts) => parts.slice(0, end).join()),
   );
   return Number(failed) + Number(cancelled) > failures.length + new Set(parents.filter(Boolean)).size;
+}
+
+/** A suite whose set-up failed, or that has fewer cases than it declares. */
+function gapIn(suite: Suite): RunGap | null {
+  const where = decode(suite['@name']) || 'a suite';
+  if (suite.failure ?? suite.error) return { kind: 'load', where };
+  const children = [...suite.testsuites, ...suite.testsuite];
+  if (children.length === 0 && Number(suite['@tests']) > suite.testcase.length) return { kind: 'crash', where };
+  return children.map(gapIn).find(Boolean) ?? null;
 }
 
 function resultsOf(suite: Suite, parents: string[]): TestResult[] {
@@ -147,17 +147,24 @@ async function* xmlFilesIn(root: string, folder = ''): AsyncGenerator<string> {
   }
 }
 
-/** The JUnit XML that a check wrote or printed. Null if there is none, or if any is damaged. */
-export async function collectTestResults(folder: string, tree: Files, output: string): Promise<TestResult[] | null> {
-  const reports: string[] = [];
+/** The JUnit XML that a check printed, or wrote to a path that fits `paths`. Null if there is none. */
+export async function collectJUnit(
+  folder: string,
+  tree: Files,
+  output: string,
+  paths = /./,
+): Promise<TestResults | null> {
+  const reports: TestResults[] = [];
+  const unreadable = (where: string): TestResults => ({ tests: [], gap: { kind: 'unreadable', where } });
   for await (const path of xmlFilesIn(folder)) {
-    if ((await stat(join(folder, path))).size > MAX_REPORT_BYTES) return null;
-    const xml = await readFile(join(folder, path), 'utf8');
+    if (!paths.test(path)) continue;
+    if ((await stat(join(folder, path))).size > MAX_REPORT_BYTES) return unreadable(path);
+    const bytes = await readFile(join(folder, path));
+    const xml = decodeBytes(bytes);
     // A report that came with the code says nothing about this run.
-    if (JUNIT.test(xml) && (await tree.read(path))?.toString() !== xml) reports.push(xml);
+    if (JUNIT.test(xml) && !(await tree.read(path))?.equals(bytes)) reports.push(parseJUnit(xml) ?? unreadable(path));
   }
   const printed = /<testsuites[\s>][\s\S]*<\/testsuites>/.exec(output);
-  if (printed && reports.length === 0) reports.push(printed[0]);
-  const parsed = reports.map(parseJUnit);
-  return parsed.length > 0 && parsed.every((tests) => tests !== null) ? parsed.flat() : null;
+  if (printed && reports.length === 0) reports.push(parseJUnit(printed[0]) ?? unreadable('the printed report'));
+  return reports.length > 0 ? joinResults(reports) : null;
 }

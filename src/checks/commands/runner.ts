@@ -2,56 +2,62 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { isTimeout, messageOf } from '../../core/errors.ts';
 import type { Progress } from '../../core/progress.ts';
+import { prompt } from '../../core/prompts.ts';
 import { type CheckResult, commandFromRoot, isGreen } from '../../core/report.ts';
-import type { Files, Revisions, TreeId, Trees } from '../../git/types.ts';
-import { CONFIG_FILE } from '../../rules/settings.ts';
-import { type CommandResult, CopyError, type Sandbox } from '../../sandbox/types.ts';
+import type { Revisions, TreeId, Trees } from '../../git/types.ts';
+import { CONFIG_FILE, type Settings } from '../../rules/settings.ts';
+import { type CommandResult, type Copy, CopyError, type Sandbox } from '../../sandbox/types.ts';
 import type { Masker } from '../../secrets/masker.ts';
 import { presentOutput } from '../../tools/command-output.ts';
-import { type Check, checkResult, checksConcerning } from './check.ts';
-import type { TestResult } from './junit.ts';
+import { type Check, checkResult, checksConcerning, isTestCheck } from './check.ts';
+import { describeFailures, NO_RESULTS, oldFailuresAmong, ruleOn } from './excuse.ts';
+import type { Recording } from './recording.ts';
+import { readTestRun } from './test-output.ts';
+import { hasFailed, type TestResult } from './test-results.ts';
 
-export interface CheckRunnerOptions {
+export interface CheckRunnerOptions extends Pick<Settings, 'knownFailing' | 'oldFailures'> {
   trees: Trees;
   sandbox(): Promise<Sandbox>;
   masker: Masker;
   progress: Progress;
   timeoutSeconds: number;
-  knownFailing: string[];
 }
 
 interface CheckOutcome extends Pick<CheckResult, 'status' | 'exitCode' | 'output' | 'note'> {
-  /** By name, where the check wrote JUnit XML. Excused ones are left out. */
-  failures: string[] | null;
+  /** From the JUnit XML of a check that failed. */
+  tests?: TestResult[] | undefined;
 }
 
 const RUNNER_MISSING =
   /^npm (error|ERR!) (Missing script|enoent)|ERR_PNPM_NO_SCRIPT|^\S*python[\d.]*: No module named /m;
-const STOPPED_EARLY =
-  '"knownFailing" cannot apply, since the failure kept a later step from running. Make each step a check of its own.';
-const MOST_NAMES = 10;
+const BEFORE = ' on the code before the change';
+const LAST_LINES = 40;
 
 function couldNotStart({ exitCode, output }: CommandResult): boolean {
   return exitCode === 126 || exitCode === 127 || RUNNER_MISSING.test(output.slice(0, 400));
 }
 
-function listed(names: string[]): string {
-  const more = names.length > MOST_NAMES ? `, and ${names.length - MOST_NAMES} more` : '';
-  return `${names.slice(0, MOST_NAMES).join(', ')}${more}`;
-}
+const keyOf = (check: Check, tree: TreeId): string => `${tree} ${check.kind} ${commandFromRoot(check)}`;
 
-/** Runs each check in a clean copy of its own, and never the same one twice on one tree. */
+/**
+ * Runs each check in a clean copy of its own, once on each tree and just as it is written. Only where its failing tests
+ * might be excused does it run again, to record them.
+ */
 export class CheckRunner {
   private readonly outcomes = new Map<string, Promise<CheckOutcome>>();
+  private readonly recordings = new Map<string, Promise<Recording | null>>();
 
   constructor(private readonly options: CheckRunnerOptions) {}
 
-  async run(check: Check, tree: TreeId, where = ''): Promise<CheckResult> {
-    const { failures: _, ...outcome } = await this.outcome(check, tree, where);
+  /** Runs a check on `head`. Its old failures are those that it has on `base`. */
+  async run(check: Check, revisions: Revisions, where = ''): Promise<CheckResult> {
     const { masker } = this.options;
+    const outcome = await this.outcome(check, revisions.head, where);
+    const ruling = this.mayBeExcused(check, outcome) ? await this.ruling(check, outcome, revisions, where) : {};
+    const { tests: _, ...fields } = { ...outcome, ...ruling };
     // A cached output may contain a secret that the masker found after it was cached.
-    const output = masker.hideKnown(outcome.output);
-    return checkResult({ ...check, command: await masker.mask(check.command), ...outcome, output });
+    const output = masker.hideKnown(fields.output);
+    return checkResult({ ...check, command: await masker.mask(check.command), ...fields, output });
   }
 
   /** The checks that the files changed between two trees call for. */
@@ -60,43 +66,110 @@ export class CheckRunner {
   }
 
   /** Runs the checks on a change, and for each that fails, finds out whether it failed before too. */
-  async judge(checks: Check[], { base, head }: Revisions): Promise<CheckResult[]> {
+  async judge(checks: Check[], revisions: Revisions): Promise<CheckResult[]> {
     const results: CheckResult[] = [];
     for (const check of checks) {
-      const result = await this.run(check, head);
+      const result = await this.run(check, revisions);
       const needsComparison = result.status === 'failed' || (result.status === 'not-run' && result.exitCode !== null);
-      results.push(needsComparison ? await this.compared(check, result, { base, head }) : result);
+      results.push(needsComparison ? await this.compared(check, result, revisions) : result);
       // Without the build's output, the other checks would fail for no fault of their own.
       if (check.kind === 'build' && !isGreen(result)) break;
     }
     return results;
   }
 
-  private async compared(check: Check, result: CheckResult, trees: Revisions): Promise<CheckResult> {
-    const after = await this.outcome(check, trees.head, '');
-    const before = await this.outcome(check, trees.base, ' on the code before the change');
+  private async compared(check: Check, result: CheckResult, { base, head }: Revisions): Promise<CheckResult> {
+    const { masker, trees } = this.options;
+    const recorded = result.status === 'failed' ? await this.recordings.get(keyOf(check, base)) : null;
+    if (recorded?.tests.some(hasFailed)) return { ...result, failedBefore: true };
+    if (recorded?.exitCode === 0 && !recorded.gap) return { ...result, failedBefore: false };
+    const before = await this.outcome(check, base, BEFORE);
     if (before.status === 'not-run') return result;
     const failedBefore = before.status === 'failed';
-    if (after.status === 'not-run') {
+    if (result.status === 'not-run') {
       return { ...result, status: 'failed', failedBefore, note: 'The command could start before the change.' };
     }
-    if (!after.failures || (failedBefore && !before.failures)) return { ...result, failedBefore };
-    const earlier = new Set(before.failures);
-    const fresh = after.failures.filter((name) => !earlier.has(name));
-    const old = after.failures.filter((name) => earlier.has(name));
-    const sentences = [
-      fresh.length > 0 && `Newly failing: ${listed(fresh)}.`,
-      old.length > 0 &&
-        `Failing before the change too: ${listed(old)}. "knownFailing" in sreview.json excuses a test by name.`,
-    ];
-    return { ...result, failedBefore, note: sentences.filter(Boolean).join(' ') };
+    const { tests } = await this.outcome(check, head, '');
+    if (result.note || !tests?.some(hasFailed) || (failedBefore && !before.tests)) return { ...result, failedBefore };
+    const old = oldFailuresAmong(tests, before.tests ?? [], await trees.changedPaths(base, head));
+    const fresh = tests.filter((test) => hasFailed(test) && !old.has(test));
+    return { ...result, failedBefore, note: await masker.mask(describeFailures(fresh, [...old])) };
+  }
+
+  private mayBeExcused(check: Check, { status, exitCode, output, tests }: CheckOutcome): boolean {
+    const { knownFailing, oldFailures } = this.options;
+    if (status !== 'failed' || exitCode === null || check.kind === 'build') return false;
+    const runsTests = isTestCheck(check) || tests !== undefined || readTestRun(output) !== null;
+    return runsTests && (oldFailures === 'excuse' || knownFailing.length > 0);
+  }
+
+  private async ruling(
+    check: Check,
+    { output }: CheckOutcome,
+    { base, head }: Revisions,
+    where: string,
+  ): Promise<Partial<CheckResult>> {
+    const { masker, trees, knownFailing } = this.options;
+    const passedBefore = (await this.outcomes.get(keyOf(check, base)))?.status === 'passed';
+    const before = async (): Promise<Recording | null> =>
+      passedBefore ? null : this.recording(check, base, base === head ? where : BEFORE);
+    if (knownFailing.length === 0) {
+      // Most failures are new, and then one run on the code before settles it.
+      const earlier = await before();
+      if (!earlier || (earlier.exitCode === 0 && !earlier.gap && !earlier.tests.some(hasFailed))) return {};
+      if (earlier.timedOut)
+        return { note: 'No failure can be excused, since the check reached --check-timeout before the change.' };
+      if (earlier.tests.length === 0 && !earlier.gap) return { note: NO_RESULTS };
+    }
+    const after = await this.recording(check, head, where);
+    if (!after) return {};
+    const changed = { paths: await trees.changedPaths(base, head), base: trees.files(base), head: trees.files(head) };
+    const red = { output, after, changed, before: async () => (await before())?.tests ?? [] };
+    const ruling = await ruleOn(red, this.options);
+    const note = await masker.mask(ruling.note);
+    if (ruling.excused)
+      return {
+        status: 'excused',
+        note,
+        excusedTests: await Promise.all(ruling.excused.map((name) => masker.mask(name))),
+      };
+    if (after.gap?.kind !== 'other-cause' || !after.tests.some(hasFailed)) return { note };
+    // The step that fails may not have been reached in the first run.
+    const ending = (await presentOutput(after, 0, masker)).split('\n').slice(-LAST_LINES).join('\n');
+    return { note, output: `${output}\n\n${prompt('check#run-again')}\n${ending}` };
   }
 
   private outcome(check: Check, tree: TreeId, where: string): Promise<CheckOutcome> {
-    const key = `${tree} ${check.kind} ${commandFromRoot(check)}`;
+    const key = keyOf(check, tree);
     const outcome = this.outcomes.get(key) ?? this.execute(check, tree, where).catch(notRun);
     this.outcomes.set(key, outcome);
     return outcome;
+  }
+
+  /** Null where no copy can be made to run it in. */
+  private recording(check: Check, tree: TreeId, where: string): Promise<Recording | null> {
+    const { progress, timeoutSeconds, trees } = this.options;
+    const record = async (): Promise<Recording> => {
+      progress.step(`Running ${check.name}${where}, for each test's result`);
+      const { recordCheck } = await import('./recording.ts');
+      return this.inCopy(check, tree, (copy) => recordCheck(check, copy, trees.files(tree), timeoutSeconds * 1000));
+    };
+    const key = keyOf(check, tree);
+    const recording =
+      this.recordings.get(key) ?? record().catch((error) => (preventsRun(error) ? null : Promise.reject(error)));
+    this.recordings.set(key, recording);
+    return recording;
+  }
+
+  private async inCopy<T>(check: Check, tree: TreeId, work: (copy: Copy) => Promise<T>): Promise<T> {
+    const copy = await (await this.options.sandbox()).openCopy(tree);
+    try {
+      if (check.cwd && !existsSync(join(copy.folder, check.cwd)))
+        throw new CopyError(`Its folder ${check.cwd} is not in the project. Correct "cwd" in ${CONFIG_FILE}.`);
+      return await work(copy);
+    } finally {
+      await copy.dispose();
+    }
   }
 
   private async execute(check: Check, tree: TreeId, where: string): Promise<CheckOutcome> {
@@ -104,23 +177,19 @@ export class CheckRunner {
     progress.step(`Running ${check.name}${where}: ${await masker.mask(check.command)}`);
     const sandbox = await this.options.sandbox();
     if (check.kind === 'build' && sandbox.build) return this.outcomeOf(await sandbox.build(tree));
-    const copy = await sandbox.openCopy(tree);
-    try {
-      if (check.cwd && !existsSync(join(copy.folder, check.cwd)))
-        throw new CopyError(`Its folder ${check.cwd} is not in the project. Correct "cwd" in ${CONFIG_FILE}.`);
+    return this.inCopy(check, tree, async (copy) => {
       const result = await copy.run(commandFromRoot(check), { timeoutMs: timeoutSeconds * 1000 });
       const outcome = await this.outcomeOf(result);
       if (outcome.status !== 'failed' || result.timedOut) return outcome;
-      return { ...outcome, ...(await this.examineFailure(check, trees.files(tree), copy.folder, result.output)) };
-    } finally {
-      await copy.dispose();
-    }
+      const { collectJUnit } = await import('./junit.ts');
+      return { ...outcome, tests: (await collectJUnit(copy.folder, trees.files(tree), result.output))?.tests };
+    });
   }
 
   private async outcomeOf(result: CommandResult): Promise<CheckOutcome> {
     const { masker, timeoutSeconds } = this.options;
     const output = await presentOutput(result, timeoutSeconds * 1000, masker);
-    const ran: CheckOutcome = { status: 'failed', exitCode: result.exitCode, output, note: null, failures: null };
+    const ran: CheckOutcome = { status: 'failed', exitCode: result.exitCode, output, note: null };
     if (result.exitCode === 0) return { ...ran, status: 'passed' };
     if (result.timedOut)
       return { ...ran, note: `It was stopped after ${timeoutSeconds} s, the limit set by --check-timeout.` };
@@ -128,32 +197,11 @@ export class CheckRunner {
       ? { ...ran, status: 'not-run', note: 'Its command was not found or cannot be run.' }
       : ran;
   }
-
-  /** Names the tests that failed, and excuses the check if all are known to fail. */
-  private async examineFailure(
-    check: Check,
-    files: Files,
-    folder: string,
-    output: string,
-  ): Promise<Partial<CheckOutcome>> {
-    const { knownFailing, masker } = this.options;
-    const { collectTestResults, isNamedBy } = await import('./junit.ts');
-    const tests = await collectTestResults(folder, files, output);
-    if (tests === null && knownFailing.length > 0) {
-      return { note: '"knownFailing" cannot apply, since this check wrote no JUnit XML.' };
-    }
-    const failed = tests?.filter((test) => test.status === 'failed') ?? [];
-    if (failed.length === 0) return {};
-    const namesOf = (some: TestResult[]): Promise<string[]> => Promise.all(some.map((test) => masker.mask(test.name)));
-    const failures = await namesOf(failed.filter((test) => !knownFailing.some((name) => isNamedBy(test, name))));
-    if (failures.length > 0) return { failures };
-    const { mayHaveStoppedEarly } = await import('./chain.ts');
-    if (await mayHaveStoppedEarly(check.command, files)) return { note: STOPPED_EARLY };
-    return { status: 'excused', note: listed(await namesOf(failed)), failures };
-  }
 }
 
+const preventsRun = (error: unknown): boolean => error instanceof CopyError || isTimeout(error);
+
 function notRun(error: unknown): CheckOutcome {
-  if (!(error instanceof CopyError || isTimeout(error))) throw error;
-  return { status: 'not-run', exitCode: null, output: '', note: messageOf(error), failures: null };
+  if (!preventsRun(error)) throw error;
+  return { status: 'not-run', exitCode: null, output: '', note: messageOf(error) };
 }

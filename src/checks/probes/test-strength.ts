@@ -21,8 +21,10 @@ export const probeTestStrength: Probe = async (input) => {
     file.status === 'renamed' && file.oldPath ? [file.path, file.oldPath] : file.path,
   );
   const oldCodeNewTests = await trees.withPathsFrom(revisions.base, revisions.head, paths);
+  // A test that fails with the change too is the only kind of failure that says nothing here.
+  const reverted = { base: revisions.head, head: oldCodeNewTests };
   for (const check of checks) {
-    if (!isGreen(await execution.checks.run(check, oldCodeNewTests, ' with the new tests on the old code'))) return {};
+    if (!isGreen(await execution.checks.run(check, reverted, ' with the new tests on the old code'))) return {};
   }
 
   const firstLine = testFile.hunks

@@ -64,9 +64,9 @@ export class WeakTests {
     const runner = this.context.repros?.parts.checks;
     if (!runner || this.testChecks.length === 0) return proofNote('no-checks');
     for (const check of this.testChecks) {
-      const unmutated = await runner.run(check, intact);
+      const unmutated = await runner.run(check, { base: this.context.base, head: intact });
       if (!isGreen(unmutated)) return proofNote('red-check', { name: check.name });
-      const result = await runner.run(check, mutated, ' with a mutation');
+      const result = await runner.run(check, { base: intact, head: mutated }, ' with a mutation');
       if (result.status === 'not-run') return proofNote('red-check', { name: check.name });
       if (!isGreen(result))
         return failsToLoad(result.output) && !failsToLoad(unmutated.output) ? proofNote('mutation-unloadable') : false;

@@ -1,0 +1,130 @@
+// The one rule by which failing tests do not fail their check, for `knownFailing` and `oldFailures` alike.
+import { isTestPath } from '../../change/file-kinds.ts';
+import { clip } from '../../core/text.ts';
+import type { Settings } from '../../rules/settings.ts';
+import type { Recording } from './recording.ts';
+import { readTestRun } from './test-output.ts';
+import { hasFailed, isNamedBy, type RunGap, type TestResult } from './test-results.ts';
+import { type ChangedFiles, groupByName, unrunTests } from './unrun-tests.ts';
+
+export interface RedCheck {
+  /** What the check printed when it failed. */
+  output: string;
+  after: Recording;
+  /** The tests' results on the code before the change. */
+  before(): Promise<TestResult[]>;
+  changed: ChangedFiles;
+}
+
+export interface Ruling {
+  /** Null where the check stays failed. */
+  excused: string[] | null;
+  note: string;
+}
+
+const MOST_NAMES = 10;
+
+const GAPS: Record<RunGap['kind'], (where: string) => string> = {
+  'fail-fast': (where) =>
+    `the run stops at a failure (${where}), and later tests may not run. Remove its fail-fast option.`,
+  load: (where) => `${where} could not be loaded, compiled or set up. Fix that, or leave it out of the command.`,
+  crash: (where) => `the run was cut short (${where}). Fix or skip the test that crashes, exits or hangs.`,
+  error: (where) => `there is a fault outside the tests, which must be fixed: ${where}`,
+  'later-step': (where) =>
+    `the failure may have kept a later step from running (${where}). Make each step a check of its own.`,
+  'other-cause': (where) =>
+    `the command still fails (${where}) with its failing tests ignored. The end of its output shows why.`,
+  unreadable: (where) => `the results of ${where} cannot be read. Remove any option that changes how they are printed.`,
+};
+
+export const NO_RESULTS =
+  'No failure can be excused, since there are no results for each test. Run the tests with node:test, Vitest, Jest, pytest, go test, cargo test or Surefire, or have the runner write JUnit XML.';
+
+export function listed(tests: TestResult[]): string {
+  const more = tests.length > MOST_NAMES ? `, and ${tests.length - MOST_NAMES} more` : '';
+  return `${tests
+    .slice(0, MOST_NAMES)
+    .map(({ name }) => name)
+    .join(', ')}${more}`;
+}
+
+/** The tests that fail now and failed before too. */
+export function oldFailuresAmong(after: TestResult[], before: TestResult[], changedPaths: string[]): Set<TestResult> {
+  const earlier = groupByName(before);
+  const areTestsEdited = changedPaths.some(isTestPath);
+  const old = [...groupByName(after)].flatMap(([name, namesakes]) => {
+    const then = earlier.get(name) ?? [];
+    if (then.length >= namesakes.length && then.every(hasFailed)) return namesakes;
+    // Only their order tells tests of one name apart, and an edit may have changed it.
+    const isEdited = areTestsEdited || changedPaths.some((path) => `/${path}`.endsWith(`/${then[0]?.file}`));
+    if (isEdited || then.length !== namesakes.length) return [];
+    return namesakes.filter((_, index) => then[index]?.status === 'failed');
+  });
+  return new Set(old.filter(hasFailed));
+}
+
+/** Why the recorded run cannot stand for the whole check. */
+function objectionTo({ after, output }: RedCheck): string | null {
+  const refusal = (reason: string): string => `No failure can be excused, since ${reason}`;
+  if (after.timedOut) return refusal('the check does not reach its end within --check-timeout.');
+  if (after.gap) return refusal(GAPS[after.gap.kind](clip(after.gap.where, 200)));
+  if (after.tests.length === 0) return NO_RESULTS;
+  const failed = after.tests.filter(hasFailed);
+  if (failed.length === 0) return refusal('no test failed when the check was run again. It may be flaky.');
+  const flaky = readTestRun(output)?.failed.find(
+    (printed) =>
+      after.tests.some(({ title }) => title === printed) && !failed.some(({ name }) => name.includes(printed)),
+  );
+  return flaky ? refusal(`${flaky} failed, and then passed when the check was run again. It may be flaky.`) : null;
+}
+
+export async function ruleOn(red: RedCheck, settings: Pick<Settings, 'knownFailing' | 'oldFailures'>): Promise<Ruling> {
+  const { tests } = red.after;
+  const failed = tests.filter(hasFailed);
+  const entries = settings.knownFailing.map((entry) => ({
+    entry,
+    named: tests.filter((test) => isNamedBy(test, entry)),
+  }));
+  // An entry that fits several tests may be meant for only one, so it covers only those that failed before.
+  const known = new Set(entries.flatMap(({ named }) => (named.length === 1 ? named : [])));
+  const rest = failed.filter((test) => !known.has(test));
+  const before = rest.length > 0 ? await red.before() : [];
+  const old = oldFailuresAmong(tests, before, red.changed.paths);
+  const isCovered = (test: TestResult): boolean =>
+    settings.oldFailures === 'excuse' || entries.some(({ named }) => named.includes(test));
+  const fresh = rest.filter((test) => !old.has(test));
+  const uncovered = rest.filter((test) => old.has(test) && !isCovered(test));
+  const ambiguous = entries.find(({ named }) => named.some((test) => fresh.includes(test)));
+  const objection = objectionTo(red);
+  const unrun = rest.length > 0 && !objection ? await unrunTests(before, tests, red.changed) : [];
+
+  const faults = [
+    describeFailures(fresh, uncovered),
+    ambiguous &&
+      `"${ambiguous.entry}" in "knownFailing" fits ${ambiguous.named.length} tests. Give a name that fits one.`,
+    objection,
+    unrun.length > 0 &&
+      `No failure can be excused, since these tests ran before the change and not now: ${listed(unrun)}.`,
+  ].filter(Boolean);
+  if (faults.length > 0) return { excused: null, note: faults.join(' ') };
+  const ran = tests.filter(({ status }) => status !== 'skipped').length;
+  const reason =
+    rest.length === failed.length
+      ? 'failing before the change too'
+      : rest.length > 0
+        ? 'in "knownFailing" or failing before'
+        : 'in "knownFailing"';
+  return {
+    excused: failed.map(({ name }) => name),
+    note: `${listed(failed)} (${failed.length} of ${ran} tests, ${reason})`,
+  };
+}
+
+export function describeFailures(fresh: TestResult[], old: TestResult[]): string {
+  const sentences = [
+    fresh.length > 0 && `Newly failing: ${listed(fresh)}.`,
+    old.length > 0 &&
+      `Failing before the change too: ${listed(old)}. In sreview.json, "oldFailures": "excuse" excuses such tests, and "knownFailing" does so by name.`,
+  ];
+  return sentences.filter(Boolean).join(' ');
+}
