@@ -1,6 +1,5 @@
 // The one rule by which failing tests do not fail their check, for `knownFailing` and `oldFailures` alike.
 import { isTestPath } from '../../change/file-kinds.ts';
-import { clip } from '../../core/text.ts';
 import type { Settings } from '../../rules/settings.ts';
 import type { Recording } from './recording.ts';
 import { readTestRun } from './test-output.ts';
@@ -67,7 +66,7 @@ export function oldFailuresAmong(after: TestResult[], before: TestResult[], chan
 function objectionTo({ after, output }: RedCheck): string | null {
   const refusal = (reason: string): string => `No failure can be excused, since ${reason}`;
   if (after.timedOut) return refusal('the check does not reach its end within --check-timeout.');
-  if (after.gap) return refusal(GAPS[after.gap.kind](clip(after.gap.where, 200)));
+  if (after.gap) return refusal(GAPS[after.gap.kind](after.gap.where.replace(/\s+/g, ' ')));
   if (after.tests.length === 0) return NO_RESULTS;
   const failed = after.tests.filter(hasFailed);
   if (failed.length === 0) return refusal('no test failed when the check was run again. It may be flaky.');

@@ -67,7 +67,7 @@ export function parseJUnit(xml: string): TestResults | null {
     if (root.testsuites.length + root.testsuite.length === 0) return null;
     const results = resultsOf(root, []);
     const unloaded = results.find((test) => hasFailed(test) && NOT_A_TEST.test(test.title));
-    if (unloaded) return { tests: results, gap: { kind: 'load', where: unloaded.name } };
+    if (unloaded) return { tests: results, gap: { kind: 'load', where: unloaded.name.replace(/ > $/, '') } };
     return { tests: results, gap: hidesFailure(text, results) ? { kind: 'error', where: UNNAMED } : gapIn(root) };
   } catch {
     return null;

@@ -25,8 +25,11 @@ import {
 
 export interface Recording extends TestResults, CommandResult {}
 
-/** In the git directory, where neither git nor the project's tools take the files for the project's. */
-const FOLDER = '.git/recorders';
+/**
+ * In the git directory, where no tool takes the files for the project's. Vite refuses to load a file from there, unless
+ * it is in a node_modules.
+ */
+const FOLDER = '.git/node_modules/sreview-recorders';
 const MAX_BYTES = 200 * 2 ** 20;
 const OUTPUT_KEPT = 100_000;
 

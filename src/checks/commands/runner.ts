@@ -4,6 +4,7 @@ import { isTimeout, messageOf } from '../../core/errors.ts';
 import type { Progress } from '../../core/progress.ts';
 import { prompt } from '../../core/prompts.ts';
 import { type CheckResult, commandFromRoot, isGreen } from '../../core/report.ts';
+import { clip } from '../../core/text.ts';
 import type { Revisions, TreeId, Trees } from '../../git/types.ts';
 import { CONFIG_FILE, type Settings } from '../../rules/settings.ts';
 import { type CommandResult, type Copy, CopyError, type Sandbox } from '../../sandbox/types.ts';
@@ -32,6 +33,7 @@ const RUNNER_MISSING =
   /^npm (error|ERR!) (Missing script|enoent)|ERR_PNPM_NO_SCRIPT|^\S*python[\d.]*: No module named /m;
 const BEFORE = ' on the code before the change';
 const LAST_LINES = 40;
+const MAX_NOTE_CHARACTERS = 4000;
 
 function couldNotStart({ exitCode, output }: CommandResult): boolean {
   return exitCode === 126 || exitCode === 127 || RUNNER_MISSING.test(output.slice(0, 400));
@@ -126,7 +128,7 @@ export class CheckRunner {
     const changed = { paths: await trees.changedPaths(base, head), base: trees.files(base), head: trees.files(head) };
     const red = { output, after, changed, before: async () => (await before())?.tests ?? [] };
     const ruling = await ruleOn(red, this.options);
-    const note = await masker.mask(ruling.note);
+    const note = clip(await masker.mask(ruling.note), MAX_NOTE_CHARACTERS);
     if (ruling.excused)
       return {
         status: 'excused',

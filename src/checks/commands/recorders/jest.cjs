@@ -2,6 +2,10 @@
 const { fromRoot, openRecord } = require('./record.cjs');
 
 module.exports = class Recorder {
+  constructor({ bail }) {
+    this.bail = bail;
+  }
+
   onRunStart() {
     this.complete = openRecord('Jest');
   }
@@ -16,8 +20,9 @@ module.exports = class Recorder {
     );
     const broken = run.testResults.find(({ testExecError }) => testExecError);
     if (broken) return this.complete(tests, { kind: 'load', where: fromRoot(broken.testFilePath) });
-    if (run.wasInterrupted || run.testResults.length < run.numTotalTestSuites)
+    if (this.bail > 0 && run.numFailedTests >= this.bail)
       return this.complete(tests, { kind: 'fail-fast', where: 'Jest' });
+    if (run.testResults.length < run.numTotalTestSuites) return this.complete(tests, { kind: 'crash', where: 'Jest' });
     this.complete(tests);
     // Jest takes its exit code from these, and from its other causes of failure, once the reporters have ended.
     run.numFailedTests = 0;

@@ -12,7 +12,15 @@ module.exports = async function* record(events) {
   const tests = [];
   const titles = [];
   let gap;
+  let hasEnded = false;
+  // With --test-force-exit, the process exits before the stream of events ends.
+  process.on('exit', () => {
+    if (!hasEnded) return;
+    complete(tests, gap);
+    if (!gap && process.exitCode === 1 && tests.some(({ status }) => status === 'failed')) process.exitCode = 0;
+  });
   for await (const { type, data } of events) {
+    if (type === 'test:diagnostic' && !data.file && data.message.startsWith('duration_ms ')) hasEnded = true;
     if (type === 'test:start') titles[data.nesting] = data.name;
     if (type === 'test:diagnostic' && OUTSIDE_TESTS.test(data.message)) gap ??= { kind: 'error', where: data.message };
     if (type !== 'test:pass' && type !== 'test:fail') continue;
@@ -32,8 +40,4 @@ module.exports = async function* record(events) {
     tests.push({ file, titles: [...titles.slice(0, data.nesting), data.name], status });
     if (hasFailed) yield `failed: ${data.name}\n`;
   }
-  complete(tests, gap);
-  process.on('exit', () => {
-    if (!gap && process.exitCode === 1 && tests.some(({ status }) => status === 'failed')) process.exitCode = 0;
-  });
 };

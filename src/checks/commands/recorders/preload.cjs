@@ -1,6 +1,7 @@
 // Loaded into every Node process of a check. It gives Jest and Vitest their reporters, and watches node:test's files.
 const { existsSync, realpathSync } = require('node:fs');
 const { join } = require('node:path');
+const { isMainThread } = require('node:worker_threads');
 const { fromRoot, hideRecorders, openRecord } = require('./record.cjs');
 
 const script = existsSync(process.argv[1] ?? '') ? realpathSync(process.argv[1]) : '';
@@ -26,7 +27,7 @@ function watchTestFile() {
   hideRecorders();
 }
 
-if (process.env.NODE_TEST_CONTEXT) watchTestFile();
+if (process.env.NODE_TEST_CONTEXT && isMainThread) watchTestFile();
 else if (/\/vitest\/(vitest\.mjs|dist\/cli\.js)$/.test(script)) addReporter('--reporter', 'vitest.mjs');
 else if (/\/jest(-cli)?\/bin\/jest\.js$/.test(script)) addReporter('--reporters', 'jest.cjs');
 // shim.sh took itself off the PATH, and the scripts that a package manager starts need it.

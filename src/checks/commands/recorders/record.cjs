@@ -3,7 +3,7 @@ const { writeFileSync } = require('node:fs');
 const { join, relative } = require('node:path');
 const { fileURLToPath } = require('node:url');
 
-const root = join(__dirname, '../..');
+const root = join(__dirname, '../../..');
 
 exports.fromRoot = (file) => relative(root, file.startsWith('file:') ? fileURLToPath(file) : file);
 
@@ -26,7 +26,7 @@ exports.hideRecorders = () => {
     'NODE_OPTIONS',
     / ?--require "[^"]*preload\.cjs" --test-reporter="[^"]*"( +--test-reporter-destination=stdout)+/,
   );
-  remove('PATH', /[^:]*\/\.git\/recorders\/bin:/g);
-  remove('PYTHONPATH', /:?[^:]*\/\.git\/recorders/);
+  remove('PATH', /[^:]*\/sreview-recorders\/bin:/g);
+  remove('PYTHONPATH', /:?[^:]*\/sreview-recorders/);
   remove('PYTEST_PLUGINS', /,?sreview_pytest/);
 };

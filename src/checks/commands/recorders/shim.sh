@@ -34,8 +34,8 @@ case "$program $1 $2" in
   added=
   for argument; do
     shift
-    # Quiet output does not name the tests that pass.
-    case $argument in -q | --quiet | --no-fail-fast) continue ;; esac
+    # These change only what is printed, and the results are read from that.
+    case $argument in -q | --quiet | -v | -vv | --verbose | --nocapture | --no-capture | --no-fail-fast) continue ;; esac
     set -- "$@" "$argument"
     case $added$argument in test | t) added=yes && set -- "$@" --no-fail-fast ;; esac
   done

@@ -7,19 +7,20 @@ import time
 import pytest
 
 HERE = os.path.dirname(os.path.realpath(__file__))
-ROOT = os.path.dirname(os.path.dirname(HERE))
+HERE_NAME = os.path.basename(HERE)
+ROOT = os.path.normpath(os.path.join(HERE, "../../.."))
 
 
 def hide_recorders():
     """Takes the recorders out of the environment, so that a runner which a test starts behaves as it always does."""
     for name, separator in (("PYTEST_PLUGINS", ","), ("PYTHONPATH", ":"), ("PATH", ":")):
         parts = os.environ.pop(name, "").split(separator)
-        rest = separator.join(part for part in parts if part != __name__ and ".git/recorders" not in part)
+        rest = separator.join(part for part in parts if part != __name__ and HERE_NAME not in part)
         if rest:
             os.environ[name] = rest
     options = os.environ.pop("NODE_OPTIONS", "")
-    if ".git/recorders" in options:
-        options = options[: options.rfind(' --require "', 0, options.index(".git/recorders"))]
+    if HERE_NAME in options:
+        options = options[: options.rfind(' --require "', 0, options.index(HERE_NAME))]
     if options:
         os.environ["NODE_OPTIONS"] = options
 

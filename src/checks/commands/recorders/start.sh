@@ -1,6 +1,6 @@
 # Read by the check's shell, in the copy's root, before the check's command. Each runner that the command starts then
 # writes its results into results/, and exits 0 in spite of failing tests, so that the rest of the command runs.
-export _SREVIEW_RECORDERS="$PWD/.git/recorders"
+export _SREVIEW_RECORDERS="$PWD/.git/node_modules/sreview-recorders"
 for _program in node python python3 pytest uv poetry go cargo; do
   if command -v "$_program" >/dev/null; then ln -s ../shim.sh "$_SREVIEW_RECORDERS/bin/$_program"; fi
 done
