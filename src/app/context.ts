@@ -1,11 +1,11 @@
-import { existsSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { basename, join, relative, resolve } from 'node:path';
 import { parseEnv } from 'node:util';
 import type { CalibrationSetup } from '../calibrate/stage.ts';
 import type { Change } from '../change/change.ts';
 import { maskChange } from '../change/mask.ts';
 import { CheckRunner } from '../checks/commands/runner.ts';
-import type { App } from '../checks/probes/probe.ts';
+import type { App, Execution } from '../checks/probes/probe.ts';
 import { once } from '../core/async.ts';
 import { readDocument } from '../core/encoding.ts';
 import { UsageError } from '../core/errors.ts';
@@ -15,11 +15,12 @@ import { progressTo, silentProgress } from '../core/progress.ts';
 import { openModels } from '../model/models.ts';
 import { ReproRunner } from '../review/proof/runner.ts';
 import type { Services } from '../review/request.ts';
-import { discoverCriteria } from '../rules/criteria.ts';
+import { discoverCriteria } from '../rules/discovery.ts';
+import { DISMISSALS_FILE } from '../rules/dismissals.ts';
 import { resolveSettings } from '../rules/layers.ts';
 import { isHook, type Rules } from '../rules/load.ts';
 import type { Settings } from '../rules/settings.ts';
-import type { Sandbox, SandboxSettings } from '../sandbox/types.ts';
+import type { GitView, Sandbox, SandboxSettings } from '../sandbox/types.ts';
 import { secretsIn } from '../secrets/environment.ts';
 import { createMasker } from '../secrets/masker.ts';
 import { openCache } from '../store/cache.ts';
@@ -33,12 +34,21 @@ export interface Context extends Call, Rules, Services {}
 
 /**
  * The costly services open on first use. `change` is required, so that the masker knows its secrets before any text
- * that may repeat one is read.
+ * that may repeat one is read. `withheld` names files that a copy's git history must not have.
  */
-export async function openContext(call: Call, rules: Rules, change: Change | null): Promise<Context> {
+export async function openContext(
+  call: Call,
+  rules: Rules,
+  change: Change | null,
+  withheld: string[] = [],
+): Promise<Context> {
   const { env, project, store, given } = call;
   const { settings } = rules;
-  const masker = createMasker([...secretsIn(env), ...secretsIn(sandboxSettings(settings).env)]);
+  const masker = createMasker([
+    ...secretsIn(env),
+    ...secretsIn(sandboxSettings(settings).env),
+    ...secretsInLentFiles(settings),
+  ]);
   if (change) await maskChange(change.files, masker);
   const progress = progressTo((kind, text) => call.progress[kind](masker.hideKnown(text)));
   const signal =
@@ -49,7 +59,7 @@ export async function openContext(call: Call, rules: Rules, change: Change | nul
   const base = { ...call, ...rules, masker, progress, signal };
   return Object.freeze({
     ...base,
-    ...(await openExecution(base)),
+    ...(await openExecution(base, { change, withheld })),
     trees: project?.trees ?? null,
     models: openModels(settings, base),
     cache: settings.cache ? openCache(cacheFolder, progress) : null,
@@ -70,7 +80,8 @@ export async function openFindingsFor(
     inside && change?.revisions && (await trees.files(change.revisions.head).list(inside)).length > 0;
   const place = once(async () => ({
     repository: basename((await repository.probe(['config', 'remote.origin.url'])) ?? '', '.git') || null,
-    branch: await repository.history.currentBranch(),
+    // CI checks a branch out as a detached HEAD.
+    branch: (await repository.history.currentBranch()) ?? (env.GITHUB_HEAD_REF || env.CI_COMMIT_REF_NAME || null),
   }));
   return new OpenFindingStore([store.folder, ...(named && !cameWithChange ? [named] : [])], place, progress);
 }
@@ -78,13 +89,15 @@ export async function openFindingsFor(
 /** The means to run a project's code. There are none outside a repository, or with --no-exec. */
 export async function openExecution(
   context: Call & Pick<Services, 'settings' | 'masker'>,
+  { change, withheld }: GitView = { change: null, withheld: [] },
 ): Promise<Pick<Services, 'execution' | 'repros'>> {
   const { project, settings, masker, progress, signal } = context;
   if (!project || !settings.exec) return { execution: null, repros: async () => null };
   const { trees } = project;
   const sandbox = once(async () => {
     const { openSandbox } = await import('../sandbox/open.ts');
-    const opened = await openSandbox({ ...project, settings: sandboxSettings(settings), signal });
+    const view = { change, withheld: [DISMISSALS_FILE, ...withheld] };
+    const opened = await openSandbox({ ...project, settings: sandboxSettings(settings), view, signal });
     context.onClose(() => opened.dispose());
     if (!settings.build) return opened;
     const { withBuild } = await import('../checks/commands/build.ts');
@@ -92,14 +105,30 @@ export async function openExecution(
       ...project,
       command: settings.build,
       timeoutMs: settings.checkTimeout * 1000,
-      progress,
     });
   });
   const app = await openApp(context, settings, sandbox);
+  const causeOf: Execution['causeOf'] = async (result, tree) => {
+    // A test that the user has named is excused whatever its cause.
+    if (result.status === 'passed' || (result.status === 'excused' && settings.knownFailing.length > 0)) return null;
+    const { findCause } = await import('../checks/commands/cause.ts');
+    const cause = await findCause(result.output, {
+      ...project,
+      tree,
+      cwd: result.cwd,
+      hasBuild: Boolean(settings.build),
+      lent: settings.sandbox.paths,
+    });
+    // A test that needs a missing program fails by hand too.
+    return result.status === 'excused' && cause?.kind === 'not-installed' ? null : cause;
+  };
   const { checkTimeout, knownFailing, oldFailures } = settings;
+  const checkSandbox = once(async () =>
+    (await import('../sandbox/for-checks.ts')).forChecks(await sandbox(), project.repository),
+  );
   const checks = new CheckRunner({
     trees,
-    sandbox,
+    sandbox: checkSandbox,
     masker,
     progress,
     timeoutSeconds: checkTimeout,
@@ -111,15 +140,24 @@ export async function openExecution(
     if (opened.kind === 'unavailable') return null;
     return new ReproRunner({ trees, sandbox: opened, checks, app, masker, progress }, checkTimeout);
   });
-  return { execution: { project, sandbox, app, checks }, repros };
+  return { execution: { project, sandbox, app, checks, causeOf }, repros };
 }
 
 function sandboxSettings({ sandbox: { envFile, ...sandbox } }: Settings): SandboxSettings {
   const missing = sandbox.paths.find((path) => !existsSync(path));
   if (missing)
     throw new UsageError('unreadable-file', `${missing}, given for --allow-path, does not exist.`, 'Check the path.');
-  const env = envFile ? (parseEnv(readDocument(readNamedFile(envFile, '--pass-env'))) as Record<string, string>) : {};
-  return { ...sandbox, env };
+  return { ...sandbox, env: envFile ? readEnvFile(envFile, '--pass-env') : {} };
+}
+
+function readEnvFile(file: string, flag: string): Record<string, string> {
+  return parseEnv(readDocument(readNamedFile(file, flag))) as Record<string, string>;
+}
+
+/** A model's commands can print an env file that is lent to them. */
+function secretsInLentFiles({ sandbox }: Settings): string[] {
+  const files = sandbox.paths.filter((path) => /^\.env\b|\.env$/.test(basename(path)) && statSync(path).isFile());
+  return files.flatMap((file) => secretsIn(readEnvFile(file, '--allow-path')));
 }
 
 /** The browser that the user chose, as a name on PATH or else a path from their folder. */
@@ -142,10 +180,11 @@ async function openApp(call: Call, settings: Settings, sandbox: () => Promise<Sa
   const { browserTools, locateBrowser, startApp } = await import('../browser/app.ts');
   const install = await locateBrowser(chosenBrowser(call, settings), call.env);
   const app = { start, url, timeoutMs: timeout * 1000 };
+  const hasLoopback = settings.sandbox.network || settings.sandbox.ports.length > 0;
   return {
     command: start,
     url,
-    start: async (tree) => startApp({ sandbox: await sandbox(), tree, app, install, signal: call.signal }),
+    start: async (tree) => startApp({ sandbox: await sandbox(), tree, app, hasLoopback, install, signal: call.signal }),
     tools: (session) => browserTools(install, session),
   };
 }
@@ -157,16 +196,18 @@ export async function openCalibration(context: Context, model: string, exec: boo
   context.onClose(dispose);
   // What the user said of their own files, tests and app, or let through the sandbox for them, does not apply.
   const { ignore, knownFailing, oldFailures, guards, app, sandbox } = resolveSettings([]);
-  const { mode, paths } = context.settings.sandbox;
+  const { mode, paths, maxMemory, maxProcesses } = context.settings.sandbox;
   const settings = {
     ...context.settings,
     exec,
+    // The figures are for the model that they name.
+    fallbackModel: undefined,
     ignore,
     knownFailing,
     oldFailures,
     guards,
     app,
-    sandbox: { ...sandbox, mode, paths },
+    sandbox: { ...sandbox, mode, paths, maxMemory, maxProcesses },
   };
   const quiet = { settings, models, masker, cache: null, openFindings: null, progress: silentProgress };
   return {

@@ -8,7 +8,7 @@ import { packagePath } from '../core/package.ts';
 import { prompt } from '../core/prompts.ts';
 import { clip, plainText } from '../core/text.ts';
 import type { TreeId } from '../git/types.ts';
-import type { Copy, Sandbox } from '../sandbox/types.ts';
+import { type Copy, CopyError, type Sandbox } from '../sandbox/types.ts';
 import type { Address } from './address.ts';
 import { Observations } from './events.ts';
 import type { BrowserInstall } from './install.ts';
@@ -17,6 +17,8 @@ export interface AppOptions {
   sandbox: Sandbox;
   tree: TreeId;
   app: { start: string; url: string; timeoutMs: number };
+  /** The user has let a port or the network through the sandbox. */
+  hasLoopback: boolean;
   install: BrowserInstall;
   signal: AbortSignal;
 }
@@ -76,7 +78,10 @@ export class AppProcess {
   /** Starts the app and loads its page. On failure, stops the app and returns the reason. */
   async start(): Promise<string | null> {
     try {
-      const failure = await this.load();
+      const failure = await this.load().finally(async () => {
+        const breach = (await this.copy)?.breach();
+        if (breach) throw new CopyError(breach);
+      });
       if (failure !== null) await this.stop();
       return failure;
     } catch (error) {
@@ -149,7 +154,10 @@ export class AppProcess {
     const scripts = packagePath('src', 'browser', 'inside');
     const { hosts, port } = this.address;
     const flags = [...FLAGS, `--executable-path=${install.executable}`];
-    const settings = JSON.stringify({ start: app.start, hosts, port, server: install.server, flags });
+    // Chromium's processes find each other through a Mach service, which the macOS sandbox lets nothing register.
+    const isMacSandbox = sandbox.kind === 'sandbox-runtime';
+    const browserArgs = isMacSandbox ? ['--single-process'] : [];
+    const settings = JSON.stringify({ start: app.start, hosts, port, server: install.server, flags, browserArgs });
     this.host = await copy.spawn([process.execPath, `${scripts}/host.cjs`, settings], {
       readable: [scripts, process.execPath, ...install.paths],
       writable: [],
@@ -168,7 +176,9 @@ export class AppProcess {
       throw new UsageError(
         'browser-unusable',
         `The browser at ${install.executable} did not start.\n${clip(fault, 1500)}`,
-        'Name a Chromium or Chrome that works with --browser PATH. One installed as a snap cannot run in the sandbox.',
+        isMacSandbox
+          ? 'In the macOS sandbox it must run as a single process, which not every build can. Name another with --browser PATH, such as chrome-headless-shell, or run everything unconfined with --sandbox none.'
+          : 'Name a Chromium or Chrome that works with --browser PATH. One installed as a snap cannot run in the sandbox.',
       );
     }
   }

@@ -1,15 +1,17 @@
+import { withoutAllowed } from '../change/allowed-secrets.ts';
 import type { Change } from '../change/change.ts';
 import { isProgramPath, languageOf } from '../change/file-kinds.ts';
-import { maskChange } from '../change/mask.ts';
+import { type AddedSecret, maskChange } from '../change/mask.ts';
 import { hidesCode, skipReasons } from '../change/skip.ts';
 import { checkResult } from '../checks/commands/check.ts';
 import { type GuardHit, runGuards } from '../checks/guards/index.ts';
 import { probeApp } from '../checks/probes/app.ts';
-import type { Probe, ProbeResult } from '../checks/probes/probe.ts';
+import type { Execution, Probe, ProbeResult } from '../checks/probes/probe.ts';
 import { probeTestStrength } from '../checks/probes/test-strength.ts';
 import type { Finding } from '../core/finding.ts';
+import { isNotebook } from '../core/notebook/cells.ts';
 import type { CheckResult, PageProblem } from '../core/report.ts';
-import type { Files, Trees } from '../git/types.ts';
+import type { Files, TreeId, Trees } from '../git/types.ts';
 import type { Document } from '../rules/criteria.ts';
 import { DISMISSALS_FILE } from '../rules/dismissals.ts';
 import { installedTools } from '../sandbox/installed-tools.ts';
@@ -20,12 +22,13 @@ import { Code } from './quotes.ts';
 import type { ReviewRequest, Services } from './request.ts';
 
 const HIDDEN_CODE = 'source code that git takes for binary, so it could not be read';
+const ENCRYPTED = 'encrypted by git-crypt, so no model may read it. To go without, list it under "ignore"';
 
 export interface Plan extends Pick<PacketSource, 'files' | 'skipped' | 'contextWindow' | 'criteria' | 'requirements'> {
   /** Among `skipped`, the files that should have been read. */
   unreadable: Set<string>;
   code: Code;
-  secrets: { path: string; line: number; kind: string }[];
+  secrets: AddedSecret[];
 }
 
 function filesOf({ revisions }: Change, trees: Trees | null): { base: Files; head: Files } | null {
@@ -40,11 +43,12 @@ function maskDocuments(documents: Document[], masker: Masker): Promise<Document[
 export async function planReview(request: ReviewRequest, { settings, trees, masker }: Services): Promise<Plan> {
   const { change } = request;
   const revisions = filesOf(change, trees);
+  const readBefore = async (path: string): Promise<Buffer | null> => (await revisions?.base.read(path)) ?? null;
   const [{ files, added }, skipped] = await Promise.all([
     maskChange(change.files, masker),
     skipReasons(change.files, {
       ignore: settings.ignore,
-      readBefore: async (path) => (await revisions?.base.read(path)) ?? null,
+      readBefore,
       byGenerator: new Set(request.generated?.files.map(({ path }) => path)),
       isByAgent: request.isByAgent,
     }),
@@ -52,7 +56,8 @@ export async function planReview(request: ReviewRequest, { settings, trees, mask
   const unreadable = new Set(
     files.filter((file) => !skipped.has(file.path) && hidesCode(file)).map(({ path }) => path),
   );
-  for (const path of unreadable) skipped.set(path, HIDDEN_CODE);
+  for (const path of unreadable)
+    skipped.set(path, (await revisions?.head.read(path))?.indexOf('\0GITCRYPT\0') === 0 ? ENCRYPTED : HIDDEN_CODE);
   for (const { path } of files)
     if (path === DISMISSALS_FILE) skipped.set(path, 'dismissals, which no reviewer is shown');
   return {
@@ -61,7 +66,7 @@ export async function planReview(request: ReviewRequest, { settings, trees, mask
     contextWindow: settings.contextWindow,
     unreadable,
     code: new Code(files, revisions, masker),
-    secrets: added,
+    secrets: await withoutAllowed(added, files, readBefore),
     criteria: await maskDocuments(request.criteria, masker),
     requirements: await maskDocuments(request.requirements, masker),
   };
@@ -92,7 +97,7 @@ export interface Facts {
   problems: PageProblem[] | null;
 }
 
-function secretHit({ path, line, kind }: Plan['secrets'][number]): GuardHit {
+function secretHit({ path, line, kind, mask }: AddedSecret): GuardHit {
   return {
     rule: 'secret-added',
     path,
@@ -101,7 +106,10 @@ function secretHit({ path, line, kind }: Plan['secrets'][number]): GuardHit {
     severity: 'critical',
     category: 'security',
     title: `The change adds a secret (${kind})`,
-    detail: 'Take it out of the code, and revoke it if it is real. Its value was not sent to any model.',
+    detail:
+      'Take it out of the code, and revoke it if it is real. Its value was not sent to any model. If it is harmless, dismiss this finding: a comment such as gitleaks:allow counts only if it was there before the change.',
+    // The line may be an output's, which the diff of cells does not have.
+    ...(isNotebook(path) && { quote: mask, frame: [] }),
   };
 }
 
@@ -115,7 +123,9 @@ export async function guardFindings(request: ReviewRequest, plan: Plan, services
       author,
       allowTestChanges: Boolean(request.generated || request.isByAgent) && settings.allowTestChanges,
       disabled: Object.keys(settings.guards).filter((rule) => settings.guards[rule] === false),
-      criteriaPaths: [...request.criteria, ...request.requirements].map(({ name }) => name),
+      criteriaPaths: [...request.criteria, ...request.requirements]
+        .filter(({ isCode }) => !isCode)
+        .map(({ name }) => name),
     });
     const code = new Code(change.files, revisions, masker);
     // An agent's hook ignores an edit to a rule file, which may be the person's.
@@ -142,6 +152,24 @@ export async function guardFindings(request: ReviewRequest, plan: Plan, services
   return [...strict, ...lenient.filter(({ id }) => !strict.some((finding) => finding.id === id))];
 }
 
+/** A check that is red for want of something that a copy lacks says nothing about the change, either way. */
+async function unlessCopyIsAtFault(result: CheckResult, tree: TreeId, execution: Execution): Promise<CheckResult> {
+  const cause = result.status === 'not-run' && result.exitCode === null ? null : await execution.causeOf(result, tree);
+  // Where the check passed before, a refused connection is more likely the change's doing than the sandbox's.
+  const isNew = result.status === 'failed' && !result.failedBefore;
+  if (!cause || (isNew && cause.kind !== 'ignored-file')) return result;
+  const known =
+    cause.kind === 'service' || cause.kind === 'network'
+      ? ' If its tests fail by hand too, name them in "knownFailing".'
+      : '';
+  return {
+    ...result,
+    status: 'not-run',
+    failedBefore: null,
+    note: `${cause.advice}${known} It printed: ${cause.line}`,
+  };
+}
+
 export async function gatherFacts(request: ReviewRequest, plan: Plan, services: Services): Promise<Facts> {
   const { settings, trees, execution } = services;
   const { checks, change } = request;
@@ -149,7 +177,8 @@ export async function gatherFacts(request: ReviewRequest, plan: Plan, services: 
   const probed: ProbeResult[] = [{ hits: plan.secrets.map(secretHit) }];
 
   if (revisions && trees && execution) {
-    const results = await execution.checks.judge(checks, revisions);
+    const judged = await execution.checks.judge(checks, revisions);
+    const results = await Promise.all(judged.map((result) => unlessCopyIsAtFault(result, revisions.head, execution)));
     probed.push({ checks: results });
     for (const probe of PROBES)
       probed.push(await probe({ ...services, trees, execution, files: plan.files, revisions, checks, results }));

@@ -1,9 +1,10 @@
 import { basename } from 'node:path';
 import type { Change } from '../change/change.ts';
 import { type Check, checkResult, checksConcerning, checksOf } from '../checks/commands/check.ts';
+import { setupWarnings } from '../checks/commands/setup-warnings.ts';
 import type { Execution } from '../checks/probes/probe.ts';
 import { type FileChange, touchedPaths } from '../core/diff.ts';
-import { readDocument } from '../core/encoding.ts';
+import { encodingNote, readDocument } from '../core/encoding.ts';
 import { readNamedFile } from '../core/files.ts';
 import type { Finding } from '../core/finding.ts';
 import type { Progress } from '../core/progress.ts';
@@ -12,7 +13,8 @@ import type { Packet } from '../core/run.ts';
 import { digest } from '../core/text.ts';
 import type { TreeId, Trees } from '../git/types.ts';
 import type { Models } from '../model/models.ts';
-import { type Document, discoverCriteria } from '../rules/criteria.ts';
+import type { Document } from '../rules/criteria.ts';
+import { criteriaFor } from '../rules/discovery.ts';
 import type { Policy, Rules } from '../rules/load.ts';
 import { protectedAmong } from '../rules/protected.ts';
 import { reviewerModel, type Settings } from '../rules/settings.ts';
@@ -81,19 +83,26 @@ export interface Review {
 export async function requestFor(id: string, change: Change, context: Rules & Services): Promise<ReviewRequest> {
   const { ruleFiles, settings, policy, requirements, masker } = context;
   const paths = touchedPaths(change.files);
-  const criteria = [...(await discoverCriteria(ruleFiles, paths)), ...context.criteria];
+  const { criteria, notes } = await criteriaFor(ruleFiles, paths, context.criteria);
   const all = checksOf(settings);
   // A merge brings in code that its own diff does not show.
   const checks = change.hasMerge ? all : checksConcerning(all, paths);
   const unconcerned = settings.exec ? all.filter((check) => !checks.includes(check)).map(({ name }) => name) : [];
   const leftOut = !settings.exec && (checks.length > 0 || settings.app.start !== undefined);
+  const outputs = settings.testOutput.map((file) => ({ file, bytes: readNamedFile(file, '--test-output') }));
+  const misdecoded = [
+    ...[...criteria, ...requirements].flatMap(({ note }) => note ?? []),
+    ...outputs.flatMap(({ file, bytes }) => encodingNote(basename(file), bytes) ?? []),
+  ];
+  // Said now as well as in the report, so that the user can stop before a model is paid.
+  for (const note of misdecoded) context.progress.warn(note);
   return {
     id,
     change,
     criteria,
     requirements,
     checks: settings.exec ? checks : [],
-    supplied: await Promise.all(settings.testOutput.map((file) => readTestOutput(file, masker))),
+    supplied: await Promise.all(outputs.map(({ file, bytes }) => readTestOutput(file, bytes, masker))),
     policy,
     model: settings.useModel ? reviewerModel(settings, 0) : null,
     useTools: settings.tools,
@@ -101,16 +110,21 @@ export async function requestFor(id: string, change: Change, context: Rules & Se
     ruleFiles: [...ruleFiles.paths],
     notes: [
       ...ruleFiles.notes(),
+      ...setupWarnings(settings, context.execution?.project ?? null, paths).map(
+        ({ problem, remedy }) => `${problem} ${remedy}`,
+      ),
       ...(unconcerned.length > 0
         ? [`Not run, since no changed file matches their "paths": ${unconcerned.join(', ')}.`]
         : []),
+      ...misdecoded,
+      ...notes,
       ...(leftOut ? ['The configured checks were not run, because of --no-exec.'] : []),
     ],
   };
 }
 
-async function readTestOutput(file: string, masker: Masker): Promise<CheckResult> {
-  const text = readDocument(readNamedFile(file, '--test-output'));
+async function readTestOutput(file: string, bytes: Buffer, masker: Masker): Promise<CheckResult> {
+  const text = readDocument(bytes);
   const output = await presentOutput({ exitCode: null, output: text, timedOut: false }, 0, masker);
   return checkResult({ kind: 'supplied', name: basename(file), command: '', status: 'supplied', output });
 }

@@ -23,7 +23,7 @@ function environmentOf(id) {
 }
 
 /** A project with a real sandbox. Its app listens on $PORT, which was free a moment ago. */
-export async function openProject(files, { mode = 'auto', port } = {}) {
+export async function openProject(files, { mode = 'auto', port, kind, hasLoopback = true } = {}) {
   if (port === undefined) {
     const spare = await listenAnywhere();
     await spare.close();
@@ -35,14 +35,30 @@ export async function openProject(files, { mode = 'auto', port } = {}) {
   const interruption = new AbortController();
   const { signal } = interruption;
   const mark = randomUUID();
-  const settings = { mode, network: false, ports: [], env: { PORT: String(port), MARK: mark }, paths: [] };
-  const sandbox = await openSandbox({ repository, trees, folder: scratchFolder(), settings, signal });
+  const settings = {
+    mode,
+    network: false,
+    ports: [],
+    env: { PORT: String(port), MARK: mark },
+    paths: [],
+    refs: [],
+    maxProcesses: 1024,
+  };
+  const sandbox = await openSandbox({
+    repository,
+    trees,
+    folder: scratchFolder(),
+    settings,
+    view: { change: null, withheld: [] },
+    signal,
+  });
   onTestFinished(() => sandbox.dispose());
   const url = `http://127.0.0.1:${port}`;
 
   const start = async (app = {}, browser = null) =>
     startApp({
-      sandbox,
+      sandbox: kind ? { ...sandbox, kind } : sandbox,
+      hasLoopback,
       tree: await trees.ofWorkingTree(),
       app: { start: 'node server.js', url, timeoutMs: 60_000, ...app },
       install: await locateBrowser(browser, process.env),

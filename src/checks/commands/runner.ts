@@ -25,8 +25,8 @@ export interface CheckRunnerOptions extends Pick<Settings, 'knownFailing' | 'old
 }
 
 interface CheckOutcome extends Pick<CheckResult, 'status' | 'exitCode' | 'output' | 'note'> {
-  /** From the JUnit XML of a check that failed. */
-  tests?: TestResult[] | undefined;
+  /** From its JUnit XML. Absent unless the check ended in failure with output that may be read. */
+  tests?: TestResult[];
 }
 
 const RUNNER_MISSING =
@@ -92,16 +92,17 @@ export class CheckRunner {
       return { ...result, status: 'failed', failedBefore, note: 'The command could start before the change.' };
     }
     const { tests } = await this.outcome(check, head, '');
-    if (result.note || !tests?.some(hasFailed) || (failedBefore && !before.tests)) return { ...result, failedBefore };
+    if (result.note || !tests?.some(hasFailed) || (failedBefore && !before.tests?.length))
+      return { ...result, failedBefore };
     const old = oldFailuresAmong(tests, before.tests ?? [], await trees.changedPaths(base, head));
     const fresh = tests.filter((test) => hasFailed(test) && !old.has(test));
     return { ...result, failedBefore, note: await masker.mask(describeFailures(fresh, [...old])) };
   }
 
-  private mayBeExcused(check: Check, { status, exitCode, output, tests }: CheckOutcome): boolean {
+  private mayBeExcused(check: Check, { exitCode, output, tests }: CheckOutcome): boolean {
     const { knownFailing, oldFailures } = this.options;
-    if (status !== 'failed' || exitCode === null || check.kind === 'build') return false;
-    const runsTests = isTestCheck(check) || tests !== undefined || readTestRun(output) !== null;
+    if (!tests || exitCode === null || check.kind === 'build') return false;
+    const runsTests = isTestCheck(check) || tests.length > 0 || readTestRun(output) !== null;
     return runsTests && (oldFailures === 'excuse' || knownFailing.length > 0);
   }
 
@@ -148,13 +149,16 @@ export class CheckRunner {
     return outcome;
   }
 
-  /** Null where no copy can be made to run it in. */
+  /** Null where no copy can be made to run it in, or the run says nothing of the real files. */
   private recording(check: Check, tree: TreeId, where: string): Promise<Recording | null> {
     const { progress, timeoutSeconds, trees } = this.options;
-    const record = async (): Promise<Recording> => {
+    const record = async (): Promise<Recording | null> => {
       progress.step(`Running ${check.name}${where}, for each test's result`);
       const { recordCheck } = await import('./recording.ts');
-      return this.inCopy(check, tree, (copy) => recordCheck(check, copy, trees.files(tree), timeoutSeconds * 1000));
+      const run = await this.inCopy(check, tree, (copy) =>
+        recordCheck(check, copy, trees.files(tree), timeoutSeconds * 1000),
+      );
+      return run.obstacle || run.isOutputWithheld ? null : run;
     };
     const key = keyOf(check, tree);
     const recording =
@@ -182,9 +186,9 @@ export class CheckRunner {
     return this.inCopy(check, tree, async (copy) => {
       const result = await copy.run(commandFromRoot(check), { timeoutMs: timeoutSeconds * 1000 });
       const outcome = await this.outcomeOf(result);
-      if (outcome.status !== 'failed' || result.timedOut) return outcome;
+      if (outcome.status !== 'failed' || result.timedOut || result.isOutputWithheld) return outcome;
       const { collectJUnit } = await import('./junit.ts');
-      return { ...outcome, tests: (await collectJUnit(copy.folder, trees.files(tree), result.output))?.tests };
+      return { ...outcome, tests: (await collectJUnit(copy.folder, trees.files(tree), result.output))?.tests ?? [] };
     });
   }
 
@@ -192,6 +196,7 @@ export class CheckRunner {
     const { masker, timeoutSeconds } = this.options;
     const output = await presentOutput(result, timeoutSeconds * 1000, masker);
     const ran: CheckOutcome = { status: 'failed', exitCode: result.exitCode, output, note: null };
+    if (result.obstacle) return { ...ran, status: 'not-run', exitCode: null, note: await masker.mask(result.obstacle) };
     if (result.exitCode === 0) return { ...ran, status: 'passed' };
     if (result.timedOut)
       return { ...ran, note: `It was stopped after ${timeoutSeconds} s, the limit set by --check-timeout.` };
