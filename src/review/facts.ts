@@ -162,8 +162,9 @@ async function unlessCopyIsAtFault(result: CheckResult, tree: TreeId, execution:
     cause.kind === 'service' || cause.kind === 'network'
       ? ' If its tests fail by hand too, name them in "knownFailing".'
       : '';
+  const { excusedTests: _, ...ran } = result;
   return {
-    ...result,
+    ...ran,
     status: 'not-run',
     failedBefore: null,
     note: `${cause.advice}${known} It printed: ${cause.line}`,

@@ -6,12 +6,14 @@ import { readTestRun } from './test-output.ts';
 import { hasFailed, isNamedBy, type RunGap, type TestResult } from './test-results.ts';
 import { type ChangedFiles, groupByName, unrunTests } from './unrun-tests.ts';
 
+export type Excuses = Pick<Settings, 'knownFailing' | 'oldFailures'>;
+
 export interface RedCheck {
   /** What the check printed when it failed. */
   output: string;
   after: Recording;
   /** The tests' results on the code before the change. */
-  before(): Promise<TestResult[]>;
+  before: TestResult[];
   changed: ChangedFiles;
 }
 
@@ -39,12 +41,10 @@ const GAPS: Record<RunGap['kind'], (where: string) => string> = {
 export const NO_RESULTS =
   'No failure can be excused, since there are no results for each test. Run the tests with node:test, Vitest, Jest, pytest, go test, cargo test or Surefire, or have the runner write JUnit XML.';
 
-export function listed(tests: TestResult[]): string {
+function listed(tests: TestResult[]): string {
+  const names = tests.slice(0, MOST_NAMES).map(({ name }) => name);
   const more = tests.length > MOST_NAMES ? `, and ${tests.length - MOST_NAMES} more` : '';
-  return `${tests
-    .slice(0, MOST_NAMES)
-    .map(({ name }) => name)
-    .join(', ')}${more}`;
+  return names.join(', ') + more;
 }
 
 /** The tests that fail now and failed before too. */
@@ -77,7 +77,17 @@ function objectionTo({ after, output }: RedCheck): string | null {
   return flaky ? refusal(`${flaky} failed, and then passed when the check was run again. It may be flaky.`) : null;
 }
 
-export async function ruleOn(red: RedCheck, settings: Pick<Settings, 'knownFailing' | 'oldFailures'>): Promise<Ruling> {
+function isCovered(test: TestResult, { knownFailing, oldFailures }: Excuses): boolean {
+  return oldFailures === 'excuse' || knownFailing.some((entry) => isNamedBy(test, entry));
+}
+
+/** Whether a run would be green if nothing had changed. */
+export function isGreenAlone({ gap, tests }: Recording, settings: Excuses): boolean {
+  return !gap && tests.filter(hasFailed).every((test) => isCovered(test, settings));
+}
+
+export async function ruleOn(red: RedCheck, settings: Excuses): Promise<Ruling> {
+  const { before } = red;
   const { tests } = red.after;
   const failed = tests.filter(hasFailed);
   const entries = settings.knownFailing.map((entry) => ({
@@ -87,18 +97,17 @@ export async function ruleOn(red: RedCheck, settings: Pick<Settings, 'knownFaili
   // An entry that fits several tests may be meant for only one, so it covers only those that failed before.
   const known = new Set(entries.flatMap(({ named }) => (named.length === 1 ? named : [])));
   const rest = failed.filter((test) => !known.has(test));
-  const before = rest.length > 0 ? await red.before() : [];
   const old = oldFailuresAmong(tests, before, red.changed.paths);
-  const isCovered = (test: TestResult): boolean =>
-    settings.oldFailures === 'excuse' || entries.some(({ named }) => named.includes(test));
   const fresh = rest.filter((test) => !old.has(test));
-  const uncovered = rest.filter((test) => old.has(test) && !isCovered(test));
+  const uncovered = rest.filter((test) => old.has(test) && !isCovered(test, settings));
+  const spared = rest.filter((test) => old.has(test) && isCovered(test, settings));
   const ambiguous = entries.find(({ named }) => named.some((test) => fresh.includes(test)));
   const objection = objectionTo(red);
-  const unrun = rest.length > 0 && !objection ? await unrunTests(before, tests, red.changed) : [];
+  const unrun = objection ? [] : await unrunTests(before, tests, red.changed);
 
   const faults = [
     describeFailures(fresh, uncovered),
+    fresh.length > 0 && spared.length > 0 && `These failed before too, and do not block: ${listed(spared)}.`,
     ambiguous &&
       `"${ambiguous.entry}" in "knownFailing" fits ${ambiguous.named.length} tests. Give a name that fits one.`,
     objection,

@@ -51,14 +51,11 @@ const PRINTED_GAPS_UNRECORDED: [RunGap['kind'], RegExp][] = [
 ];
 
 function gapInOutput(output: string, patterns: [RunGap['kind'], RegExp][]): RunGap | null {
-  const gaps = patterns.flatMap(
-    ([kind, pattern]) =>
-      pattern
-        .exec(output)
-        ?.slice(0, 1)
-        .map((where) => ({ kind, where })) ?? [],
-  );
-  return gaps[0] ?? null;
+  for (const [kind, pattern] of patterns) {
+    const where = pattern.exec(output)?.[0];
+    if (where) return { kind, where };
+  }
+  return null;
 }
 
 function testOf({ file, titles, status }: z.infer<typeof RecordedTest>): TestResult {
@@ -115,12 +112,9 @@ async function surefireResults(copy: Copy, files: Files, check: Check): Promise<
 
 export async function recordCheck(check: Check, copy: Copy, files: Files, timeoutMs: number): Promise<Recording> {
   const folder = join(copy.folder, FOLDER);
+  for (const name of ['bin', 'results']) await mkdir(join(folder, name), { recursive: true });
   await cp(packagePath('src/checks/commands/recorders'), folder, { recursive: true });
-  await Promise.all([
-    mkdir(join(folder, 'bin')),
-    mkdir(join(folder, 'results')),
-    chmod(join(folder, 'shim.sh'), 0o755),
-  ]);
+  await chmod(join(folder, 'shim.sh'), 0o755);
   const ended = await copy.run(`. ${FOLDER}/start.sh\n${commandFromRoot(check)}`, { timeoutMs });
 
   const written = await readResults(copy);
@@ -131,7 +125,7 @@ export async function recordCheck(check: Check, copy: Copy, files: Files, timeou
   if (ended.timedOut) return { ...result, tests: [], gap: null };
   const records = [...written].filter(([name]) => name !== 'output').map(([name, text]) => parseRecord(name, text));
   const recorded = joinResults([...records, ...(await surefireResults(copy, files, check))]);
-  const gap = recorded.gap ?? (output ? gapInOutput(output, PRINTED_GAPS) : null);
+  const gap = recorded.gap ?? gapInOutput(output, PRINTED_GAPS);
   if (gap || ended.exitCode === 0) return { ...result, tests: recorded.tests, gap };
 
   const reported = recorded.tests.some(hasFailed) ? null : await collectJUnit(copy.folder, files, output);

@@ -6,17 +6,17 @@ import { prompt } from '../../core/prompts.ts';
 import { type CheckResult, commandFromRoot, isGreen } from '../../core/report.ts';
 import { clip } from '../../core/text.ts';
 import type { Revisions, TreeId, Trees } from '../../git/types.ts';
-import { CONFIG_FILE, type Settings } from '../../rules/settings.ts';
+import { CONFIG_FILE } from '../../rules/settings.ts';
 import { type CommandResult, type Copy, CopyError, type Sandbox } from '../../sandbox/types.ts';
 import type { Masker } from '../../secrets/masker.ts';
 import { presentOutput } from '../../tools/command-output.ts';
 import { type Check, checkResult, checksConcerning, isTestCheck } from './check.ts';
-import { describeFailures, NO_RESULTS, oldFailuresAmong, ruleOn } from './excuse.ts';
+import { describeFailures, type Excuses, isGreenAlone, NO_RESULTS, oldFailuresAmong, ruleOn } from './excuse.ts';
 import type { Recording } from './recording.ts';
 import { readTestRun } from './test-output.ts';
 import { hasFailed, type TestResult } from './test-results.ts';
 
-export interface CheckRunnerOptions extends Pick<Settings, 'knownFailing' | 'oldFailures'> {
+export interface CheckRunnerOptions extends Excuses {
   trees: Trees;
   sandbox(): Promise<Sandbox>;
   masker: Masker;
@@ -32,12 +32,15 @@ interface CheckOutcome extends Pick<CheckResult, 'status' | 'exitCode' | 'output
 const RUNNER_MISSING =
   /^npm (error|ERR!) (Missing script|enoent)|ERR_PNPM_NO_SCRIPT|^\S*python[\d.]*: No module named /m;
 const BEFORE = ' on the code before the change';
+const TIMED_OUT_BEFORE = 'No failure can be excused, since the check reached --check-timeout before the change.';
 const LAST_LINES = 40;
 const MAX_NOTE_CHARACTERS = 4000;
 
 function couldNotStart({ exitCode, output }: CommandResult): boolean {
   return exitCode === 126 || exitCode === 127 || RUNNER_MISSING.test(output.slice(0, 400));
 }
+
+const isClean = ({ exitCode, gap, tests }: Recording): boolean => exitCode === 0 && !gap && !tests.some(hasFailed);
 
 const keyOf = (check: Check, tree: TreeId): string => `${tree} ${check.kind} ${commandFromRoot(check)}`;
 
@@ -83,8 +86,8 @@ export class CheckRunner {
   private async compared(check: Check, result: CheckResult, { base, head }: Revisions): Promise<CheckResult> {
     const { masker, trees } = this.options;
     const recorded = result.status === 'failed' ? await this.recordings.get(keyOf(check, base)) : null;
-    if (recorded?.tests.some(hasFailed)) return { ...result, failedBefore: true };
-    if (recorded?.exitCode === 0 && !recorded.gap) return { ...result, failedBefore: false };
+    if (recorded && (isClean(recorded) || recorded.tests.some(hasFailed)))
+      return { ...result, failedBefore: !isGreenAlone(recorded, this.options) };
     const before = await this.outcome(check, base, BEFORE);
     if (before.status === 'not-run') return result;
     const failedBefore = before.status === 'failed';
@@ -113,22 +116,19 @@ export class CheckRunner {
     where: string,
   ): Promise<Partial<CheckResult>> {
     const { masker, trees, knownFailing } = this.options;
-    const passedBefore = (await this.outcomes.get(keyOf(check, base)))?.status === 'passed';
-    const before = async (): Promise<Recording | null> =>
-      passedBefore ? null : this.recording(check, base, base === head ? where : BEFORE);
-    if (knownFailing.length === 0) {
-      // Most failures are new, and then one run on the code before settles it.
-      const earlier = await before();
-      if (!earlier || (earlier.exitCode === 0 && !earlier.gap && !earlier.tests.some(hasFailed))) return {};
-      if (earlier.timedOut)
-        return { note: 'No failure can be excused, since the check reached --check-timeout before the change.' };
-      if (earlier.tests.length === 0 && !earlier.gap) return { note: NO_RESULTS };
+    const onlyOld = knownFailing.length === 0;
+    if (onlyOld && (await this.outcomes.get(keyOf(check, base)))?.status === 'passed') return {};
+    const before = await this.recording(check, base, base === head ? where : BEFORE);
+    if (before?.timedOut) return { note: TIMED_OUT_BEFORE };
+    if (onlyOld) {
+      // Most failures are new, and then the run on the code before settles it.
+      if (!before || isClean(before)) return {};
+      if (before.tests.length === 0 && !before.gap) return { note: NO_RESULTS };
     }
     const after = await this.recording(check, head, where);
     if (!after) return {};
     const changed = { paths: await trees.changedPaths(base, head), base: trees.files(base), head: trees.files(head) };
-    const red = { output, after, changed, before: async () => (await before())?.tests ?? [] };
-    const ruling = await ruleOn(red, this.options);
+    const ruling = await ruleOn({ output, after, changed, before: before?.tests ?? [] }, this.options);
     const note = clip(await masker.mask(ruling.note), MAX_NOTE_CHARACTERS);
     if (ruling.excused)
       return {
