@@ -3,7 +3,8 @@ import { readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { isNamedBy, parseJUnit } from '../../src/checks/commands/junit.ts';
+import { parseJUnit } from '../../src/checks/commands/junit.ts';
+import { isNamedBy } from '../../src/checks/commands/test-results.ts';
 import { available } from '../support/programs.ts';
 import { scratchFolder, writeFiles } from '../support/repository.ts';
 
@@ -13,8 +14,8 @@ function resultsOf(files, command, args) {
   spawnSync(command, args, { cwd, env: { PATH: process.env.PATH, HOME: cwd } });
   return parseJUnit(readFileSync(join(cwd, 'report.xml'), 'utf8'));
 }
-const statuses = (results) => Object.fromEntries(results.map(({ name, status }) => [name, status]));
-const named = (results, known) => results.filter((test) => isNamedBy(test, known)).map(({ name }) => name);
+const statuses = ({ tests }) => Object.fromEntries(tests.map(({ name, status }) => [name, status]));
+const named = ({ tests }, known) => tests.filter((test) => isNamedBy(test, known)).map(({ name }) => name);
 const node = (files) =>
   resultsOf(files, process.execPath, ['--test', '--test-reporter=junit', '--test-reporter-destination=report.xml']);
 
@@ -36,6 +37,7 @@ describe('real runners', () => {
       'broken.test.mjs': 'failed',
     });
     expect(named(results, 'totals')).toEqual(['cart > totals']);
+    expect(results.gap).toEqual({ kind: 'load', where: 'broken.test.mjs' });
   });
 
   it('does not lose a Node test that fails after its subtests pass', () => {
@@ -44,7 +46,7 @@ describe('real runners', () => {
         test('known', () => { throw 1; });
         test('parent', async (t) => { await t.test('child', () => {}); throw 1; });`,
     });
-    expect(results.filter(({ status }) => status === 'failed')).toHaveLength(2);
+    expect(results.gap).toMatchObject({ kind: 'error' });
   });
 
   it('reads vitest', () => {
@@ -85,9 +87,9 @@ describe('real runners', () => {
       'tests.test_a.TestCart > test_total[2]': 'passed',
       'tests.test_a > test_setup': 'failed',
     });
-    expect(named(results, 'tests/test_a.py::TestCart::test_total[a::b]')).toEqual([results[0].name]);
+    expect(named(results, 'tests/test_a.py::TestCart::test_total[a::b]')).toEqual([results.tests[0].name]);
     for (const known of ['test_setup', 'tests/test_a.py::test_setup', 'tests.test_a.test_setup']) {
-      expect(named(results, known)).toEqual([results[2].name]);
+      expect(named(results, known)).toEqual([results.tests[2].name]);
     }
     for (const part of ['test_total', 'setup', 'tests.test_a', 'tests/test_a.py', ''])
       expect(named(results, part)).toEqual([]);
@@ -124,7 +126,7 @@ const reportOf = (tests) =>
 it('gives back every name and status', () => {
   fc.assert(
     fc.property(cases, (tests) => {
-      expect(parseJUnit(reportOf(tests))).toMatchObject(tests.map((test) => ({ ...test })));
+      expect(parseJUnit(reportOf(tests)).tests).toMatchObject(tests.map((test) => ({ ...test })));
     }),
     { seed: 1 },
   );

@@ -37,7 +37,14 @@ function runScript(script, cwd, model) {
 }
 
 test('a packed tarball, installed globally, works with the checkout gone', async () => {
-  for (const folder of ['prompts', 'docs', 'fixtures/calibration', 'fixtures/demo', 'src/browser/inside']) {
+  for (const folder of [
+    'prompts',
+    'docs',
+    'fixtures/calibration',
+    'fixtures/demo',
+    'src/browser/inside',
+    'src/checks/commands/recorders',
+  ]) {
     expect(filesIn(`${installed}/${folder}`)).toEqual(filesIn(ROOT + folder));
   }
   const { root } = editedShop();

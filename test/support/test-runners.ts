@@ -105,7 +105,12 @@ export const RUNNERS = {
           </project>`,
         '.mvn/jvm.config': '-XX:TieredStopAtLevel=1 -XX:+UseSerialGC\n',
         'src/test/java/ATest.java': javaClass('ATest', 'old', 'throw new Error();'),
-        [`src/test/java/${name}.java`]: javaClass(name, 'other', body ?? '', other === 'skipped' ? '@org.junit.Ignore' : ''),
+        [`src/test/java/${name}.java`]: javaClass(
+          name,
+          'other',
+          body ?? '',
+          other === 'skipped' ? '@org.junit.Ignore' : '',
+        ),
       };
     },
   },

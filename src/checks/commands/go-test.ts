@@ -11,7 +11,8 @@ type GoEvent = z.infer<typeof GoEvent>;
 
 const STATUSES: Record<string, TestResult['status']> = { pass: 'passed', fail: 'failed', skip: 'skipped' };
 const FAILS_FAST = /(^| )--?(test\.)?failfast(?!=false)/;
-const NOT_BUILT = /FAIL\s+(\S+) \[(?:build|setup) failed\]/;
+/** Before Go 1.24 this line is plain text, and since then it is an event's output. */
+const NOT_BUILT = /^(?:\{(?!.*"Test":).*"Output":")?FAIL(?:\s|\\t)+(\S+) \[(?:build|setup) failed\]/m;
 /** All that follows the closing `FAIL` of a package, unless its `TestMain` has more to say. */
 const CLOSING_LINE = /^(FAIL\t|exit status 1$|coverage: |$)/;
 const OWN_MESSAGE = /^\s+\S+\.go:\d+: /;
@@ -61,7 +62,7 @@ export function parseGoTest(output: string, args: string): TestResults {
     return { tests, gap: gapIn(name, events, tests) };
   });
   const tests = runs.flatMap((run) => run.tests);
-  const notBuilt = NOT_BUILT.exec(output.replaceAll('\\t', '\t'))?.[1];
+  const notBuilt = NOT_BUILT.exec(output)?.[1];
   if (notBuilt) return { tests, gap: { kind: 'load', where: notBuilt } };
   if (FAILS_FAST.test(args) && tests.some(({ status }) => status === 'failed'))
     return { tests, gap: { kind: 'fail-fast', where: 'go test' } };

@@ -1,0 +1,46 @@
+// Each real runner, started by the recorders. test/e2e/old-failures.test.ts has the rule that judges the recordings.
+import { execa } from 'execa';
+import { describe, expect, test } from 'vitest';
+import { recordCheck } from '../../src/checks/commands/recording.ts';
+import { unrunTests } from '../../src/checks/commands/unrun-tests.ts';
+import { scratchFolder, writeFiles } from '../support/repository.ts';
+import { PATH, RUNNERS } from '../support/test-runners.ts';
+import { filesOf } from './files.ts';
+
+function record(files, command) {
+  const folder = scratchFolder();
+  writeFiles(folder, files);
+  const run = async (script) => {
+    const options = { cwd: folder, env: { PATH, HOME: process.env.HOME }, extendEnv: false, reject: false, all: true };
+    const { exitCode, all } = await execa('sh', ['-c', script], { ...options, stdin: 'ignore' });
+    return { exitCode: exitCode ?? null, output: all, timedOut: false };
+  };
+  return recordCheck({ name: 'test', command }, { folder, run }, filesOf(files), 0);
+}
+
+for (const [name, { isThere, files, command, failFast, old }] of Object.entries(RUNNERS)) {
+  describe.skipIf(!isThere())(name, () => {
+    test('gives each result, runs the next step, and shows a test that is no longer run', async () => {
+      const [base, head] = [files('passes'), files('hidden')];
+      const before = await record(base, command);
+      expect(before.gap).toBeNull();
+      expect(before.tests.toSorted((a, b) => a.status.localeCompare(b.status))).toMatchObject([
+        { name: old, status: 'failed' },
+        { title: expect.stringMatching(/other/i), status: 'passed' },
+      ]);
+      const after = await record(head, `${command} && exit 7`);
+      expect(after.gap).toEqual({ kind: 'other-cause', where: 'exit 7' });
+      const paths = Object.keys({ ...base, ...head }).filter((path) => base[path] !== head[path]);
+      const unrun = await unrunTests(before.tests, after.tests, { paths, base: filesOf(base), head: filesOf(head) });
+      expect(unrun).toMatchObject([{ title: expect.stringMatching(/other/i) }]);
+    });
+
+    test.each([
+      ['aborts', '', 'crash'],
+      ['unloadable', '', 'load'],
+      ...(failFast ? [['passes', failFast, 'fail-fast']] : []),
+    ])('a test that %s %s leaves a gap', async (other, option, kind) => {
+      expect((await record(files(other), `${command} ${option}`)).gap).toMatchObject({ kind });
+    });
+  });
+}
