@@ -36,10 +36,11 @@ for (const [name, { isThere, files, command, failFast, old }] of Object.entries(
     });
 
     test.each([
-      ['aborts', '', 'crash'],
+      // Vitest tells of a worker that died as an unhandled error.
+      ['aborts', '', name === 'vitest' ? 'error' : 'crash'],
       ['unloadable', '', 'load'],
       ...(failFast ? [['passes', failFast, 'fail-fast']] : []),
-    ])('a test that %s %s leaves a gap', async (other, option, kind) => {
+    ])('the run has a gap: %s %s', async (other, option, kind) => {
       expect((await record(files(other), `${command} ${option}`)).gap).toMatchObject({ kind });
     });
   });

@@ -38,8 +38,11 @@ const GAPS: Record<RunGap['kind'], (where: string) => string> = {
   unreadable: (where) => `the results of ${where} cannot be read. Remove any option that changes how they are printed.`,
 };
 
-export const NO_RESULTS =
-  'No failure can be excused, since there are no results for each test. Run the tests with node:test, Vitest, Jest, pytest, go test, cargo test or Surefire, or have the runner write JUnit XML.';
+export const noExcuse = (reason: string): string => `No failure can be excused, since ${reason}`;
+
+export const NO_RESULTS = noExcuse(
+  'there are no results for each test. Run the tests with node:test, Vitest, Jest, pytest, go test, cargo test or Surefire, or have the runner write JUnit XML.',
+);
 
 function listed(tests: TestResult[]): string {
   const names = tests.slice(0, MOST_NAMES).map(({ name }) => name);
@@ -64,17 +67,16 @@ export function oldFailuresAmong(after: TestResult[], before: TestResult[], chan
 
 /** Why the recorded run cannot stand for the whole check. */
 function objectionTo({ after, output }: RedCheck): string | null {
-  const refusal = (reason: string): string => `No failure can be excused, since ${reason}`;
-  if (after.timedOut) return refusal('the check does not reach its end within --check-timeout.');
-  if (after.gap) return refusal(GAPS[after.gap.kind](after.gap.where.replace(/\s+/g, ' ')));
+  if (after.timedOut) return noExcuse('the check does not reach its end within --check-timeout.');
+  if (after.gap) return noExcuse(GAPS[after.gap.kind](after.gap.where.replace(/\s+/g, ' ')));
   if (after.tests.length === 0) return NO_RESULTS;
   const failed = after.tests.filter(hasFailed);
-  if (failed.length === 0) return refusal('no test failed when the check was run again. It may be flaky.');
+  if (failed.length === 0) return noExcuse('no test failed when the check was run again. It may be flaky.');
   const flaky = readTestRun(output)?.failed.find(
     (printed) =>
       after.tests.some(({ title }) => title === printed) && !failed.some(({ name }) => name.includes(printed)),
   );
-  return flaky ? refusal(`${flaky} failed, and then passed when the check was run again. It may be flaky.`) : null;
+  return flaky ? noExcuse(`${flaky} failed, and then passed when the check was run again. It may be flaky.`) : null;
 }
 
 function isCovered(test: TestResult, { knownFailing, oldFailures }: Excuses): boolean {
@@ -111,8 +113,7 @@ export async function ruleOn(red: RedCheck, settings: Excuses): Promise<Ruling> 
     ambiguous &&
       `"${ambiguous.entry}" in "knownFailing" fits ${ambiguous.named.length} tests. Give a name that fits one.`,
     objection,
-    unrun.length > 0 &&
-      `No failure can be excused, since these tests ran before the change and not now: ${listed(unrun)}.`,
+    unrun.length > 0 && noExcuse(`these tests ran before the change and not now: ${listed(unrun)}.`),
   ].filter(Boolean);
   if (faults.length > 0) return { excused: null, note: faults.join(' ') };
   const ran = tests.filter(({ status }) => status !== 'skipped').length;

@@ -40,7 +40,8 @@ const SUREFIRE_REPORT = /(^|\/)(surefire|failsafe)-reports\//;
 
 /** Faults that a runner prints, and that may show in neither its results nor its exit code. */
 const PRINTED_GAPS: [RunGap['kind'], RegExp][] = [
-  ['crash', /^\[ERROR\] .*(The forked VM terminated|There was (a timeout|an error) in the fork|ForkException).*/m],
+  ['crash', /The forked VM terminated|There was (a timeout|an error)[ a-z]* in the fork|SurefireBooterForkException/],
+  ['load', /(?<=^\[ERROR\] )\S+\.java(?=:\[\d+,\d+\])/m],
   ['error', /^(ERROR|Jest): .*(coverage.*threshold|threshold.*not met|Uncovered \w+ .* exceed).*/im],
 ];
 /** The same for a runner with no recorder, whose exit code tells nothing more. */

@@ -11,7 +11,15 @@ import { type CommandResult, type Copy, CopyError, type Sandbox } from '../../sa
 import type { Masker } from '../../secrets/masker.ts';
 import { presentOutput } from '../../tools/command-output.ts';
 import { type Check, checkResult, checksConcerning, isTestCheck } from './check.ts';
-import { describeFailures, type Excuses, isGreenAlone, NO_RESULTS, oldFailuresAmong, ruleOn } from './excuse.ts';
+import {
+  describeFailures,
+  type Excuses,
+  isGreenAlone,
+  NO_RESULTS,
+  noExcuse,
+  oldFailuresAmong,
+  ruleOn,
+} from './excuse.ts';
 import type { Recording } from './recording.ts';
 import { readTestRun } from './test-output.ts';
 import { hasFailed, type TestResult } from './test-results.ts';
@@ -32,7 +40,6 @@ interface CheckOutcome extends Pick<CheckResult, 'status' | 'exitCode' | 'output
 const RUNNER_MISSING =
   /^npm (error|ERR!) (Missing script|enoent)|ERR_PNPM_NO_SCRIPT|^\S*python[\d.]*: No module named /m;
 const BEFORE = ' on the code before the change';
-const TIMED_OUT_BEFORE = 'No failure can be excused, since the check reached --check-timeout before the change.';
 const LAST_LINES = 40;
 const MAX_NOTE_CHARACTERS = 4000;
 
@@ -119,7 +126,7 @@ export class CheckRunner {
     const onlyOld = knownFailing.length === 0;
     if (onlyOld && (await this.outcomes.get(keyOf(check, base)))?.status === 'passed') return {};
     const before = await this.recording(check, base, base === head ? where : BEFORE);
-    if (before?.timedOut) return { note: TIMED_OUT_BEFORE };
+    if (before?.timedOut) return { note: noExcuse('the check reached --check-timeout before the change.') };
     if (onlyOld) {
       // Most failures are new, and then the run on the code before settles it.
       if (!before || isClean(before)) return {};

@@ -31,7 +31,7 @@ module.exports = async function* record(events) {
     const hasFailed = type === 'test:fail' && !isSkipped && cause !== 'subtestsFailed';
     const isFile = data.nesting === 0 && fromRoot(resolve(data.name)) === file;
     if (isFile || data.details.type === 'suite') {
-      if (hasFailed) gap ??= { kind: 'load', where: isFile ? file : data.name };
+      if (hasFailed) gap ??= { kind: data.details.error.signal ? 'crash' : 'load', where: isFile ? file : data.name };
       continue;
     }
     if (hasFailed && /^(cancelledByParent|testAborted|parentAlreadyFinished)$/.test(cause))
