@@ -3,7 +3,8 @@ import { userInfo } from 'node:os';
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
 import { type Env, homeOf } from '../core/environment.ts';
 import { orElse } from '../core/errors.ts';
-import { entriesOf, isFolder, isWithin, realPath, searchPath, textOf } from '../core/paths.ts';
+import { entriesOf, isFolder, isWithin, pathsIn, realPath, searchPath, textOf } from '../core/paths.ts';
+import { poetryFolders } from './dependencies/poetry.ts';
 import { pythonEnvironments } from './dependencies/python.ts';
 import type { CopyPaths, Installation, SandboxHost } from './types.ts';
 
@@ -13,6 +14,8 @@ export interface Toolchains {
   programs: string[];
   /** Downloaded packages. Their tools write locks and indexes there. */
   caches: string[];
+  /** Those of the caches that hold packages as source. */
+  sources: { path: string; tool: 'cargo' | 'go' }[];
   /** Registry settings, which can hold logins. Only a set-up command sees them. */
   logins: string[];
 }
@@ -36,7 +39,10 @@ export function accountHome(): string | null {
 }
 
 /** Finds toolchains by the PATH, by their own variables and in their usual places. Runs none of them. */
-export function findToolchains({ repository: { root }, env }: SandboxHost, installed: Installation): Toolchains {
+export function findToolchains(
+  { repository: { root }, env }: Pick<SandboxHost, 'repository' | 'env'>,
+  installed: Installation,
+): Toolchains {
   const home = homeOf(env);
   const at = (variable: string, ...usual: string[]): string => {
     const value = env[variable]?.split(delimiter)[0];
@@ -56,6 +62,7 @@ export function findToolchains({ repository: { root }, env }: SandboxHost, insta
     ...searchPath(env.PATH),
     dirname(process.execPath),
     ...pythonEnvironments(installed).flatMap((folder) => [join(folder, 'bin'), ...interpreterFolders(folder)]),
+    ...poetryFolders(env).flatMap(pathsIn).flatMap(interpreterFolders),
   ];
   const personal = [root, ...[home, realPath(home) ?? home].flatMap((folder) => [folder, join(folder, '.local')])];
   const isBroad = (path: string): boolean => personal.some((folder) => isWithin(folder, path));
@@ -75,13 +82,17 @@ export function findToolchains({ repository: { root }, env }: SandboxHost, insta
     ...under(at('VOLTA_HOME', home, '.volta'), 'bin tools layout.v3 layout.v4'),
     ...under(at('FNM_DIR', data, 'fnm'), 'node-versions aliases'),
     ...under(at('SDKMAN_DIR', home, '.sdkman'), 'candidates'),
-    ...under(home, '.tool-versions .local/lib .local/pipx/shared Library/Python Library/Caches/pypoetry/virtualenvs'),
+    ...under(home, '.tool-versions .local/lib .local/pipx/shared Library/Python'),
+    ...poetryFolders(env),
     ...under(data, 'uv/python pipx/shared'),
-    ...under(cache, 'Cypress puppeteer pypoetry/virtualenvs'),
+    ...under(cache, 'Cypress puppeteer'),
+  ];
+  const sources: Toolchains['sources'] = [
+    ...under(cargo, 'registry git').map((path) => ({ path, tool: 'cargo' as const })),
+    { path: at('GOMODCACHE', at('GOPATH', home, 'go'), 'pkg/mod'), tool: 'go' },
   ];
   const caches = [
-    ...under(cargo, 'registry git'),
-    at('GOMODCACHE', at('GOPATH', home, 'go'), 'pkg/mod'),
+    ...sources.map(({ path }) => path),
     ...[home, javaHome].flatMap((folder) => under(folder, '.m2/repository .m2/wrapper')),
     ...under(home, '.yarn/berry/cache .nuget/packages'),
     ...under(gradle, 'caches/modules-2 wrapper jdks'),
@@ -98,7 +109,12 @@ export function findToolchains({ repository: { root }, env }: SandboxHost, insta
     ...[...prefixes, '/usr', '/usr/local'].flatMap((prefix) => PREFIX_LOGINS.map((name) => join(prefix, name))),
     ...named('NPM_CONFIG_USERCONFIG npm_config_userconfig PIP_CONFIG_FILE UV_CONFIG_FILE'),
   ];
-  return { programs: programs.filter(outside), caches: caches.filter(outside), logins: logins.filter(existsSync) };
+  return {
+    programs: programs.filter(outside),
+    caches: caches.filter(outside),
+    sources: sources.filter(({ path }) => outside(path)),
+    logins: logins.filter(existsSync),
+  };
 }
 
 /** What a copy's commands may read even if it is otherwise hidden. */
