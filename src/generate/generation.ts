@@ -51,7 +51,10 @@ export class Generation {
       const result = await execution.checks.run(check, revisions, ' before any change');
       signal.throwIfAborted();
       const named = `The check "${result.name}" (${result.command})`;
-      const lastLines = result.output.split('\n').filter(Boolean).slice(-8).join('\n');
+      const cause = await execution.causeOf(result, tree);
+      const lastLines = cause
+        ? `${cause.line}\n${cause.advice}`
+        : result.output.split('\n').filter(Boolean).slice(-8).join('\n');
       if (result.status === 'excused') progress.warn(`${named} has failing tests that are excused: ${result.note}`);
       if (check.paths && !isGreen(result)) {
         progress.warn(`${named} is not green, so no change to ${check.paths.join(', ')} can pass.\n${lastLines}`);

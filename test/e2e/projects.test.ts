@@ -59,6 +59,13 @@ test('a workspace whose tests need a build, with init run in a subfolder', async
   expect([broken.code, statuses(broken)]).toEqual([1, { build: 'passed', 'web-test': 'failed' }]);
 });
 
+test('a loop says what a red check lacks before it spends anything', async () => {
+  const model = await fakeModel(turns(generation({ 'apps/api/a.js': '1;\n' }), approve));
+  const args = ['loop', 'Add a', '--test', 'node apps/web/test.js', '--max-cost', '0.000001'];
+  const { stderr } = await sreview(args, { cwd: workspace().root, model });
+  expect(stderr).toMatch(/already fails.*\n.*Cannot find module.*\nIt needs packages\/lib\/dist.* Set "build"/);
+});
+
 test('a loop with no config finds the build, and leaves out a check that cannot start', async () => {
   const { root } = workspace();
   const model = await fakeModel(turns(generation({ 'packages/lib/half.js': `${HALF}exports.one = 1;\n` }), approve));
