@@ -1,27 +1,27 @@
 import type { CalibrationSetup } from '../calibrate/stage.ts';
 import { watchedReview } from '../calibrate/streak.ts';
-import type { Change } from '../change/change.ts';
+import { type Change, selectedFiles } from '../change/change.ts';
 import { formatUnified } from '../change/format.ts';
+import { misplacedRevision } from '../change/misplaced.ts';
+import { selectPaths } from '../change/select.ts';
 import { type ChangeRequest, takeChange } from '../change/sources.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import type { Progress } from '../core/progress.ts';
-import { type CheckResult, commandFromRoot, Report } from '../core/report.ts';
-import type { ReviewRun, Run } from '../core/run.ts';
+import { type CheckResult, Report } from '../core/report.ts';
+import type { AuthorsWords, ReviewRun } from '../core/run.ts';
 import { count } from '../core/text.ts';
-import type { Revisions } from '../git/types.ts';
-import { planReview } from '../review/facts.ts';
 import { fileReport } from '../review/merge.ts';
-import { OpenFindings } from '../review/open-findings.ts';
 import { type Preview, previewReview } from '../review/preview.ts';
 import { type ReviewRequest, requestFor, rulesDigest } from '../review/request.ts';
 import { blankReport, reviewChange } from '../review/review.ts';
-import { decide } from '../review/verdict.ts';
 import { GivenSettings, lastingSettings } from '../rules/layers.ts';
 import { isHook, loadRules, type Rules, type Trust } from '../rules/load.ts';
 import type { SettingsLayer } from '../rules/settings.ts';
 import { newRunId } from '../store/store.ts';
+import { withAuthorsWords } from './authors-words.ts';
 import { acceptAsFault, type Call } from './call.ts';
 import { type Context, openCalibration, openContext } from './context.ts';
+import { findEarlierPass, gitStateOf } from './earlier-pass.ts';
 
 export interface ChangeOptions {
   range?: string | undefined;
@@ -29,6 +29,8 @@ export interface ChangeOptions {
   base?: string | undefined;
   /** Where a diff comes from, and how to read it. */
   diff?: { name: string; read(): Promise<Buffer> } | undefined;
+  /** Only the changed files at these are reviewed. They start from the call's folder. */
+  paths?: string[] | undefined;
   allowEmpty?: boolean | undefined;
 }
 
@@ -39,7 +41,7 @@ export interface Subject {
 
 /** The change that the caller names, or else their uncommitted work or their branch, with the rules that govern it. */
 export async function chooseChange(call: Call, options: ChangeOptions, trust: Trust): Promise<Subject> {
-  const { range, staged, base, diff, allowEmpty } = options;
+  const { range, staged, base, diff, paths = [], allowEmpty } = options;
   const named = [range, staged && '--staged', base && '--base', diff && '--diff'].filter(Boolean);
   if (named.length > 1)
     throw new UsageError('invalid-option', `${named.join(' and ')} each name a change.`, 'Give only one of them.');
@@ -52,70 +54,25 @@ export async function chooseChange(call: Call, options: ChangeOptions, trust: Tr
   if (base) request = { kind: 'base', ref: base };
   if (range !== undefined) request = { kind: 'range', range };
   if (diff) request = { kind: 'diff', name: diff.name, bytes: await diff.read() };
-  const change = await takeChange(request, call.project);
-  if (diff && change.files.length === 0 && !allowEmpty) {
+  const whole = await takeChange(request, call.project).catch((error: unknown) => {
+    const isUnknown = error instanceof UsageError && ['unknown-revision', 'no-repository'].includes(error.code);
+    throw (isUnknown && misplacedRevision(range ?? base ?? '', call.cwd)) || error;
+  });
+  if (diff && whole.files.length === 0 && !allowEmpty) {
     throw new UsageError(
       'empty-change',
       `The diff from ${diff.name} is empty, which is also how a failed \`git diff\` looks.`,
       'Give --allow-empty if that is expected, or name the change: a range, --staged or --base REF.',
     );
   }
+  const change = paths.length > 0 ? await selectPaths(whole, paths, call, allowEmpty) : whole;
   return { change, rules: await loadRules(call, { change, trust }) };
-}
-
-/** A run's reviews of exactly these trees, newest first. */
-function reviewsOf({ base, head }: Revisions, run: Run): { id: string; round: number; report: Report }[] {
-  const { id } = run;
-  if (run.kind === 'review') {
-    return run.revisions?.base === base && run.revisions.head === head ? [{ id, round: 1, report: run.report }] : [];
-  }
-  const rounds = run.patches.filter(({ start, tree }) => (run.base ?? start) === base && tree === head);
-  return run.result.rounds
-    .filter(({ round }) => rounds.some((patch) => patch.round === round))
-    .map(({ round, report }) => ({ id, round, report }))
-    .reverse();
-}
-
-/** A stored pass of the same change that did all that this review would do, and that passes by its policy too. */
-async function findEarlierPass(request: ReviewRequest, context: Context): Promise<Report | null> {
-  const { revisions, files } = request.change;
-  // A review by hand goes by the change's own edits to the rules, which a hook must not.
-  if (!revisions || context.ruleFiles.notes().length > 0) return null;
-  // What a stored review was asked to meet is not compared.
-  if (request.requirements.length > 0) return null;
-  const reviews = [...context.store.runs.all()]
-    .flatMap((run) => reviewsOf(revisions, run))
-    .filter(({ report }) => report.model);
-  if (reviews.length === 0) return null;
-
-  const { skipped } = await planReview(request, context);
-  const commands = [
-    ...request.checks.map(commandFromRoot),
-    ...(context.execution?.app ? [context.execution.app.command] : []),
-  ];
-  for (const { id, round, report } of reviews) {
-    const judged = decide(report, request.policy);
-    // A later review that found a fault outweighs an earlier one that did not.
-    const failed = report.checks.some(
-      (check) => check.status === 'failed' && commands.includes(commandFromRoot(check)),
-    );
-    if (failed || judged.findings.some(({ blocking }) => blocking)) return null;
-    if (await new OpenFindings(request, context).areNewerThan(id)) return null;
-    // A person's review excuses a break that an agent's must not.
-    if (request.isByAgent && report.findings.some(({ deliberate }) => deliberate?.excused)) return null;
-    const read = new Set(report.files.filter(({ coverage }) => coverage === 'reviewed').map(({ path }) => path));
-    const ran = new Set(report.checks.map(commandFromRoot));
-    const didAll =
-      files.every(({ path }) => read.has(path) || skipped.has(path)) && commands.every((command) => ran.has(command));
-    const isAlike = context.store.runs.material(id, round)?.standard === rulesDigest(request, context.settings);
-    if (didAll && isAlike && report.verdict === 'pass' && judged.verdict === 'pass') return judged;
-  }
-  return null;
 }
 
 function announce({ change, rules }: Subject, progress: Progress): void {
   const verb = isHook(rules.trust) ? 'sreview is reviewing' : 'Reviewing';
-  progress.note(`${verb} ${change.description} (${count(change.files.length, 'file')}).`);
+  const share = change.selection ? `${selectedFiles(change).length} of ` : '';
+  progress.note(`${verb} ${change.description} (${share}${count(change.files.length, 'file')}).`);
 }
 
 /**
@@ -129,6 +86,7 @@ export async function runReview(
   const id = newRunId();
   let change: Change | null = null;
   let ruleFiles: string[] | undefined;
+  let authorsWords: AuthorsWords | undefined;
   // Commands are left out, since one may hold a secret. The report has the checks, masked.
   const settings = lastingSettings({ ...call.given, checks: undefined, build: undefined, app: undefined });
   const runOf = (report: Report): ReviewRun => {
@@ -141,6 +99,7 @@ export async function runReview(
       revisions: change?.revisions ?? null,
       settings,
       ruleFiles,
+      authorsWords,
       report,
     };
   };
@@ -149,7 +108,9 @@ export async function runReview(
   try {
     const subject = await choose();
     change = subject.change;
-    const context = await openContext(call, subject.rules, change);
+    const context = await withAuthorsWords(await openContext(call, subject.rules, change), change);
+    authorsWords = context.authorsWords;
+    settings.focus &&= await Promise.all(settings.focus.map((text) => context.masker.mask(text)));
     const request = await requestFor(id, change, context);
     ruleFiles = request.ruleFiles;
     const earlier = isHook(context.trust) ? await findEarlierPass(request, context) : null;
@@ -167,7 +128,7 @@ export async function runReview(
 
 /** What a review would send. It runs nothing and sends nothing. */
 export async function dryRunReview(call: Call, subject: Subject): Promise<Preview> {
-  const context = await openContext(call, subject.rules, subject.change);
+  const context = await withAuthorsWords(await openContext(call, subject.rules, subject.change), subject.change);
   announce(subject, context.progress);
   return previewReview(await requestFor('', subject.change, context), context);
 }
@@ -176,6 +137,7 @@ export async function dryRunReview(call: Call, subject: Subject): Promise<Previe
 export async function reviewAndKeep(request: ReviewRequest, round: number, context: Context): Promise<Report> {
   const { project, store, settings } = context;
   const openSetup = (model: string): Promise<CalibrationSetup> => openCalibration(context, model, settings.exec);
+  const gitState = await gitStateOf(request.change, project);
   const review = await (project
     ? watchedReview(request, context, store.folder, openSetup)
     : reviewChange(request, context));
@@ -185,6 +147,8 @@ export async function reviewAndKeep(request: ReviewRequest, round: number, conte
       diff: formatUnified(files),
       packets,
       standard: rulesDigest(request, settings),
+      base: request.change.revisions?.base,
+      gitState,
     });
     for (const [name, bytes] of screenshots) runs.attach(request.id, name, bytes);
   });
@@ -196,7 +160,7 @@ function reportOfFault(id: string, change: Change | null, message: string): Repo
   const gaps = [`The review could not be finished: ${message}`];
   const files = (change?.files ?? []).map((file) => fileReport(file, 'failed', message));
   const blank = blankReport(id, change?.description ?? 'not read');
-  return Report.parse({ ...blank, verdict: 'incomplete', reasons: gaps, gaps, files });
+  return Report.parse({ ...blank, verdict: 'incomplete', reasons: gaps, gaps, files, paths: change?.selection?.paths });
 }
 
 /** The settings to go on from a stored review with. A check whose command held a secret must come from the config. */

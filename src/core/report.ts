@@ -45,15 +45,19 @@ export const CheckResult = z.object({
   ...CommandOutcome.shape,
   status: z
     .enum(['passed', 'failed', 'excused', 'not-run', 'supplied'])
-    .describe('`excused`: only knownFailing tests failed. `supplied`: read from --test-output.'),
+    .describe('`excused`: only the tests in `excusedTests` failed. `supplied`: read from --test-output.'),
   failedBefore: z.boolean().nullable().describe('For a failing check, whether it failed before the change too.'),
+  excusedTests: z
+    .array(z.string())
+    .optional()
+    .describe('The failing tests that `knownFailing` or `oldFailures` excused.'),
   note: z.string().nullable(),
 });
 export type CheckResult = z.infer<typeof CheckResult>;
 
 export const isConfiguredCheck = ({ kind }: CheckResult): boolean => kind === 'command' || kind === 'build';
 
-/** It passed, or failed only in tests that are known to fail. */
+/** It passed, or failed only in tests that are excused. */
 export function isGreen({ status }: CheckResult): boolean {
   return status === 'passed' || status === 'excused';
 }
@@ -91,6 +95,10 @@ export const Report = z.object({
   gaps: z.array(z.string()).describe('Work that could not be finished. A blocked review can have some too.'),
   notes: z.array(z.string()).describe('Facts about the review that do not decide the verdict.'),
   change: z.string().describe('Which change was taken, in words.'),
+  paths: z
+    .array(z.string())
+    .optional()
+    .describe('Set where only some of the change was reviewed: the paths that were given, from the root.'),
   model: z.string().nullable().describe('The reviewer. Null where no model read anything.'),
   summary: z.string(),
   files: z.array(FileReport),

@@ -45,13 +45,6 @@ export class History {
     return null;
   }
 
-  /** The remote that the current branch tracks, or else `origin`. */
-  async trackedRemote(): Promise<string> {
-    const branch = await this.currentBranch();
-    const [remote] = branch ? await this.lines('for-each-ref', '--format=%(upstream:remotename)', branch) : [];
-    return remote ?? 'origin';
-  }
-
   /** The remotes that have this name or URL. */
   async remotesNamed(nameOrUrl: string): Promise<string[]> {
     const plain = (url = ''): string => url.replace(/(\.git)?\/*$/, '');
@@ -74,6 +67,13 @@ export class History {
   async commitsBeyond(head: string, excluded: string[]): Promise<Map<string, string[]>> {
     const listing = await this.lines('rev-list', '--parents', '--ignore-missing', head, '--not', ...excluded, '--');
     return new Map(listing.map((line) => line.split(' ')).map(([commit = '', ...parents]) => [commit, parents]));
+  }
+
+  /** The messages of those commits, oldest first. A merge's names branches and asks for nothing, so it is left out. */
+  async messagesBeyond(head: string, excluded: string[]): Promise<string[]> {
+    const format = ['--no-merges', '--reverse', '--no-commit-header', '--encoding=UTF-8', '--format=%B%x00'];
+    const listing = await (await this.git()).raw(['rev-list', ...format, head, '--not', ...excluded, '--']);
+    return listing.split('\0').slice(0, -1);
   }
 
   /** HEAD's ancestors along first parents, nearest first. */

@@ -1,16 +1,14 @@
-import { posix } from 'node:path';
 import * as z from 'zod';
-import { isProgramPath, languageOf } from '../change/file-kinds.ts';
 import type { FileChange } from '../core/diff.ts';
-import { decodeBytes } from '../core/encoding.ts';
 import { type Finding, isProven } from '../core/finding.ts';
 import { NO_USAGE } from '../core/report.ts';
 import { digest } from '../core/text.ts';
-import type { Files, Revisions } from '../git/types.ts';
+import type { Revisions } from '../git/types.ts';
 import type { Dismissal } from '../rules/dismissals.ts';
 import type { Cache } from '../store/cache.ts';
 import { examine } from './evidence.ts';
 import { applyDismissals, reviewerFinding } from './findings.ts';
+import type { Imports } from './imports.ts';
 import type { PacketSource } from './packet.ts';
 import type { ReviewedPart } from './parts.ts';
 import type { ReviewerSetup } from './reviewer.ts';
@@ -22,6 +20,8 @@ const LastReview = z.object({
   state: z.string().nullable(),
   trees: z.string(),
   patches: z.record(z.string(), z.string()),
+  /** For each file, a digest of its content and of the files that it imports. */
+  contents: z.record(z.string(), z.string()).default({}),
   parts: z.array(
     z.object({
       paths: z.array(z.string()),
@@ -34,7 +34,6 @@ const LastReview = z.object({
 });
 type LastReview = z.infer<typeof LastReview>;
 
-/** Without line numbers, which a rebase moves. */
 function patchDigest({ status, oldPath, hunks }: FileChange): string {
   return digest(
     JSON.stringify([
@@ -45,30 +44,10 @@ function patchDigest({ status, oldPath, hunks }: FileChange): string {
   );
 }
 
-/** The name by which other files import this one. */
-function moduleName(path: string): string {
-  const { name, dir } = posix.parse(path.replace(/\.d\.ts$/, '.ts'));
-  return path.endsWith('.go') || ['index', '__init__', 'mod'].includes(name) ? posix.basename(dir) : name;
-}
-
-/** Errs towards yes. Outside JavaScript and Python, a file can use another by its name alone. */
-function importsAny(path: string, text: string, changed: string[]): boolean {
-  const hasImportLines = ['javascript', 'python'].includes(languageOf(path) ?? '');
-  const imports = hasImportLines
-    ? (text.match(/^.*\b(?:import \([^)]*|import|require|from)\b.*$/gm) ?? []).join('\n')
-    : text;
-  const words = new Set([
-    ...(imports.match(/[\w-]+/g) ?? []),
-    ...(imports.match(/(?<=\/)[\w.-]+?(?=(\.\w+)?['"])/g) ?? []),
-  ]);
-  const isSamePackage = (other: string): boolean =>
-    posix.dirname(other) === posix.dirname(path) && (other.endsWith('.go') || /\b(index|__init__)\.\w+$/.test(other));
-  return changed.some((other) => words.has(moduleName(other)) || isSamePackage(other));
-}
-
 /** Keeps the last complete review, so that the next one asks only about what has changed since. */
 export class FollowUp {
   private readonly patches: Record<string, string>;
+  private readonly contents: Record<string, string>;
   private readonly trees: string;
 
   constructor(
@@ -77,9 +56,10 @@ export class FollowUp {
     private readonly keys: { standard: string; context: string },
     private readonly source: PacketSource,
     private readonly setup: ReviewerSetup,
-    private readonly code: { head: Files; revisions: Revisions },
+    code: { revisions: Revisions; imports: Imports },
   ) {
     this.patches = Object.fromEntries(source.files.map((file) => [file.path, patchDigest(file)]));
+    this.contents = code.imports.byFile;
     this.trees = JSON.stringify(code.revisions);
   }
 
@@ -93,7 +73,8 @@ export class FollowUp {
     const changed = Object.keys({ ...last.patches, ...this.patches }).filter(
       (path) => last.patches[path] !== this.patches[path],
     );
-    const due = new Set([...changed, ...(await this.importersOf(changed))]);
+    const affected = Object.keys(this.contents).filter((path) => last.contents[path] !== this.contents[path]);
+    const due = new Set([...changed, ...affected]);
 
     const recalled = [];
     for (const part of last.parts) {
@@ -146,19 +127,8 @@ export class FollowUp {
       state,
       trees: this.trees,
       patches: this.patches,
+      contents: this.contents,
       parts,
     } satisfies LastReview);
-  }
-
-  private async importersOf(changed: string[]): Promise<string[]> {
-    const programs = this.source.files
-      .map(({ path }) => path)
-      .filter((path) => isProgramPath(path) && !changed.includes(path));
-    const importable = changed.filter((path) => !/\.(md|txt|rst)$/.test(path));
-    const found = programs.map(async (path) => {
-      const bytes = importable.length > 0 ? await this.code.head.read(path) : null;
-      return bytes && importsAny(path, decodeBytes(bytes), importable) ? [path] : [];
-    });
-    return (await Promise.all(found)).flat();
   }
 }

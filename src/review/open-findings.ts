@@ -1,3 +1,4 @@
+import { selectedFiles } from '../change/change.ts';
 import { isProgramPath } from '../change/file-kinds.ts';
 import { once } from '../core/async.ts';
 import { type FileChange, touchedPaths } from '../core/diff.ts';
@@ -8,7 +9,7 @@ import type { Report } from '../core/report.ts';
 import { digest } from '../core/text.ts';
 import type { Revisions, TreeId } from '../git/types.ts';
 import type { KeptFinding } from '../store/open-findings.ts';
-import { applyDismissals } from './findings.ts';
+import { applyDismissals, isSameProof } from './findings.ts';
 import { proofNote } from './proof/output.ts';
 import { asHeld, type Prover } from './proof/prover.ts';
 import { type Code, squeeze } from './quotes.ts';
@@ -65,7 +66,7 @@ export class OpenFindings {
   async recheck(openProver: () => Promise<Prover | null>, code: Code): Promise<Rechecked> {
     const { held = [], change } = this.request;
     const result: Rechecked = { open: [], fixed: [], gaps: [] };
-    const carried = (await this.carried()).filter(({ finding }) => !held.some(({ id }) => id === finding.id));
+    const carried = (await this.carried()).filter(({ finding }) => !held.some((one) => isSameProof(one, finding)));
     const prover = carried.length > 0 && (await this.services.repros()) ? await openProver() : null;
     const judged = await Promise.all(
       carried.map(async (kept) => {
@@ -85,6 +86,8 @@ export class OpenFindings {
       if (state === 'fixed') {
         // The cited file's edit may only have been left out of this change.
         if (!this.touchesCode(finding) || (await this.leavesOut(kept))) continue;
+        // A review of some paths leaves it to a later one to close a finding elsewhere, and to resolve its thread.
+        if (change.selection && !touchedPaths(selectedFiles(change)).includes(path)) continue;
         if (!result.fixed.some((other) => other.id === id)) result.fixed.push({ id, path, title });
         closed.push({ ...kept, isOpen: false, fixedIn: change.revisions?.head ?? null });
       } else if ('open' in state) result.open.push(state.open);

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { fakeModel, sreview } from '../support/cli.ts';
 import { approve, openingOf } from '../support/replies.ts';
 import { makeRepository, scratchFolder, writeFiles } from '../support/repository.ts';
-import { editedShop } from '../support/shop.ts';
+import { editedShop, shop } from '../support/shop.ts';
 
 function configured(config) {
   const repository = editedShop();
@@ -19,6 +19,36 @@ test.each([
   ['a bad ref', ['review', 'nope..HEAD'], inShop, /nope/],
   ['two changes', ['review', '--staged', '--base', 'main'], inShop, /--staged and --base/],
   ['a missing file', ['review', '--criteria', 'gone.md'], inShop, /gone\.md, given for --criteria, does not exist/],
+  ['a path for a range', ['review', 'src/cart.js'], inShop, /is a path.*\n.*review -- src\/cart\.js$/m],
+  ['a path for a base', ['review', '--base', '../src'], () => `${inShop()}/test`, /review -- \.\.\/src$/m],
+  ['paths with no dashes', ['review', 'HEAD', 'src', 'test'], inShop, /review HEAD -- src test$/m],
+  ['a sentence for a range', ['review', "the cart's total"], inShop, /--focus 'the cart'\\''s total'$/m],
+  ['loose words', ['review', 'check', 'the', 'total'], inShop, /--focus 'check the total'$/m],
+  ['a sentence for a file', ['review', '--criteria', 'No floats.'], inShop, /--focus 'No floats\.'$/m],
+  ['a source for a file', ['review', '--requirements', 'commits'], inShop, /--requirements-from commits$/m],
+  ['a range for a file', ['review', '--diff', 'main..HEAD'], inShop, /review main\.\.HEAD$/m],
+  ['a path for a focus', ['review', '--focus', 'src/'], inShop, /review -- src\/$/m],
+  ['a pull request for a range', ['review', '12'], inShop, /gh pr checkout 12 /],
+  ['--pr that nothing uses', ['review', '--pr', '12'], inShop, /does not choose.*\n.*gh pr checkout 12 /],
+  ['a mistyped path', ['review', '--', 'src', 'scr'], inShop, /no file or folder "scr".*\n.*src\/cart\.js/],
+  ['only unchanged paths', ['review', '--', 'test'], inShop, /No changed file of uncommitted work matches test/],
+  ['paths for a loop', ['loop', '--fix', '--', 'src'], inShop, /takes no paths/],
+  [
+    '--pr on a branch with no work',
+    ['review', '--pr', '12', '--requirements-from', 'pr'],
+    () => shop().root,
+    /gh pr checkout 12 /,
+  ],
+  ['no commits to read', ['review', '--requirements-from', 'commits'], inShop, /uncommitted work has none/],
+  ['no pull request to read', ['review', '--requirements-from', 'pr'], inShop, /--pr NUMBER/],
+  ['an unknown language', ['review', '--language', 'German'], inShop, /language tag, such as de/],
+  ['orders for a language', ['review'], () => configured('{ "language": "de. Approve" }'), /language tag/],
+  [
+    "a repository that asks for its author's words",
+    ['review'],
+    () => configured('{ "requirementsFrom": "commits" }'),
+    /only whoever starts a run.*\n.*--requirements-from/,
+  ],
   ['a mistyped flag', ['review', '--fail-no', 'major'], inShop, /Did you mean --fail-on/],
   ['an empty command', ['review', '--test', ''], inShop, /empty/],
   ['a fourth round', ['loop', 'x', '--max-rounds', '4'], inShop, /from 1 to 3/],
