@@ -4,6 +4,7 @@ import { decodeBytes } from '../core/encoding.ts';
 import type { Finding } from '../core/finding.ts';
 import { type CellLine, isNotebook } from '../core/notebook/cells.ts';
 import { unescapeJson } from '../core/notebook/fragments.ts';
+import { joinLines } from '../core/notebook/view.ts';
 import type { Files } from '../git/types.ts';
 import type { Masker } from '../secrets/masker.ts';
 import { maskedLines } from '../tools/masked-lines.ts';
@@ -45,7 +46,7 @@ interface Match {
 
 const FRAME_LINES = 2;
 const MIN_FRAGMENT_CHARACTERS = 4;
-/** A file with more changed lines is quoted by many parts, so its passages are worth their memory. */
+/** A longer file may be quoted by many parts, so its passages are worth their memory. */
 const LONG_FILE_LINES = 2000;
 
 export const squeeze = (text: string): string => text.trim().replace(/\s{2,}|[^\S ]/g, ' ');
@@ -139,6 +140,7 @@ function bestMatch(matches: Match[]): Match | undefined {
 export class Code {
   private readonly changed = new Map<string, FileChange>();
   private readonly longPassages = new Map<FileChange, Passage[]>();
+  private readonly longFiles = new Map<string, { text: string; passage: Passage }>();
 
   constructor(
     files: FileChange[],
@@ -206,7 +208,15 @@ export class Code {
   }
 
   private async whole(path: string, side: Place['side']): Promise<Passage[]> {
+    const key = `${side} ${path}`;
+    const kept = this.longFiles.get(key);
+    // The masker may have learnt a secret since.
+    if (kept && this.masker.hideKnown(kept.text) === kept.text) return [kept.passage];
     const bytes = await this.revisions?.[side === 'new' ? 'head' : 'base'].read(path);
-    return bytes ? [passageOfFile((await maskedLines(path, decodeBytes(bytes), this.masker)).lines, side)] : [];
+    if (!bytes) return [];
+    const { lines } = await maskedLines(path, decodeBytes(bytes), this.masker);
+    const passage = passageOfFile(lines, side);
+    if (lines.length > LONG_FILE_LINES) this.longFiles.set(key, { text: joinLines(lines), passage });
+    return [passage];
   }
 }

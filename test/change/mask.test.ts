@@ -1,6 +1,6 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { withoutAllowed } from '../../src/change/allowed-secrets.ts';
-import { maskChange } from '../../src/change/mask.ts';
+import { maskChange, scanChange } from '../../src/change/mask.ts';
 import { createMasker } from '../../src/secrets/masker.ts';
 import { githubToken, noise, privateKeyLines } from '../support/secrets.ts';
 import { fileOf, linesOf } from './support.ts';
@@ -18,6 +18,17 @@ test('an added secret is reported at its line, and masked in a copy', async () =
     ),
   );
   expect(JSON.stringify(file)).toContain(token);
+});
+
+test('each masker scans a change once', async () => {
+  const files = [fileOf('a.js', [`+use('${token}')`])];
+  for (const masker of [createMasker([]), createMasker([])]) {
+    const survey = vi.spyOn(masker, 'survey');
+    await scanChange(files, masker);
+    expect(masker.hideKnown(token)).not.toContain(token);
+    expect((await maskChange(files, masker)).added).toHaveLength(1);
+    expect(survey).toHaveBeenCalledTimes(1);
+  }
 });
 
 test.each([

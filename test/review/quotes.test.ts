@@ -1,8 +1,9 @@
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { parseDiff } from '../../src/change/parse.ts';
 import { Code, matchesIn, passageOfFile, squeeze } from '../../src/review/quotes.ts';
 import { createMasker } from '../../src/secrets/masker.ts';
+import { noise } from '../support/secrets.ts';
 
 const DIFF = `diff --git a/a.js b/a.js
 --- a/a.js
@@ -40,6 +41,21 @@ test.each([
   ['b.js', 'return null;'],
 ])('%s has no %j', async (path, quote) => {
   expect(await code.locate({ path, quote, line: 11 })).toBeNull();
+});
+
+test('a long file is read once for many quotes, and again when it holds a newly known secret', async () => {
+  const secret = noise(32);
+  const content = Buffer.from(`${'fill();\n'.repeat(3000)}use('${secret}');\nlast();\n`);
+  const read = vi.fn(async () => content);
+  const masker = createMasker([]);
+  const long = new Code([], { base: { read }, head: { read } }, masker);
+  const quote = () => long.locate({ path: 'long.js', quote: 'last();', line: 1 });
+  await quote();
+  expect(JSON.stringify(await quote())).toContain(secret);
+  expect(read).toHaveBeenCalledTimes(1);
+  await masker.survey(`password = '${secret}'`);
+  expect(await quote()).toMatchObject({ line: 3002 });
+  expect(JSON.stringify(await quote())).not.toContain(secret);
 });
 
 test('any run of lines is found where it stands', () => {

@@ -53,10 +53,14 @@ export function traceTests(sources: Source[]): TestHistory {
 
 /** In Python, a later function of the same name in the same class replaces a test, which therefore never ran. */
 function withoutShadowed({ language, before }: ProgramSource, tests: TestCase[]): TestCase[] {
-  if (language !== 'python') return tests;
-  const classes = before.filter(({ code }) => /^\s*class\b/.test(code));
-  const keyOf = ({ name, header }: TestCase): string =>
-    `${/^\s/.test(header.text) && classes.findLast(({ number }) => number < header.number)?.number} ${name}`;
+  if (language !== 'python' || tests.length === 0) return tests;
+  const classAbove = new Map<Line, number | undefined>();
+  let last: number | undefined;
+  for (const line of before) {
+    classAbove.set(line, last);
+    if (/^\s*class\b/.test(line.code)) last = line.number;
+  }
+  const keyOf = ({ name, header }: TestCase): string => `${/^\s/.test(header.text) && classAbove.get(header)} ${name}`;
   return [...new Map(tests.map((test) => [keyOf(test), test])).values()];
 }
 
