@@ -6,7 +6,8 @@ if (process.argv.length === 3 && process.argv[2] === '--version') {
   const { runCached } = require('./compile-cache.js');
   // Once a V8 flag has changed, Node compiles its own modules from source. So the largest are loaded first.
   require('node:child_process');
-  if (process.argv[2] === 'review' && !process.argv.includes('--no-model')) void globalThis.Headers;
+  const sendsNothing = process.argv.includes('--no-model') || process.argv.includes('--dry-run');
+  if (process.argv[2] === 'review' && !sendsNothing) void globalThis.Headers;
   const { setFlagsFromString } = require('node:v8');
   // undici parses HTTP in WebAssembly. Optimising that for a few replies takes a fifth of a small review's CPU and memory.
   setFlagsFromString('--liftoff-only');

@@ -29,17 +29,17 @@ const TIME_LIMIT_MS = 10_000;
 
 const PLAIN_TYPESCRIPT = /\.[cm]?ts$/;
 /** After one of these, a slash can only start a regular expression. The lexer leaves `//` in its place. */
-const CERTAIN_REGEX = /[(,=:[&|?]\s*\/\//g;
+const CERTAIN_REGEX = /(?:[(,=:[&|?]|=>)\s*\/\//g;
 /** A `${…}` that may hold a template or a comment, or that goes on to the next line. */
 const COMPLEX_SUBSTITUTION = /\$\{(?!(?:[^{}`'"/]|'[^{}`'\\]*')*\})/;
 
 /** Whether the lexer met syntax that it can misread. Parsing takes far longer than lexing, so other files skip it. */
 export function needsParser(lexed: Lexed[], path: string): boolean {
-  const mayHoldJsx = !PLAIN_TYPESCRIPT.test(path);
+  const code = lexed.map((line) => line.code).join('\n');
+  if (!PLAIN_TYPESCRIPT.test(path) && code.includes('<')) return true;
+  if (code.replace(CERTAIN_REGEX, '').includes('/')) return true;
   return lexed.some(
-    ({ code, uncommented, comment }) =>
-      (mayHoldJsx && code.includes('<')) ||
-      (code.includes('/') && code.replace(CERTAIN_REGEX, '').includes('/')) ||
+    ({ uncommented, comment }) =>
       COMPLEX_SUBSTITUTION.test(uncommented) ||
       // JavaScript ends a line comment at these too.
       /[\r\u2028\u2029]/.test(comment),

@@ -121,3 +121,12 @@ it('separates code, text and comments in any sequence of statements', async () =
     { seed: 1, numRuns: 200 },
   );
 });
+
+it.each([
+  ['const start =\n  /[/*`]/;', false],
+  ['const start = () => /[/*`]/;', false],
+  ['const share = total\n  / parts / 2;', true],
+  ['const share = total! / parts / 2;', true],
+])('%j needs the parser: %s', (source, expected) => {
+  expect(needsParser(lex(source.split('\n'), 'javascript'), 'a.ts')).toBe(expected);
+});
