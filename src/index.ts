@@ -92,7 +92,7 @@ async function run<Input extends Options, Result>(
 ): Promise<Result> {
   const input = parseValue(options, 'the argument', schema, 'invalid-option');
   const { cwd = process.cwd(), env = { ...process.env }, signal = new AbortController().signal } = input;
-  const progress = progressTo((kind, text) => input.onProgress?.({ kind, text }));
+  const progress = progressTo((kind, text) => input.onProgress?.({ kind: kind === 'modelStep' ? 'step' : kind, text }));
   const given = mergeLayers(settingsFromVariables(env, input.settings, unused), input.settings ?? {});
   return withCall({ cwd, env, signal, progress, given }, (call) => work(call, input, input.trust ?? 'ci'));
 }

@@ -1,6 +1,7 @@
 import type { Cause } from '../checks/commands/cause.ts';
 import type { Check } from '../checks/commands/check.ts';
 import type { Execution } from '../checks/probes/probe.ts';
+import { linesShowingFailure } from '../core/output/failures.ts';
 import type { CheckResult } from '../core/report.ts';
 import type { TreeId } from '../git/types.ts';
 
@@ -12,10 +13,7 @@ export interface CheckTrial {
   cause: Cause | null;
 }
 
-const SHOWN_LINES = 8;
 const LINE_LENGTH = 200;
-const NAMES_A_FAULT = /\b(\w*(error|exception)|fail(ed|ure)?|panic(ked)?|not ok|cannot|not found)\b|[✖✗×]/i;
-const ONLY_COUNTS = /\b(0|no) (errors?|fail)|\b(errors?|fail(ed|ures)?):? 0\b|^\W*(ok|pass(ed)?|[✔✓√])/i;
 
 export async function tryCheck(check: Check, tree: TreeId, execution: Execution): Promise<CheckTrial> {
   const started = Date.now();
@@ -24,16 +22,9 @@ export async function tryCheck(check: Check, tree: TreeId, execution: Execution)
   return { check, result, seconds, cause: await execution.causeOf(result, tree) };
 }
 
-/** The line that names the cause, or else the first that names a fault, and the last few. */
+/** The line that names the cause, or else those that show the failure. */
 export function tellingLines({ result, cause }: Pick<CheckTrial, 'result' | 'cause'>): string[] {
-  const lines = result.output
-    .split('\n')
-    .map((line) => line.trim().slice(0, LINE_LENGTH))
-    .filter(Boolean);
-  if (cause) return [cause.line];
-  const tail = lines.slice(-SHOWN_LINES);
-  const fault = lines.find((line) => NAMES_A_FAULT.test(line) && !ONLY_COUNTS.test(line));
-  return fault === undefined || tail.includes(fault) ? tail : [fault, '…', ...tail.slice(2)];
+  return cause ? [cause.line] : linesShowingFailure(result.output).map((line) => line.slice(0, LINE_LENGTH));
 }
 
 /** What to do about a check that is not green. */

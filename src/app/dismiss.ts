@@ -3,12 +3,10 @@ import { join } from 'node:path';
 import { messageOf, systemCodeOf, UsageError } from '../core/errors.ts';
 import { readIfThere, writeAtomically } from '../core/files.ts';
 import { type Finding, isProven } from '../core/finding.ts';
-import { reportsOf } from '../core/run.ts';
 import { DISMISSALS_FILE, formatDismissals, parseDismissals } from '../rules/dismissals.ts';
 import { type Call, requireProject } from './call.ts';
-import { openFindingsFor } from './context.ts';
+import { findFinding } from './findings.ts';
 
-const MIN_PREFIX = 4;
 /** The lock is held for one read and one write, so one this old was left by a process that was killed. */
 const STALE_LOCK_MS = 10_000;
 const RETRY_MS = 20;
@@ -38,28 +36,17 @@ function withLock(file: string, update: () => void): void {
   }
 }
 
-async function findFinding(id: string, call: Call): Promise<Finding> {
-  const isNamed = (finding: Finding): boolean => id.length >= MIN_PREFIX && finding.id.startsWith(id);
-  for (const run of call.store.runs.all()) {
-    const finding = reportsOf(run)
-      .flatMap((report) => report.findings)
-      .findLast(isNamed);
-    if (finding) return finding;
-  }
-  // An open finding outlives the run that proved it.
-  const open = (await openFindingsFor(call, null))?.all().find(({ finding }) => isNamed(finding));
-  if (open) return open.finding;
-  throw new UsageError(
-    'unusable-run',
-    `No stored run has a finding "${id}".`,
-    'Take the id from `sreview show`. For a finding from CI, review the change here first, or pass --dismiss ID there.',
-  );
-}
-
 /** Records a stored run's finding as false, in the file that the user commits. */
 export async function dismissFinding(call: Call, wanted: string, reason: string): Promise<Finding> {
   const file = join(requireProject(call).repository.root, DISMISSALS_FILE);
-  const finding = await findFinding(wanted, call);
+  const { finding } = (await findFinding(wanted, call)) ?? {};
+  if (!finding) {
+    throw new UsageError(
+      'unusable-run',
+      `No stored run has a finding "${wanted}".`,
+      'Take the id from `sreview show`. For a finding from CI, review the change here first, or pass --dismiss ID there.',
+    );
+  }
   const { id, path, rule, quote, title, severity } = finding;
   withLock(file, () => {
     const others = parseDismissals(readIfThere(file)).filter((dismissal) => dismissal.id !== id);

@@ -7,13 +7,12 @@ import { checkApp } from '../checks/probes/app.ts';
 import type { Env } from '../core/environment.ts';
 import { UsageError } from '../core/errors.ts';
 import { prompt } from '../core/prompts.ts';
-import { commandFromRoot, isGreen } from '../core/report.ts';
+import { commandFromRoot, describeCost, isGreen } from '../core/report.ts';
 import { defineTool } from '../core/tool.ts';
 import { Git } from '../git/git.ts';
 import { HOW_TO_DEEPEN } from '../git/revisions.ts';
 import type { Project, TreeId } from '../git/types.ts';
 import type { Provider } from '../model/types.ts';
-import { describeCost } from '../report/wording.ts';
 import type { Services } from '../review/request.ts';
 import { discoverCriteria } from '../rules/discovery.ts';
 import { resolveSettings } from '../rules/layers.ts';
@@ -99,7 +98,7 @@ async function* examineModels({ settings, progress, models, env }: Context): Asy
     return;
   }
   for (const model of new Set([settings.model, settings.generatorModel].flat())) {
-    progress.step(`Asking ${model}`);
+    progress.modelStep(`Asking ${model}`);
     yield await ping(provider, model, model === settings.model ? settings.fallbackModel : undefined);
   }
 }

@@ -4,6 +4,7 @@ import type { Execution } from '../checks/probes/probe.ts';
 import { UsageError } from '../core/errors.ts';
 import { readIfThere } from '../core/files.ts';
 import { type Finding, hasVerifiedFix, isProven, needsFixing } from '../core/finding.ts';
+import { linesShowingFailure } from '../core/output/failures.ts';
 import type { ReviewRun } from '../core/run.ts';
 import { applyToWorkingTree } from '../git/deliver.ts';
 import type { TreeId } from '../git/types.ts';
@@ -75,13 +76,13 @@ class FixTrial {
     }
     for (const check of this.checks) {
       const { name, status, output, note } = await this.context.execution.checks.run(check, tree);
-      const lastLines = (note ?? output).split('\n').filter(Boolean).slice(-8).join('\n');
+      const shown = note ?? linesShowingFailure(output).join('\n');
       if (status !== 'failed' && status !== 'not-run') continue;
       const also =
         (await this.context.execution.checks.run(check, this.now)).status === status
           ? ', and without it: fix that first, or give another with --test'
           : '';
-      return `The check "${name}" ${status === 'failed' ? 'fails' : 'cannot run'} with it${also}.\n${lastLines}`.trimEnd();
+      return `The check "${name}" ${status === 'failed' ? 'fails' : 'cannot run'} with it${also}.\n${shown}`.trimEnd();
     }
     return null;
   }

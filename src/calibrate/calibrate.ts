@@ -107,11 +107,11 @@ export async function measure(
   const canProve = Boolean(await cases[0]?.services.repros());
   const planned = cases.flatMap((staged) => ways.map((way) => ({ staged, way })));
   let finished = 0;
-  progress.step(`0 of ${planned.length} reviews done`);
+  progress.modelStep(`0 of ${planned.length} reviews done`);
   const done = await pLimit(concurrency).map(planned, async ({ staged, way }) => {
     const trial = await tryCase(inMode(staged, way));
     progress.note(`${trial.id}${ways.length > 1 ? ` (${way})` : ''}: ${trial.outcome}`);
-    progress.step(`${++finished} of ${planned.length} reviews done`);
+    progress.modelStep(`${++finished} of ${planned.length} reviews done`);
     return { way, trial };
   });
   return ways.map((way) => {

@@ -90,7 +90,7 @@ export async function watchedReview(
     }
   };
   const testReviewer = async (): Promise<Canary> => {
-    services.progress.step('Testing the reviewer on a change with a known bug');
+    services.progress.modelStep('Testing the reviewer on a change with a known bug');
     const { sendCanary } = await import('./canary.ts');
     return sendCanary(await openSetup(model), request.useTools);
   };

@@ -166,7 +166,11 @@ export async function runProgram(argv: string[]): Promise<number> {
     .option('--stats', 'pass rate, streak of approvals, refuted and dismissed findings, and cost');
   addExamples(runs, ['sreview runs', 'sreview runs --stats']);
 
-  const show = command('show [id]', 'print a run (default: the newest)', () => import('./commands/show.ts'))
+  const show = command(
+    'show [id]',
+    'print a run (default: the newest), or one finding in full',
+    () => import('./commands/show.ts'),
+  )
     .option('--packet', 'exactly what its reviewer was sent')
     .addOption(option('--patch', 'its patch').conflicts('packet'))
     .addOption(valueOption('--round <n>', 'only this round', wholeNumber(0, 10_000)))

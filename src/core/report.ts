@@ -22,6 +22,11 @@ export function addUsage(a: Usage, b: Usage): Usage {
   };
 }
 
+export function describeCost({ costUsd }: Usage): string {
+  if (costUsd === null) return 'cost unknown';
+  return costUsd > 0 && costUsd < 0.005 ? '<$0.01' : `$${costUsd.toFixed(2)}`;
+}
+
 export const FileReport = z.object({
   path: z.string(),
   oldPath: z.string().nullable(),
@@ -135,6 +140,9 @@ export const LoopRound = z.object({
 });
 export type LoopRound = z.infer<typeof LoopRound>;
 
+export const NextStep = z.object({ purpose: z.string(), command: z.string() });
+export type NextStep = z.infer<typeof NextStep>;
+
 export const LoopReport = z.object({
   version: z.literal(1),
   id: z.string(),
@@ -143,7 +151,7 @@ export const LoopReport = z.object({
   rounds: z.array(LoopRound),
   bestRound: z.number().nullable(),
   applied: z.boolean().describe("Whether the patch has reached the user's working tree or a branch."),
-  next: z.array(z.object({ purpose: z.string(), command: z.string() })).describe('What a person can run now.'),
+  next: z.array(NextStep).describe('What a person can run now.'),
   usage: Usage,
   durationMs: z.number(),
 });

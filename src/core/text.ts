@@ -22,6 +22,8 @@ export function clip(text: string, limit: number): string {
   return `${head}\n[… ${text.length - head.length - tail.length} characters cut …]\n${tail}`;
 }
 
+export const squeeze = (text: string): string => text.trim().replace(/\s{2,}|[^\S ]/g, ' ');
+
 export function count(amount: number, noun: string, plural = `${noun}s`): string {
   return `${amount} ${amount === 1 ? noun : plural}`;
 }

@@ -1,6 +1,7 @@
 import type { NewDependency } from '../checks/dependencies/added.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import type { Finding } from '../core/finding.ts';
+import { linesShowingFailure } from '../core/output/failures.ts';
 import { type Attempt, type CheckResult, isGreen } from '../core/report.ts';
 import type { Patch, PatchRun } from '../core/run.ts';
 import type { TreeId } from '../git/types.ts';
@@ -50,7 +51,7 @@ export class Generation {
       const result = await execution.checks.run(check, tree, ' before any change');
       signal.throwIfAborted();
       const named = `The check "${result.name}" (${result.command})`;
-      const lastLines = result.output.split('\n').filter(Boolean).slice(-8).join('\n');
+      const lastLines = linesShowingFailure(result.output).join('\n');
       if (check.paths && !isGreen(result)) {
         progress.warn(`${named} is not green, so no change to ${check.paths.join(', ')} can pass.\n${lastLines}`);
         if (result.status === 'failed') red.push(result);

@@ -88,12 +88,12 @@ export function builtinGenerator(provider: Provider, context: GenerationContext)
         progress.note(
           `The hand-over was refused: ${[...failures.map(({ name }) => name), ...open.map(({ id }) => `the repro ${id}`)].join(', ')} failed.`,
         );
-        progress.step(`Generating with ${model}`);
+        progress.modelStep(`Generating with ${model}`);
         const told = [...failures.map(describeCheck), ...(open.length > 0 ? [describeOpen(open)] : [])];
         return refusal(prompt('generate/refused', { failures: told.join('\n\n') }));
       });
 
-      progress.step(`Generating with ${model}`);
+      progress.modelStep(`Generating with ${model}`);
       const { fault } = await provider.converse({
         model,
         effort: effortOf(settings, 'generator'),

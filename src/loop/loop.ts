@@ -96,7 +96,7 @@ export async function runRounds(
     if (ending) return ending;
     attempt = null;
   }
-  return escalate(run, steps, `Still blocked after ${count(maxRounds, 'round')}.`);
+  return escalate(run, steps, `Still blocked after ${count(last, 'round')}.`);
 }
 
 /** A retry that scores alone forced must not end worse: if it fails by its own fault, the round before it passes. */
@@ -135,6 +135,7 @@ async function reviewRound(
   steps: Steps,
 ): Promise<Report> {
   const { rounds } = run.result;
+  if (round === 0) steps.progress.note('Round 0: the change that is already there');
   const countScores = !rounds.some(({ report }) => blockedByScoresAlone(report));
   const report = await steps.review(patch, { round, held: run.held, countScores, fresh });
   rounds.push({ round, report, attempt });

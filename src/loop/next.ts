@@ -15,6 +15,9 @@ export function nextCommands(run: PatchRun, install: string[] = []): LoopReport[
       { purpose: isBest ? `Take round ${bestRound}` : 'Take it', command: `sreview apply ${run.id}` },
     );
   }
+  // A patch that passed is escalated only where it could not be applied.
+  if (outcome === 'escalated' && !applied && rounds.find(({ round }) => round === bestRound)?.report.verdict === 'pass')
+    next.push({ purpose: 'Or take it as a branch', command: `sreview apply ${run.id} --branch sreview-${run.id}` });
   if (outcome === 'pass') {
     const keepable = run.held.some((finding) => finding.repro?.content);
     return keepable

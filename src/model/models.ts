@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { once } from '../core/async.ts';
 import type { Tool, ToolResult } from '../core/tool.ts';
 import type { Masker } from '../secrets/masker.ts';
+import { withActivity } from './activity.ts';
 import { createBudget } from './budget.ts';
 import { withFallback } from './fallback.ts';
 import type { Price } from './prices.ts';
@@ -25,12 +26,10 @@ export function openModels(
   return {
     budget,
     endpointId: `${provider} ${env.ANTHROPIC_BASE_URL ?? ''}`,
-    provider: once(async () =>
-      withFallback(
-        masked(await openProvider({ provider, env, budget, progress, signal, contextWindow }), masker),
-        progress,
-      ),
-    ),
+    provider: once(async () => {
+      const opened = await openProvider({ provider, env, budget, progress, signal, contextWindow });
+      return withActivity(withFallback(masked(opened, masker), progress), progress, budget, masker);
+    }),
   };
 }
 

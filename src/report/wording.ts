@@ -1,8 +1,16 @@
 // Wording and groupings shared by all formats. The results are untrusted text, which each format must escape.
 
-import { type CommandOutcome, type Finding, SEVERITIES, stands } from '../core/finding.ts';
-import type { CheckResult, FileReport, LoopReport, LoopRound, Report, Usage } from '../core/report.ts';
-import { count } from '../core/text.ts';
+import { type CommandOutcome, type Finding, hasVerifiedFix, SEVERITIES, stands } from '../core/finding.ts';
+import { withoutNoise } from '../core/output/noise.ts';
+import {
+  type CheckResult,
+  describeCost,
+  type FileReport,
+  type LoopReport,
+  type LoopRound,
+  type Report,
+} from '../core/report.ts';
+import { count, squeeze } from '../core/text.ts';
 
 export const NO_MODEL = 'No model reviewed this change.';
 
@@ -56,15 +64,27 @@ export function remarksOn({ held, repro, mutation, deliberate, twins = [] }: Fin
   );
 }
 
-/** A patch without git's headers, but for each file's name. */
-export function patchLines(patch: string): string[] {
+/** Each file of a patch, with its hunks' lines. */
+export function filesOfPatch(patch: string): { path: string; lines: string[] }[] {
   return patch
     .split(/^diff --git /m)
     .slice(1)
-    .flatMap((file) => {
-      const name = /^\+\+\+ "?b\/(.*?)"?\t?$/m.exec(file)?.[1] ?? '';
-      return [name, ...linesOf(file.slice(file.search(/^@@/m)))];
-    });
+    .map((file) => ({
+      path: /^\+\+\+ "?b\/(.*?)"?\t?$/m.exec(file)?.[1] ?? '',
+      lines: linesOf(file.slice(file.search(/^@@/m))),
+    }));
+}
+
+/** A patch without git's headers, but for each file's name. */
+export const patchLines = (patch: string): string[] =>
+  filesOfPatch(patch).flatMap(({ path, lines }) => [path, ...lines]);
+
+/** The fix, or else the suggestion as if it were one. */
+export function proposedEdits({ fix, suggestion, quote, path }: Finding): ReturnType<typeof filesOfPatch> {
+  if (fix || suggestion === null) return filesOfPatch(fix?.patch ?? '');
+  return [
+    { path, lines: [...linesOf(quote).map((line) => `-${line}`), ...linesOf(suggestion).map((line) => `+${line}`)] },
+  ];
 }
 
 const HELD = 'Proven earlier, and its repro does not pass yet.';
@@ -102,11 +122,23 @@ export function chosenRound(loop: LoopReport): LoopRound | undefined {
   return loop.rounds.find(({ round }) => round === loop.bestRound) ?? loop.rounds.at(-1);
 }
 
-/** Blocking findings first, then by severity. */
+/** A guard's finding is a fact about the diff, and so as sure as a reproduced one. */
+function doubtOf({ proof, source }: Finding): number {
+  if (proof === 'regression') return 0;
+  return proof === 'reproduced' || source === 'guard' ? 1 : 2;
+}
+
+/** Blocking findings first, then the worst, then the best proven. */
 export function standingFindings(report: Report): Finding[] {
-  const rank = (finding: Finding): number =>
-    (finding.blocking ? 0 : SEVERITIES.length) + SEVERITIES.indexOf(finding.severity);
-  return report.findings.filter(stands).sort((a, b) => rank(a) - rank(b));
+  return report.findings
+    .filter(stands)
+    .sort(
+      (a, b) =>
+        Number(b.blocking) - Number(a.blocking) ||
+        SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity) ||
+        doubtOf(a) - doubtOf(b) ||
+        Number(hasVerifiedFix(b)) - Number(hasVerifiedFix(a)),
+    );
 }
 
 export function locationOf(finding: Finding): string {
@@ -176,11 +208,6 @@ export function tally(report: Report): string[] {
   ];
 }
 
-export function describeCost({ costUsd }: Usage): string {
-  if (costUsd === null) return 'cost unknown';
-  return costUsd > 0 && costUsd < 0.005 ? '<$0.01' : `$${costUsd.toFixed(2)}`;
-}
-
 export function describeDuration(milliseconds: number): string {
   if (milliseconds < 9950) return `${(milliseconds / 1000).toFixed(1)}s`;
   const seconds = Math.round(milliseconds / 1000);
@@ -232,6 +259,19 @@ export function excerpt(output: string, limit: number, wanted = ''): string[] {
   return [...cut(start), ...lines.slice(start, end), ...cut(tail - end), ...lines.slice(tail)];
 }
 
+/** About `limit` lines of a command's output, without its noise, around the first of the lines that show its failure. */
+export function outputExcerpt(output: string, limit: number, [first = '']: string[] = []): string[] {
+  const lines = withoutNoise(output);
+  const wanted = squeeze(first.replace(/^✗ /, '')).slice(0, 30);
+  return lines.length > 0
+    ? excerpt(
+        lines.join('\n'),
+        limit,
+        lines.find((line) => wanted && squeeze(line).includes(wanted)),
+      )
+    : [];
+}
+
 /** What the generator disputes, each finding once, with its latest reason. */
 export function disputesOf(loop: LoopReport): { id: string; title: string; reason: string }[] {
   const findings = loop.rounds.flatMap(({ report }) => report.findings);
@@ -249,11 +289,11 @@ export function describeAttempt({ round, attempt }: LoopRound): string {
 
 function loopTally(loop: LoopReport): string[] {
   const best = chosenRound(loop);
-  const rounds = loop.rounds.filter(({ round }) => round > 0).length;
-  if (!best) return ['no round finished'];
+  const last = loop.rounds.at(-1);
+  if (!best || !last) return ['no round finished'];
   return [
-    rounds > 0 ? count(rounds, 'round') : 'nothing was changed',
-    ...(loop.outcome === 'pass' ? [] : [`round ${best.round} was best`]),
-    ...(rounds > 0 ? [loop.applied ? 'patch applied' : 'patch not applied'] : []),
+    `after round ${last.round}`,
+    ...(best === last ? [] : [`round ${best.round} was best`]),
+    last.round === 0 ? 'nothing was changed' : loop.applied ? 'patch applied' : 'patch not applied',
   ];
 }

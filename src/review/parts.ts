@@ -152,7 +152,7 @@ async function reviewAll(jobs: PartJob[], context: PartsContext): Promise<Review
   const showProgress = (): void => {
     const share =
       jobs.length > 1 ? `: ${done} of ${jobs.length} ${context.source.reviewers > 1 ? 'reviews' : 'parts'} done` : '';
-    if (!fatal && done < jobs.length) progress.step(`Reviewing with ${setup.model}${share}`);
+    if (!fatal && done < jobs.length) progress.modelStep(`Reviewing with ${setup.model}${share}`);
   };
 
   async function send(job: PartJob): Promise<ReviewedPart> {

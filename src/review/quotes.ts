@@ -4,8 +4,12 @@ import { decodeBytes } from '../core/encoding.ts';
 import type { Finding } from '../core/finding.ts';
 import { type CellLine, isNotebook } from '../core/notebook/cells.ts';
 import { unescapeJson } from '../core/notebook/fragments.ts';
+import { squeeze } from '../core/text.ts';
 import type { Files } from '../git/types.ts';
 import type { Masker } from '../secrets/masker.ts';
+
+export { squeeze };
+
 import { maskedLines } from '../tools/masked-lines.ts';
 import { projectPath } from '../tools/paths.ts';
 import type { Citation } from './submission.ts';
@@ -35,8 +39,6 @@ interface Match {
 
 const FRAME_LINES = 2;
 const MIN_FRAGMENT_CHARACTERS = 4;
-
-export const squeeze = (text: string): string => text.trim().replace(/\s{2,}|[^\S ]/g, ' ');
 
 function passagesOfDiff(file: FileChange): Passage[] {
   return file.hunks.flatMap((hunk) => {

@@ -88,6 +88,11 @@ export class RunStore {
     }
   }
 
+  /** Whether any run's id begins so. */
+  has(id: string): boolean {
+    return this.ids().some((name) => name.startsWith(id));
+  }
+
   /** By id or its unique beginning; with none, the newest. */
   find(id?: string): Run {
     if (id === undefined) {

@@ -1,8 +1,9 @@
 import { stripVTControlCharacters } from 'node:util';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { describeCost } from '../../src/core/report.ts';
 import { render } from '../../src/report/render.ts';
-import { describeCost, describeDuration, excerpt } from '../../src/report/wording.ts';
+import { describeDuration, excerpt } from '../../src/report/wording.ts';
 import { aCheck, aFile, aFinding, aLoopReport, aReport, aRepro } from '../support/reports.ts';
 
 const text = (result, options = {}) => render('text', result, { color: false, verbose: false, ...options });

@@ -4,12 +4,13 @@ import type { Change } from '../../change/change.ts';
 import { pushedChanges } from '../../change/pushed.ts';
 import { takeChange } from '../../change/sources.ts';
 import { UsageError } from '../../core/errors.ts';
-import type { Report } from '../../core/report.ts';
+import type { NextStep, Report } from '../../core/report.ts';
 import { findCommit } from '../../git/revisions.ts';
 import type { Project } from '../../git/types.ts';
 import { loadRules } from '../../rules/load.ts';
 import { CONFIG_FILE } from '../../rules/settings.ts';
 import { type Call, requireProject } from '../call.ts';
+import { nextAfterReview } from '../next.ts';
 import { runReview } from '../review.ts';
 
 const UNKNOWN_COMMIT = '0'.repeat(40);
@@ -18,7 +19,7 @@ const UNKNOWN_COMMIT = '0'.repeat(40);
 export interface PushedRef {
   description: string;
   /** The review, or why there could be none. */
-  result: { report: Report; reused: boolean } | UsageError;
+  result: { report: Report; next: NextStep[]; reused: boolean } | UsageError;
   /** `hook.onIncomplete` lets this ref through without a complete review. */
   isLenient: boolean;
 }
@@ -62,11 +63,16 @@ export async function* reviewPush(call: Call, remote: string | undefined, update
   if (await repository.probe(['diff', '--name-only', '--diff-filter=MD', 'HEAD', '--', CONFIG_FILE]))
     call.progress.warn(`${CONFIG_FILE} has an uncommitted edit, which does not override the committed version.`);
 
-  for (const { request } of pushed) {
+  for (const [index, { request }] of pushed.entries()) {
+    const isFollowed = index < pushed.length - 1;
     const change = await takeChange(request, project);
     const rules = await loadRules(call, { change, trust: 'push', elsewhere: await isElsewhere(project, change) });
     const result = await runReview(call, async () => ({ change, rules })).then(
-      ({ run, reused }) => ({ report: run.report, reused }),
+      async ({ run, reused }) => ({
+        report: run.report,
+        next: await nextAfterReview(run, call, { isFollowed }),
+        reused,
+      }),
       (error: unknown) => (error instanceof UsageError ? error : Promise.reject(error)),
     );
     yield { description: change.description, result, isLenient: rules.settings.hook.onIncomplete === 'warn' };

@@ -1,6 +1,7 @@
 // Why a check may fail in a clean copy though it passes by hand, read from what it printed.
 
 import { posix } from 'node:path';
+import { isRoutine } from '../../core/output/test-names.ts';
 import { entriesOf, isWithin, realPath } from '../../core/paths.ts';
 import { shellQuote } from '../../core/text.ts';
 import type { Project, TreeId } from '../../git/types.ts';
@@ -38,7 +39,6 @@ const ENV_FAULTS = [
   /\b(missing|invalid|required)\b.{0,20}\b(env|environment)\b(?![./])|\b(env|environment) variable.{0,80}\b(missing|required|not (set|defined|found))/i,
   /KeyError: '[A-Z\d_]{4,}'|\b[A-Z][A-Z\d]*(_[A-Z\d]+)+\b.{0,20}\b(missing|required|not set|must be set)/,
 ];
-const PASSED_TEST = /^(ok |[✔✓√]|--- PASS|PASS|# Subtest|=== RUN)|\bPASSED\b|\.\.\. ok$/;
 const LOCAL_PORT =
   /(?:ECONNREFUSED|[Cc]onnection refused).{0,80}?(?:127\.0\.0\.1|localhost|::1\]?):(\d+)|(?:127\.0\.0\.1|localhost|::1\]?)(?::|\W{1,4}(?:\([^)]*\)\W+)?port[ =])(\d+)\b.{0,200}?[Rr]efused/;
 const NO_NETWORK =
@@ -111,7 +111,7 @@ export async function findCause(output: string, context: CauseContext): Promise<
   const lines = output
     .split('\n')
     .map((line) => line.trim().slice(0, 5 * LINE_LENGTH))
-    .filter((line) => !PASSED_TEST.test(line));
+    .filter((line) => !isRoutine(line));
   const withheld = await withheldPaths(context.repository, context.lent);
   const lineWith = (pattern: RegExp): string | undefined => lines.find((line) => pattern.test(line));
   const causeOf = async (): Promise<Cause | null> => {

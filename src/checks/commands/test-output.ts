@@ -1,5 +1,7 @@
 // What a test runner printed, read as results. Runners name the tests that fail, and only some name those that pass.
 
+import { firstGroup, testNamedIn } from '../../core/output/test-names.ts';
+
 export interface TestRun {
   passed: string[];
   failed: string[];
@@ -8,27 +10,6 @@ export interface TestRun {
   failedCount: number;
   skipsAny: boolean;
 }
-
-/** A line that names one test, with the name in the first group that matches. */
-const NAMED: Record<'passed' | 'failed', RegExp[]> = {
-  passed: [
-    /^ok \d+ (?:- )?(?!.*# (?:SKIP|TODO))(.+)/i, // TAP, as from node --test
-    /^[✔✓√] (?!.*# (?:SKIP|TODO))(.+)/, // node --test, vitest, jest, mocha, ava
-    /^--- PASS: (\S+)/, // go test -v
-    /^test (.+?) (?:- should panic )?\.\.\. ok$/, // cargo test
-    /^PASSED \S+?::(.+)|^\S+?::(.+?) PASSED\b/, // pytest -v
-    /^(\w+) \([\w.]+\) \.\.\. ok$/, // unittest -v
-  ],
-  failed: [
-    /^not ok \d+ (?:- )?(?!.*# TODO)(.+)/i,
-    /^[✖✕×✘] (?!failing tests:|\d+ problems?|.*# TODO)(?:\[fail\]: )?(.+)/,
-    /^FAIL (?:\|\S+\| )?\S+ > (.+)/, // vitest
-    /^--- FAIL: (\S+)/,
-    /^test (.+?) (?:- should panic )?\.\.\. FAILED$/,
-    /^FAILED \S+?::(.+?)(?: - .*)?$/,
-    /^(?:FAIL|ERROR): (\w+) \([\w.]+\)/,
-  ],
-};
 
 /** A runner's closing line. Its counts are read by the patterns below. */
 const SUMMARY =
@@ -41,13 +22,6 @@ const SKIPS =
 const GO_PACKAGE = /^(ok|FAIL) \S+ ([\d.]+s|\(cached\))/;
 /** node --test reports a file that has no tests, or that ended early, as one test under the file's name. */
 const FILE_NAME = /^\S*\.[cm]?[jt]sx?(?: \(\d+ tests?.*)?$|^\/.*\.[cm]?[jt]sx?$/;
-
-const firstGroup = (pattern: RegExp, line: string): string | undefined => pattern.exec(line)?.slice(1).find(Boolean);
-
-/** Without the suites before it or the time after it, which differ from one kind of line to another. */
-function shortName(name: string): string {
-  return (name.split(/ [>›] /).at(-1) ?? name).replace(/ \(?[\d.]+ ?m?s\)?$| # time=.*/, '');
-}
 
 /** The counts that a runner's closing lines give. Null where there are none. */
 function countsIn(lines: string[]): { passed: number | null; failed: number } | null {
@@ -80,14 +54,8 @@ export function readTestRun(output: string): TestRun | null {
   const counts = countsIn(lines);
   // A script of one's own may print ticks, so names count only with a runner's closing line or TAP's header.
   if (!counts && !lines.some((line) => /^TAP version \d+$/.test(line))) return null;
-  const namesOf = (patterns: RegExp[]): string[] =>
-    lines.flatMap((line) =>
-      patterns
-        .flatMap((pattern) => firstGroup(pattern, line) ?? [])
-        .slice(0, 1)
-        .map(shortName),
-    );
-  const [passed, failed] = [namesOf(NAMED.passed), namesOf(NAMED.failed)];
+  const namesOf = (result: 'passed' | 'failed'): string[] => lines.flatMap((line) => testNamedIn(line, result) ?? []);
+  const [passed, failed] = [namesOf('passed'), namesOf('failed')];
   const isFile = (name: string): boolean => FILE_NAME.test(name);
   const isNodeTest = lines.some((line) => /^[#ℹ] cancelled \d+$/.test(line));
   const filesIn = (names: string[]): number => (isNodeTest ? new Set(names.filter(isFile)).size : 0);

@@ -4,8 +4,8 @@ import { applyFixes, canBeTaken, type FixResult, findingsToFix } from '../../app
 import { runLoop } from '../../app/loop.ts';
 import type { Finding } from '../../core/finding.ts';
 import { oneLine } from '../../report/inert.ts';
-import { standingFinding } from '../../report/text/finding.ts';
 import { TextLayout } from '../../report/text/layout.ts';
+import { shortFinding } from '../../report/text/short-finding.ts';
 import { DISMISSALS_FILE } from '../../rules/dismissals.ts';
 import { type Handler, type TerminalCall, trustHere, withTerminal } from '../command.ts';
 import { EXIT, exitCodeOf } from '../exit-codes.ts';
@@ -27,7 +27,7 @@ async function askAbout(
   const common = { output: process.stderr, signal };
   const answers = [];
   for (const [index, finding] of findings.entries()) {
-    process.stderr.write(`\n${standingFinding(finding, layout).join('\n')}\n`);
+    process.stderr.write(`\n${shortFinding(finding, layout, true).join('\n')}\n`);
     const choice = await select<Choice>({
       ...common,
       message: `Finding ${index + 1} of ${findings.length}`,

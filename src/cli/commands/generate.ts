@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { dryRunGenerate, runGenerate } from '../../app/generate.ts';
 import { UsageError } from '../../core/errors.ts';
+import { describeCost } from '../../core/report.ts';
 import { inertJson } from '../../report/inert.ts';
-import { describeCost } from '../../report/wording.ts';
 import { type Handler, trustHere, withTerminal } from '../command.ts';
 import { EXIT, exitCodeOf, unlessUndelivered } from '../exit-codes.ts';
 import { destinationsOf, emitPreview, OutputFlags, put } from '../io/output.ts';

@@ -53,9 +53,9 @@ async function conclude({ description, result, isLenient }: PushedRef, terminal:
     }
     terminal.warn([result.message, ...remedy].join(' '));
   } else {
-    const { report, reused } = result;
+    const { report, next, reused } = result;
     if (reused) terminal.note(`sreview has already passed ${description}, in run ${report.id}.`);
-    else print(await render('text', report, { verbose: false, ...stdoutStyle() }));
+    else print(await render('text', report, { verbose: false, next, ...stdoutStyle() }));
     const wasCutShort = report.checks.some(({ status, exitCode }) => status === 'failed' && exitCode === null);
     if (report.gaps.length > 0 || wasCutShort) terminal.note(flagAdvice());
     if (report.verdict !== 'incomplete' || !isLenient) return exitCodeOf(report);
@@ -74,7 +74,7 @@ async function judgePush(call: TerminalCall, remote: string | undefined): Promis
     if (codes.includes(EXIT.usage)) return EXIT.usage;
   }
   if (codes.includes(EXIT.blocked)) {
-    printError('The review blocks this push.', SKIP_ONCE);
+    printError('The review blocks this push. Commit a fix, or dismiss what is wrong, and push again.', SKIP_ONCE);
     return EXIT.blocked;
   }
   if (!codes.includes(EXIT.incomplete)) return EXIT.pass;

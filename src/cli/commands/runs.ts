@@ -1,10 +1,10 @@
 import * as z from 'zod';
 import { type RunSummary, type Stats, statsOf, summaryOfRun } from '../../app/runs.ts';
 import { SUSPICIOUS_STREAK } from '../../calibrate/streak.ts';
-import { NO_USAGE } from '../../core/report.ts';
+import { describeCost, NO_USAGE } from '../../core/report.ts';
 import { count } from '../../core/text.ts';
 import { inertJson, oneLine } from '../../report/inert.ts';
-import { describeCost, shortened } from '../../report/wording.ts';
+import { shortened } from '../../report/wording.ts';
 import { type Handler, withTerminal } from '../command.ts';
 import { EXIT } from '../exit-codes.ts';
 import { inert, print } from '../io/streams.ts';

@@ -1,13 +1,26 @@
 import * as z from 'zod';
 import { requireProject } from '../../app/call.ts';
+import { findFinding } from '../../app/findings.ts';
+import { nextAfterReview } from '../../app/next.ts';
 import type { Format } from '../../core/choices.ts';
 import { UsageError } from '../../core/errors.ts';
 import { type Run, reportsOf } from '../../core/run.ts';
 import { findPatchRun, loadPatch } from '../../loop/journal.ts';
 import { inertJson } from '../../report/inert.ts';
+import { FINDING_FORMATS, renderFinding } from '../../report/render.ts';
 import { type Handler, type TerminalCall, withTerminal } from '../command.ts';
 import { EXIT, unlessUndelivered } from '../exit-codes.ts';
-import { type Destination, destinationsOf, emit, materialOf, OutputFlags, packetText, put } from '../io/output.ts';
+import {
+  type Destination,
+  destinationsOf,
+  emit,
+  materialOf,
+  OutputFlags,
+  packetText,
+  put,
+  writeResult,
+} from '../io/output.ts';
+import { print, stdoutStyle } from '../io/streams.ts';
 
 const ShowFlags = OutputFlags.extend({
   packet: z.boolean().optional(),
@@ -56,10 +69,42 @@ async function show(stored: Run, flags: ShowFlags, destinations: Destination[], 
   return emit(asReview ? reviewIn(shown) : shown, destinations, call, flags.verbose);
 }
 
+/** False if a file could not be written. */
+async function showFinding(
+  id: string,
+  flags: ShowFlags,
+  destinations: Destination[],
+  call: TerminalCall,
+): Promise<boolean> {
+  const found = await findFinding(id, call);
+  if (!found) {
+    const remedy = "List the runs with `sreview runs`, or the newest one's findings with `sreview show`.";
+    throw new UsageError('unusable-run', `There is no run "${id}", and no finding with that id.`, remedy);
+  }
+  const { finding, run } = found;
+  const isForARun = flags.packet || flags.patch || flags.round !== undefined;
+  if (isForARun || destinations.some(({ format }) => !FINDING_FORMATS.includes(format))) {
+    const cause = `${id} is a finding, which is shown only as ${FINDING_FORMATS.join(', ')}.`;
+    throw new UsageError('invalid-option', cause, `For the rest, name its run: sreview show ${run?.id ?? 'RUN'}`);
+  }
+  const next = run?.kind === 'review' ? await nextAfterReview(run, call, { only: finding }) : [];
+  let whole = true;
+  for (const { format, file } of destinations) {
+    const style = file === null ? stdoutStyle() : { color: false };
+    const content = await renderFinding(format, finding, { verbose: true, next, ...style });
+    if (file === null) print(content);
+    else if (!writeResult(file, content, call)) whole = false;
+  }
+  return whole;
+}
+
 export const run: Handler = ([id], options) => {
   const flags = ShowFlags.parse(options);
   const destinations = destinationsOf(flags.html ? { format: 'html', output: [flags.html, ...flags.output] } : flags);
-  return withTerminal(options, async (call) =>
-    unlessUndelivered(EXIT.pass, await show(call.store.runs.find(id), flags, destinations, call)),
-  );
+  return withTerminal(options, async (call) => {
+    const { runs } = call.store;
+    const isRun = id === undefined || runs.has(id);
+    const shown = isRun ? show(runs.find(id), flags, destinations, call) : showFinding(id, flags, destinations, call);
+    return unlessUndelivered(EXIT.pass, await shown);
+  });
 };

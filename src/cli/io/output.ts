@@ -1,6 +1,7 @@
 import { accessSync, constants, existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
+import { nextAfterReview } from '../../app/next.ts';
 import { parseDiff } from '../../change/parse.ts';
 import { FORMATS, type Format } from '../../core/choices.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
@@ -9,7 +10,7 @@ import { count } from '../../core/text.ts';
 import { inertJson } from '../../report/inert.ts';
 import { render } from '../../report/render.ts';
 import type { Preview } from '../../review/preview.ts';
-import type { TerminalCall } from '../command.ts';
+import { type TerminalCall, trustHere } from '../command.ts';
 import { EXIT, unlessUndelivered } from '../exit-codes.ts';
 import { inert, print, printExact, stdoutStyle } from './streams.ts';
 
@@ -63,8 +64,12 @@ async function renderRun(
   verbose: boolean,
 ): Promise<string> {
   const result = resultOf(run);
+  const hasAdvice = run.kind === 'review' && (format === 'text' || format === 'html');
+  const next = hasAdvice
+    ? await nextAfterReview(run, call, { inCi: trustHere() === 'ci', isWhole: verbose || format === 'html' })
+    : [];
   if (format !== 'html') {
-    return render(format, result, { verbose, ...(file === null ? stdoutStyle() : { color: false }) });
+    return render(format, result, { verbose, next, ...(file === null ? stdoutStyle() : { color: false }) });
   }
   const { renderPage } = await import('../../report/html/page.ts');
   const rounds = materialOf(run, call).map(({ round, diff, packets }) => ({
@@ -77,7 +82,7 @@ async function renderRun(
     const bytes = call.store.runs.attachment(run.id, name);
     if (bytes) screenshots.set(name, bytes);
   }
-  return renderPage({ result, task: run.kind === 'review' ? null : run.task, rounds, screenshots });
+  return renderPage({ result, task: run.kind === 'review' ? null : run.task, rounds, screenshots, next });
 }
 
 /** False if the file could not be written. */

@@ -1,15 +1,24 @@
 import { Chalk } from 'chalk';
 import yoctoSpinner from 'yocto-spinner';
 import type { Progress } from '../../core/progress.ts';
+import { fitted } from '../../report/text/layout.ts';
+import { describeDuration } from '../../report/wording.ts';
 import { inert, usesColour } from './streams.ts';
 
-/** Progress on stderr: one live line on a terminal, plain lines anywhere else. */
+/** Where there is no live display, a long step says this often that it is still going. */
+const HEARTBEAT_MS = 30_000;
+
+/** Progress on stderr: a live display on a terminal, plain lines anywhere else. */
 export class Terminal implements Progress {
   private readonly chalk = new Chalk({ level: usesColour(process.stderr) ? 1 : 0 });
   private readonly spinner = yoctoSpinner({ handleSignals: false, stream: process.stderr });
   // The spinner has a colour of its own.
   private readonly live = Boolean(process.stderr.isTTY) && !process.env.CI && usesColour(process.stderr);
+  private readonly startedAt = Date.now();
   private current = '';
+  private ofModel = '';
+  private doing = '';
+  private spent = '';
   private ticker: NodeJS.Timeout | undefined;
   private readonly warnings = new Set<string>();
 
@@ -18,21 +27,27 @@ export class Terminal implements Progress {
   step(text: string): void {
     if (this.level.quiet || text === this.current) return;
     this.current = text;
-    if (!this.live) {
-      this.write(inert(text));
-      return;
-    }
-    const since = Date.now();
-    const show = (): void => {
-      const line = inert(text)
-        .replaceAll('\n', ' ')
-        .slice(0, Math.max(20, (process.stderr.columns || 80) - 12));
-      this.spinner.text = `${line} ${this.chalk.dim(`${Math.floor((Date.now() - since) / 1000)}s`)}`;
-    };
+    this.doing = '';
     clearInterval(this.ticker);
-    this.ticker = setInterval(show, 1000).unref();
-    show();
-    if (!this.spinner.isSpinning) this.spinner.start();
+    this.ticker = setInterval(() => (this.live ? this.draw() : this.beat()), this.live ? 1000 : HEARTBEAT_MS).unref();
+    if (!this.live) this.write(inert(text));
+    this.draw();
+  }
+
+  modelStep(text: string): void {
+    this.ofModel = text;
+    this.step(text);
+  }
+
+  activity(text: string): void {
+    if (!this.current) return;
+    this.current = this.ofModel || this.current;
+    this.doing = text;
+    this.draw();
+  }
+
+  cost(text: string): void {
+    this.spent = text;
   }
 
   note(text: string): void {
@@ -72,6 +87,27 @@ export class Terminal implements Progress {
     });
     reader.close();
     return answer.trim() === '' ? byDefault : /^y/i.test(answer.trim());
+  }
+
+  /** The time and cost of the whole run so far. */
+  private meter(): string {
+    const time = describeDuration(Date.now() - this.startedAt).replace(/\.\d/, '');
+    return [time, this.spent].filter(Boolean).join(' · ');
+  }
+
+  private draw(): void {
+    if (!this.live) return;
+    const meter = this.meter();
+    // The spinner takes two columns, and a line that fills the last would wrap.
+    const room = Math.max(20, (process.stderr.columns || 80) - 3);
+    const line = (text: string, columns: number): string => fitted(inert(text).replace(/\s+/g, ' '), columns);
+    const doing = this.doing && `\n  ${this.chalk.dim(line(this.doing, room))}`;
+    this.spinner.text = `${line(this.current, room - meter.length - 2)}  ${this.chalk.dim(meter)}${doing}`;
+    if (!this.spinner.isSpinning) this.spinner.start();
+  }
+
+  private beat(): void {
+    this.write(inert(`${[this.current, this.doing].filter(Boolean).join(': ')} (${this.meter()})`));
   }
 
   private write(line: string): void {

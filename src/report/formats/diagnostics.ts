@@ -1,6 +1,8 @@
 // SARIF, GitLab, rdjson and annotations can only list problems, and an empty list reads as a pass.
 // So whatever keeps a review from passing is turned into an entry here, once for all of them.
+
 import type { Finding } from '../../core/finding.ts';
+import { linesShowingFailure } from '../../core/output/failures.ts';
 import type { LoopReport, Report } from '../../core/report.ts';
 import { commandFromRoot } from '../../core/report.ts';
 import { count, digest } from '../../core/text.ts';
@@ -13,7 +15,6 @@ import {
   describeCheckStatus,
   describeFix,
   describeProofOf,
-  excerpt,
   filesByReason,
   firstFew,
   isLoop,
@@ -24,7 +25,6 @@ import {
   standingFindings,
 } from '../wording.ts';
 
-const CHECK_OUTPUT_LINES = 20;
 const LISTED_PATHS = 10;
 const TEXT_LENGTH = 4000;
 
@@ -117,7 +117,7 @@ function reviewProblems(report: Report): Problem[] {
       rule: 'check-failed',
       level: report.verdict === 'pass' ? 'warning' : 'error',
       title: `Check ${check.name} ${describeCheckStatus(check)}`,
-      facts: [`$ ${commandFromRoot(check)}`, ...excerpt(manyLines(check.output), CHECK_OUTPUT_LINES)],
+      facts: [`$ ${commandFromRoot(check)}`, ...linesShowingFailure(check.output)],
     });
   }
 

@@ -1,4 +1,4 @@
-import { printable } from '../../core/text.ts';
+import { plainText, printable } from '../../core/text.ts';
 
 /** Markup that is safe as it stands. Everything else that enters a template is escaped. */
 export class Markup {
@@ -37,7 +37,7 @@ export function block(text: string): Markup {
 }
 
 export function output(text: string): Markup {
-  return text.trim() === '' ? html`<p class="quiet">No output.</p>` : block(text);
+  return text.trim() === '' ? html`<p class="quiet">No output.</p>` : block(plainText(text));
 }
 
 export function list(items: Content[]): Content {

@@ -1,8 +1,10 @@
 import { createHash } from 'node:crypto';
 import { VERSION } from '../../core/package.ts';
-import type { Attempt, LoopReport, LoopRound, Report } from '../../core/report.ts';
+import type { Attempt, LoopReport, LoopRound, NextStep, Report } from '../../core/report.ts';
+import { describeCost } from '../../core/report.ts';
 import { count } from '../../core/text.ts';
-import { chosenRound, conclusionOf, describeCost, describeDuration, isLoop } from '../wording.ts';
+import { decisionOf } from '../decision.ts';
+import { chosenRound, conclusionOf, describeDuration, isLoop } from '../wording.ts';
 import { badge, block, type Content, html, list, Markup, proseMarkup, section, terms } from './markup.ts';
 import { reviewMarkup, VERDICT_TONES, verdictBadge, verdictReasons } from './review.ts';
 import { STYLE } from './style.ts';
@@ -45,11 +47,17 @@ function taskView(task: string | null): Content {
   return task && html`<h2>Task</h2><div class="task text" tabindex="0">${proseMarkup(task)}</div>`;
 }
 
+function nextView(next: NextStep[] = []): Content {
+  const rows = next.map(({ purpose, command }) => html`<div><dt>${purpose}</dt><dd>${block(command)}</dd></div>`);
+  return rows.length > 0 && html`<h2>What you can do now</h2><dl class="next">${rows}</dl>`;
+}
+
 function reviewPage(report: Report, view: PageView): Content {
   const roundData = view.rounds[0] ?? { round: 1, files: [], packets: [] };
   return [
     banner(view, report.verdict, [verdictReasons(report), reviewFacts(report)]),
     taskView(view.task),
+    nextView(view.next),
     html`<h2 class="unseen">Review</h2>`,
     reviewMarkup(report, roundData, view.screenshots),
   ];
@@ -74,7 +82,7 @@ function roundView({ round, report, attempt }: LoopRound, loop: LoopReport, view
   const open = round === chosenRound(loop)?.round;
   // The anchor is inside the fold, so that following a link to it unfolds the round.
   return html`<details class="round"${open && html` open`}>
-<summary><h2>Round ${round} <span class="quiet">${round === 0 && 'the change as it was'}</span></h2>
+<summary><h2>Round ${round} <span class="quiet">${round === 0 && 'the change that was already there'}</span></h2>
 <span class="badges">${round === loop.bestRound && badge('plain', 'best round')}${verdictBadge(report.verdict)}</span></summary>
 <div class="inside" id="${roundAnchor(round)}">${verdictReasons(report)}${reviewFacts(report)}
 ${section('What the generator said', attempt && attemptView(attempt, loop))}
@@ -87,12 +95,16 @@ function loopPage(loop: LoopReport, view: PageView): Content {
     Patch: loop.applied ? 'applied' : 'not applied',
     ...spending(loop),
   });
-  const next = loop.next.map(({ purpose, command }) => html`<div><dt>${purpose}</dt><dd>${block(command)}</dd></div>`);
+  const decision = decisionOf(loop);
   return [
-    banner(view, loop.outcome, [list(loop.reasons.map(proseMarkup)), facts]),
+    banner(view, loop.outcome, [
+      decision && html`<p><b>${decision}</b></p>`,
+      list(loop.reasons.map(proseMarkup)),
+      facts,
+    ]),
     taskView(view.task),
     loop.rounds.length > 0 && html`<h2>Timeline</h2>${timeline(loop.rounds)}`,
-    next.length > 0 && html`<h2>What you can do now</h2><dl class="next">${next}</dl>`,
+    nextView(loop.next),
     loop.rounds.map((round) => roundView(round, loop, view)),
   ];
 }

@@ -1,8 +1,10 @@
+import { linesShowingFailure } from '../../core/output/failures.ts';
 import type { CheckResult, LoggedCommand, Report, Requirement } from '../../core/report.ts';
 import { commandFromRoot } from '../../core/report.ts';
 import type { Packet } from '../../core/run.ts';
 import { describeCheckStatus, describeHistory, NO_MODEL, reasonsBesidesGaps } from '../wording.ts';
-import { diffView, findingIndex } from './diff.ts';
+import { diffView } from './diff.ts';
+import { findingIndex } from './finding.ts';
 import {
   badge,
   block,
@@ -17,6 +19,8 @@ import {
   type Tone,
 } from './markup.ts';
 import type { PageView, RoundView } from './view.ts';
+
+const UNFOLDED_LINES = 8;
 
 export const VERDICT_TONES = { pass: 'good', blocked: 'bad', escalated: 'bad', incomplete: 'warn' } as const;
 
@@ -50,10 +54,20 @@ const CHECK_TONES: Record<CheckResult['status'], Tone> = {
   supplied: 'plain',
 };
 
+/** A failed check starts unfolded, so its long output has a fold of its own, under the lines that show the failure. */
+function checkOutput({ status, output: text }: CheckResult): Content {
+  const length = text.trimEnd().split('\n').length;
+  if ((status !== 'failed' && status !== 'not-run') || length <= UNFOLDED_LINES) return output(text);
+  return [
+    html`<div class="failure">${block(linesShowingFailure(text).join('\n'))}</div>`,
+    fold(html`<span>All ${length} lines</span>`, output(text)),
+  ];
+}
+
 function checkView(check: CheckResult): Markup {
   return fold(
     html`<span><b>${check.name}</b> <code>${commandFromRoot(check)}</code></span>${badge(CHECK_TONES[check.status], check.status.replace('-', ' '))}`,
-    [html`<p>It ${describeCheckStatus(check)}. ${check.note}</p>`, output(check.output)],
+    [html`<p>It ${describeCheckStatus(check)}. ${check.note}</p>`, checkOutput(check)],
     check.status === 'failed' || check.status === 'not-run',
   );
 }
@@ -102,6 +116,14 @@ function scoresView(scores: Report['scores']): Content {
   return cells.length > 0 && html`<dl class="scores">${cells}</dl>`;
 }
 
+function fixedView({ fixed = [] }: Report): Content {
+  const rows = fixed.map(
+    ({ id, path, title }) =>
+      html`<li><span>${proseMarkup(title)}<small>${path} · ${id}</small></span>${badge('good', 'its repro passes')}</li>`,
+  );
+  return rows.length > 0 && html`<ul class="rows fixed">${rows}</ul>`;
+}
+
 function unreviewedFiles(report: Report, coverage: 'failed' | 'skipped'): Content {
   const rows = report.files
     .filter((file) => file.coverage === coverage)
@@ -127,7 +149,8 @@ export function reviewMarkup(report: Report, roundData: RoundView, screenshots: 
   return [
     section('Not reviewed', unreviewedFiles(report, 'failed')),
     section('Summary', report.summary && html`<p class="text">${proseMarkup(report.summary)}</p>`),
-    section('Findings', findingIndex(report.findings, roundData.round) || noFindings(report)),
+    section('Findings', findingIndex(report, roundData.round) || noFindings(report)),
+    section('Fixed since the last review', fixedView(report)),
     section('Checks', report.checks.map(checkView)),
     section('The change', diffView(report, roundData)),
     section('In the browser', report.browser && browserView(report.browser, screenshots)),

@@ -3,12 +3,14 @@ export const STYLE = `
   color-scheme: light dark;
   --page: #f6f7f9; --card: #fff; --sunk: #f1f3f6; --edge: #d9dde4; --chalk: #1a1f28; --quiet: #59626f; --link: #1556c4;
   --good: #14692f; --good-wash: #e3f6e8; --bad: #b3202c; --bad-wash: #fdebec; --warn: #7d5200; --warn-wash: #fdf2d0;
+  --keyword: #a0208f; --string: #0a4f8f; --type: #8a4600;
   --mono: ui-monospace, SFMono-Regular, Menlo, Consolas, "Liberation Mono", monospace;
 }
 @media (prefers-color-scheme: dark) {
   :root {
     --page: #0e1116; --card: #161a21; --sunk: #1e232c; --edge: #313845; --chalk: #e4e8ee; --quiet: #9ba5b4; --link: #7fb0ff;
     --good: #6bd68b; --good-wash: #14291c; --bad: #ff9197; --bad-wash: #341a1e; --warn: #ecc15a; --warn-wash: #30270f;
+    --keyword: #e3a0f5; --string: #9fd0ff; --type: #ffb877;
   }
 }
 .good { --tone: var(--good); --wash: var(--good-wash); }
@@ -23,7 +25,7 @@ body {
 }
 h1 { margin: 0 0 .5rem; font-size: 1.75rem; line-height: 1.2; color: var(--tone); }
 h2, h3 { margin: 1.75rem 0 .5rem; font-size: 1.0625rem; }
-h4, h5, h6 { margin: 0; font-size: 1em; }
+h4, h5 { margin: 0; font-size: 1em; }
 h4 { font-size: 1.0625rem; }
 p, ul, ol, dl, figure { margin: .5rem 0; }
 ul, ol { padding-left: 1.4rem; }
@@ -60,7 +62,7 @@ a:focus-visible { outline-offset: 2px; }
 .facts { display: flex; flex-wrap: wrap; gap: .5rem 2rem; margin-top: 1rem; padding-top: .75rem; border-top: 1px solid var(--edge); }
 .facts dt { font-size: .75rem; }
 .task { max-height: 14rem; padding: .6rem .9rem; overflow: auto; }
-.next { display: grid; gap: .5rem; }
+.next { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(100%, 24rem), 1fr)); gap: .25rem .75rem; }
 .next pre { border: 1px solid var(--edge); background: var(--card); user-select: all; }
 
 .timeline { overflow-x: auto; }
@@ -91,7 +93,7 @@ summary .badges { justify-content: end; }
 .round > summary { padding: .8rem 1.25rem; }
 .round > .inside { padding: .5rem 1.25rem 1rem; border-top: 1px solid var(--edge); }
 .round h3 { font-size: 1em; }
-h2 .quiet, h6 .quiet { margin-left: .4rem; font-size: .8125rem; }
+h2 .quiet, .runs .quiet { margin-left: .4rem; font-size: .8125rem; }
 .rows { padding: 0; list-style: none; }
 .rows li { display: flex; gap: .25rem 1rem; align-items: center; justify-content: space-between; padding: .55rem .9rem; }
 .rows li + li { border-top: 1px solid var(--edge); }
@@ -122,6 +124,12 @@ del, .removed > b { color: var(--bad); text-decoration: none; }
 .line em { margin-left: 1ch; color: var(--quiet); user-select: none; }
 .added { background: var(--good-wash); }
 .removed { background: var(--bad-wash); }
+.k { color: var(--keyword); }
+.s { color: var(--string); }
+.t { color: var(--type); }
+.c { color: var(--quiet); font-style: italic; }
+.patch { margin: .25rem 0; overflow: clip; border: 1px solid var(--edge); border-radius: 6px; }
+.failure pre { background: var(--bad-wash); }
 .quoted { box-shadow: inset 4px 0 var(--warn); }
 .quoted > i { background: var(--warn-wash); color: var(--warn); font-weight: 700; }
 .quoted > i:first-child { box-shadow: inherit; }
@@ -132,8 +140,7 @@ del, .removed > b { color: var(--bad); text-decoration: none; }
 .terms div { display: grid; grid-template-columns: 8.5rem 1fr; gap: 0 .75rem; margin: .35rem 0; align-items: baseline; }
 .repro { margin-top: .85rem; padding-top: .75rem; border-top: 1px solid var(--edge); }
 .repro > h5, .repro > p { display: inline; margin-right: .4rem; }
-.sides { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(100%, 20rem), 1fr)); gap: .75rem; margin-top: .75rem; }
-h6 { font-size: .8125rem; }
+.repro summary { padding-block: .3rem; font-size: .8125rem; }
 
 @media (max-width: 40rem) {
   body { padding: .6rem; }

@@ -1,5 +1,5 @@
 import type { FileChange } from '../../core/diff.ts';
-import type { LoopReport, Report } from '../../core/report.ts';
+import type { LoopReport, NextStep, Report } from '../../core/report.ts';
 import type { Packet } from '../../core/run.ts';
 
 /** What was reviewed in one round, and what the reviewer was told. */
@@ -16,6 +16,8 @@ export interface PageView {
   rounds: RoundView[];
   /** The bytes for each name in a report's `browser.screenshots`. */
   screenshots: Map<string, Buffer>;
+  /** What a person can run after a review. A loop's report has its own. */
+  next?: NextStep[];
 }
 
 export function roundAnchor(round: number): string {

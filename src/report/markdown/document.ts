@@ -1,7 +1,9 @@
 import { type Finding, stands } from '../../core/finding.ts';
+import { linesShowingFailure } from '../../core/output/failures.ts';
 import type { CheckResult, LoopReport, Report } from '../../core/report.ts';
 import { commandFromRoot } from '../../core/report.ts';
 import { count } from '../../core/text.ts';
+import { decisionOf } from '../decision.ts';
 import { verbatim } from '../inert.ts';
 import {
   chosenRound,
@@ -45,6 +47,8 @@ export function markdown(result: Report | LoopReport): string {
   return `${withinLimit(sectionsOf(result, new Set(), IF_WRONG), SUMMARY_BYTES)}\n`;
 }
 
+export const findingMarkdown = (finding: Finding): string => `${standingFinding(finding, false).full}\n`;
+
 /** The findings in `inline` have a comment of their own beside the code, so here they are folded. */
 export function sectionsOf(
   result: Report | LoopReport,
@@ -55,10 +59,12 @@ export function sectionsOf(
   const summary = line([facts.join(', '), ...spending].filter(Boolean).join(' · '));
   const body = report ? reviewBody(report, inline, ifWrong) : [];
   const history = describeHistory(result);
+  const decision = isLoop(result) ? decisionOf(result) : '';
   return [
     { full: history && `**${history}**` },
     { full: report?.model === null ? `**${NO_MODEL}**` : '' },
     { full: paragraphs([`## ${MARKS[verdict]} sreview: ${verdict}`, `${summary} · run ${code(result.id)}`]) },
+    { full: decision && `**Your decision:** ${line(decision)}` },
     { full: list(reasons, line) },
     ...(isLoop(result) ? loopSections(result, body) : body),
   ];
@@ -117,7 +123,7 @@ function standingFinding(finding: Finding, isInline: boolean): MarkdownSection {
 
 function failedCheck(check: CheckResult): MarkdownSection {
   const brief = `### Check ${code(check.name)} ${describeCheckStatus(check)}`;
-  const run = codeBlock(transcript(commandFromRoot(check), check.output));
+  const run = codeBlock(transcript(commandFromRoot(check), check.output, linesShowingFailure(check.output)));
   return { brief, full: paragraphs([brief, run, prose(check.note ?? '')]) };
 }
 

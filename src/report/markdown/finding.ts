@@ -1,4 +1,5 @@
 import { type CommandOutcome, describeStep, type Finding, filesOfRepro, type Repro } from '../../core/finding.ts';
+import { linesShowingDefect } from '../../core/output/failures.ts';
 import { manyLines, oneLine, verbatim } from '../inert.ts';
 import {
   claimsProof,
@@ -8,6 +9,7 @@ import {
   excerpt,
   linesOf,
   locationOf,
+  outputExcerpt,
   patchLines,
   remarksOn,
   sidesOf,
@@ -16,6 +18,7 @@ import {
 import { code, codeBlock, folded, line, paragraphs, prose } from './escape.ts';
 
 const BLOCK_LINES = 40;
+const REPRO_OUTPUT_LINES = 20;
 
 export function findingHeading(finding: Finding): string {
   return `**${finding.severity}:** ${line(finding.title)}`;
@@ -52,9 +55,9 @@ export function suggestedDiff({ quote, suggestion, fix }: Finding): string {
   return paragraphs(['**Suggestion:**', codeBlock([...signed('-', quote), ...signed('+', suggestion)], 'diff')]);
 }
 
-/** A command and what it printed, as the lines of a code block. */
-export function transcript(command: string, output: string): string[] {
-  return [...blockLines(`$ ${command}`), ...blockLines(output)];
+/** A command and what it printed, as the lines of a code block. `failure` has the lines that must not be cut. */
+export function transcript(command: string, output: string, failure: string[] = []): string[] {
+  return [...blockLines(`$ ${command}`), ...outputExcerpt(manyLines(output), BLOCK_LINES, failure)];
 }
 
 function labelled(label: string, text: string): string {
@@ -64,14 +67,19 @@ function labelled(label: string, text: string): string {
 
 function reproRun(finding: Finding, repro: Repro): string {
   const [before, after] = sidesOf(finding);
-  const run = (label: string, outcome: CommandOutcome | null): string[] =>
-    outcome ? ['', `# ${label}: ${describeExit(outcome)}`, ...blockLines(outcome.output, repro.expect)] : [];
+  const run = (label: string, outcome: CommandOutcome | null, isQuoted: boolean): string[] => {
+    if (!outcome) return [];
+    const output = manyLines(outcome.output);
+    const lines = isQuoted ? outputExcerpt(output, REPRO_OUTPUT_LINES, linesShowingDefect(output, repro)) : [];
+    return [`# ${label}: ${describeExit(outcome)}`, ...lines];
+  };
   return paragraphs([
     codeBlock([
       ...(repro.command === null ? [] : blockLines(`$ ${repro.command}`)),
       ...(repro.steps ?? []).map((step, index) => `${index + 1}. ${oneLine(describeStep(step))}`),
-      ...run(before, repro.before),
-      ...run(after, repro.after),
+      // Only the run on the change shows the defect, and the other often repeats it.
+      ...run(before, repro.before, false),
+      ...run(after, repro.after, true),
     ]),
     ...filesOfRepro(repro).map(({ path, content }) =>
       folded('The repro’s file', paragraphs([code(path), codeBlock(blockLines(content))])),
@@ -79,7 +87,7 @@ function reproRun(finding: Finding, repro: Repro): string {
   ]);
 }
 
-function blockLines(text: string, wanted = ''): string[] {
+function blockLines(text: string): string[] {
   const clean = manyLines(text);
-  return clean ? excerpt(clean, BLOCK_LINES, wanted) : [];
+  return clean ? excerpt(clean, BLOCK_LINES) : [];
 }

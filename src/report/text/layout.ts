@@ -1,12 +1,16 @@
 import { Chalk, type ChalkInstance } from 'chalk';
+import stringWidth from 'string-width';
+import type { NextStep } from '../../core/report.ts';
 import { manyLines } from '../inert.ts';
-import { excerpt, shortened } from '../wording.ts';
+import { shortened } from '../wording.ts';
 
 export interface TextOptions {
   color: boolean;
   verbose: boolean;
   /** The terminal's width. Prose is wrapped to it, up to a width that still reads well. */
   columns?: number | undefined;
+  /** What a person can run after a review. A loop's report has its own. */
+  next?: NextStep[] | undefined;
 }
 
 export type TextLines = string[];
@@ -14,7 +18,8 @@ export type TextLines = string[];
 const WIDEST = 100;
 const NARROWEST = 50;
 const LABEL_WIDTH = 12;
-const OUTPUT_LINE_LENGTH = 400;
+/** Where there is no terminal, a line is cut only so that a minified one cannot fill the log. */
+const LONGEST_LINE = 400;
 
 export function indent(lines: TextLines, width = 2): TextLines {
   return lines.map((line) => (line ? ' '.repeat(width) + line : line));
@@ -25,16 +30,35 @@ export function spaced(blocks: TextLines[]): TextLines {
   return blocks.filter((block) => block.length > 0).flatMap((block, index) => (index > 0 ? ['', ...block] : block));
 }
 
+/** The start of a text that fits in so many columns. */
+function startOf(text: string, columns: number): string {
+  let start = '';
+  let width = 0;
+  for (const character of text) {
+    width += stringWidth(character);
+    if (width > columns) break;
+    start += character;
+  }
+  return start;
+}
+
+/** A line that is cut, with a mark, where it is wider than `columns`. */
+export function fitted(text: string, columns: number): string {
+  return startOf(text, columns) === text ? text : `${startOf(text, columns - 1).trimEnd()}…`;
+}
+
 /** Lays untrusted text out for a terminal. */
 export class TextLayout {
   readonly chalk: ChalkInstance;
   readonly verbose: boolean;
   readonly #width: number;
+  readonly #columns: number;
 
   constructor({ color, verbose, columns }: TextOptions) {
     this.chalk = new Chalk({ level: color ? 1 : 0 });
     this.verbose = verbose;
     this.#width = Math.max(NARROWEST, Math.min(WIDEST, columns || WIDEST));
+    this.#columns = Math.max(NARROWEST, columns || LONGEST_LINE);
   }
 
   /** Wraps between words, leaving room for a margin. A long word, such as a path, is never broken. */
@@ -45,37 +69,59 @@ export class TextLayout {
       const lines = [''];
       for (const word of paragraph.trimEnd().split(/(?<=\S)(?= )/)) {
         const line = lines.pop() ?? '';
-        const fits = !line || line.length + word.length <= this.#width - margin;
+        const fits = !line || stringWidth(line + word) <= this.#width - margin;
         lines.push(...(fits ? [line + word] : [line, word.trimStart()]));
       }
       return lines;
     });
   }
 
+  /** Prose as one paragraph of at most `most` lines, unless verbose. */
+  brief(text: string, margin: number, most: number): TextLines {
+    if (this.verbose) return this.prose(text, margin);
+    const lines = this.prose(
+      shortened(text, 2 * most * WIDEST)
+        .replace(/\s+/g, ' ')
+        .trim(),
+      margin,
+    );
+    if (lines.length <= most) return lines;
+    return [...lines.slice(0, most - 1), fitted(lines.slice(most - 1).join(' '), this.#width - margin)];
+  }
+
   /** A label in the margin, and lines beside it. */
-  field(label: string, lines: TextLines, paint: ChalkInstance = this.chalk.bold): TextLines {
+  field(label: string, lines: TextLines, paint: ChalkInstance = this.chalk.bold, width = LABEL_WIDTH): TextLines {
     const [first, ...rest] = lines;
     if (first === undefined) return [];
-    const padding = ' '.repeat(Math.max(1, LABEL_WIDTH - label.length));
-    return [paint(label) + padding + first, ...indent(rest, LABEL_WIDTH)];
+    return [paint(label) + ' '.repeat(Math.max(1, width - label.length)) + first, ...indent(rest, width)];
   }
 
   /** Wraps prose to fit beside a `field` label. */
-  beside(text: string): TextLines {
-    return this.prose(text, LABEL_WIDTH + 2);
+  beside(text: string, most = Number.POSITIVE_INFINITY): TextLines {
+    return Number.isFinite(most) ? this.brief(text, LABEL_WIDTH, most) : this.prose(text, LABEL_WIDTH);
   }
 
-  /** What a program printed: whole with --verbose, else about `limit` lines of it. */
-  output(text: string, limit: number, wanted = ''): TextLines {
+  /** The columns that a margin leaves. */
+  room(margin: number): number {
+    return this.#columns - margin;
+  }
+
+  /** A line of code or output, broken into at most `most` rows of the terminal. It is left whole if verbose. */
+  rows(line: string, margin: number, most = 1): TextLines {
+    const room = Math.max(NARROWEST / 2, this.room(margin));
+    if (this.verbose) return [line];
+    const start = startOf(line, room);
+    if (most === 1 || start === line) return [fitted(line, room)];
+    const space = start.lastIndexOf(' ');
+    const end = space > start.length / 2 ? space : start.length;
+    return [line.slice(0, end), ...indent(this.rows(line.slice(end).trimStart(), margin + 2, most - 1))];
+  }
+
+  /** What a program printed. */
+  output(text: string, margin = 0): TextLines {
     const clean = manyLines(text);
-    if (!clean) return [];
-    const lines = this.verbose ? clean.split('\n') : excerpt(clean, limit, wanted);
-    return lines.map((line) => `${this.chalk.dim('│')} ${this.shorten(line)}`.trimEnd());
-  }
-
-  /** A minified line would otherwise fill the screen. */
-  shorten(line: string): string {
-    return this.verbose ? line : shortened(line, OUTPUT_LINE_LENGTH);
+    const rows = clean ? clean.split('\n').flatMap((line) => this.rows(line, margin + 2, 2)) : [];
+    return rows.map((row) => `${this.chalk.dim('│')} ${row}`.trimEnd());
   }
 
   command(text: string): TextLines {

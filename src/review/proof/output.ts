@@ -1,5 +1,6 @@
 import type { TestRun } from '../../checks/commands/test-output.ts';
-import { filesOfRepro, type Repro } from '../../core/finding.ts';
+import type { Repro } from '../../core/finding.ts';
+import { echoTestFor } from '../../core/output/echoes.ts';
 import { prompt } from '../../core/prompts.ts';
 import type { CommandResult } from '../../sandbox/types.ts';
 import { squeeze } from '../quotes.ts';
@@ -44,24 +45,6 @@ export function placesErrorIn(path: string, { line, nearby }: { line: string; ne
   return line.startsWith(path) || (line.includes('imported from') && line.endsWith(`/${path}`)) || nearby.some(isFrame);
 }
 
-/** Tracebacks and code frames print the repro's own source, which holds the expected text whatever went wrong. */
-function withoutEchoes(output: string, repro: Repro): string[] {
-  const expected = squeeze(repro.expect);
-  const sourceLines = [...filesOfRepro(repro).map(({ content }) => content), repro.command]
-    .join('\n')
-    .split('\n')
-    .map(squeeze);
-  const carriers = sourceLines.filter((line) => line.includes(expected) && line !== expected);
-  const isEcho = (line: string): boolean =>
-    carriers.some(
-      (source) => line.includes(source) || (line !== expected && /['"`]/.test(line) && source.includes(line)),
-    );
-  return output
-    .split('\n')
-    .map(squeeze)
-    .filter((line) => line !== '' && !isEcho(line));
-}
-
 function usesUndefinedName(line: string, { content }: Repro): boolean {
   const name = /\b(\w+)'? is not defined\b/.exec(line)?.[1];
   return name !== undefined && new RegExp(`\\b${name}\\b`).test(content ?? '');
@@ -73,7 +56,11 @@ export function readRun(
   repro: Repro,
   tests: TestRun | null,
 ): { reading: ReproOutcome; showsExpected: boolean } {
-  const lines = withoutEchoes(result.output, repro);
+  const isEcho = echoTestFor(repro);
+  const lines = result.output
+    .split('\n')
+    .map(squeeze)
+    .filter((line) => line !== '' && !isEcho(line));
   const expected = squeeze(repro.expect);
   const showsExpected = lines.join(' ').includes(expected);
   const ran = (key: string): boolean =>

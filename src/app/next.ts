@@ -1,0 +1,147 @@
+// What a person can run after a review. It is worked out when the review is printed, from their files as they are then.
+
+import { relative } from 'node:path';
+import { messageOf } from '../core/errors.ts';
+import { type Finding, hasVerifiedFix, needsFixing } from '../core/finding.ts';
+import { commandFromRoot, type NextStep } from '../core/report.ts';
+import type { ReviewRun } from '../core/run.ts';
+import { count, shellQuote } from '../core/text.ts';
+import type { Project } from '../git/types.ts';
+import { standingFindings } from '../report/wording.ts';
+import { flagEntries, flagName } from '../rules/flags.ts';
+import { GivenSettings, valueIn } from '../rules/layers.ts';
+import type { Call } from './call.ts';
+import { canBeTaken } from './fix.ts';
+
+const SEARCHED_COMMITS = 1000;
+/** A loop refuses these, and runs the tests for itself. */
+const NOT_FOR_A_LOOP = ['no-model', 'no-exec', 'test-output'];
+
+export interface Situation {
+  /** In CI the stored run is gone before anyone reads its report. */
+  inCi?: boolean;
+  /** Another review will follow this one, and `sreview fix` works on the latest alone. */
+  isFollowed?: boolean;
+  /** The one finding that is being shown, whole. */
+  only?: Finding;
+  /** The whole report is being shown. */
+  isWhole?: boolean | undefined;
+}
+
+/** How to get at the reviewed change. */
+interface Whereabouts {
+  /** The branch that has it, where that is not checked out. */
+  branch: string | null;
+  /** The flags that name it to `loop --fix`, or null where no commit holds the code before it. */
+  base: string[] | null;
+}
+
+/** Null where the change is neither in the user's files nor at the tip of a branch. */
+async function locate({ revisions, report }: ReviewRun, { repository, trees }: Project): Promise<Whereabouts | null> {
+  if (!revisions) return null;
+  const pairs = async (...args: string[]): Promise<string[][]> =>
+    ((await repository.probe(args)) ?? '').split('\n').map((line) => line.split(' '));
+  const historyOf = (tip: string): Promise<string[][]> =>
+    pairs('log', '--no-show-signature', `-${SEARCHED_COMMITS}`, '--format=%T %h', tip, '--');
+  const [here, now] = await Promise.all([historyOf('HEAD'), trees.ofWorkingTree()]);
+  const isHere = now === revisions.head || here.some(([tree]) => tree === revisions.head);
+  const branches = isHere ? [] : await pairs('for-each-ref', '--format=%(tree) %(refname:lstrip=2)', 'refs/heads');
+  const branch = branches.find(([tree]) => tree === revisions.head)?.[1] ?? null;
+  if (!branch) {
+    // A base that was never committed is gone once the review's process has ended.
+    const changed = new Set(await trees.changedPaths(revisions.base, now).catch(() => []));
+    if (!report.files.some(({ path }) => changed.has(path))) return null;
+  }
+  const history = branch ? await historyOf(`refs/heads/${branch}`) : here;
+  const at = history.findIndex(([tree]) => tree === revisions.base);
+  return { branch, base: at < 0 ? null : at === 0 ? [] : ['--base', history[at]?.[1] ?? ''] };
+}
+
+/** The flags that make a loop judge as this review did. */
+function flagsOfReview({ settings = {}, report }: ReviewRun, { cwd, given }: Call): string[] {
+  const layer = GivenSettings.parse(settings);
+  // Commands are not stored as settings. The report has them, masked.
+  const ran = (kind: string, isGiven: unknown): string[] =>
+    report.checks.filter((check) => isGiven && check.kind === kind).map(commandFromRoot);
+  const commands: Record<string, unknown> = {
+    checks: ran('command', given.checks),
+    build: ran('build', given.build),
+    'app.start': ran('app', given.app?.start),
+    'app.url': given.app?.url,
+  };
+  return flagEntries()
+    .filter((entry) => ['judging', 'models', 'sandbox'].includes(entry.flag[0]))
+    .filter((entry) => !NOT_FOR_A_LOOP.includes(flagName(entry)))
+    .flatMap((entry) => {
+      const flag = `--${flagName(entry)}`;
+      const value = commands[entry.key] ?? valueIn(layer, entry);
+      if (typeof value === 'boolean') return value === flag.startsWith('--no-') ? [] : [flag];
+      const values = entry.key === 'model' && Array.isArray(value) ? [value.join()] : [value ?? []].flat().map(String);
+      const nearby = (path: string): string =>
+        relative(cwd, path).startsWith('..') ? path : relative(cwd, path) || '.';
+      return values
+        .filter((each) => !each.includes('[masked:'))
+        .flatMap((each) => [flag, entry.isPath ? nearby(each) : each]);
+    });
+}
+
+function latestReviewId({ store }: Call): string | null {
+  for (const run of store.runs.all()) if (run.kind === 'review') return run.id;
+  return null;
+}
+
+async function waysToFix(run: ReviewRun, findings: Finding[], call: Call, situation: Situation): Promise<NextStep[]> {
+  const { only, isFollowed } = situation;
+  const { project } = call;
+  const isLatest = !isFollowed && latestReviewId(call) === run.id;
+  const taken = isLatest ? findings.filter((finding) => canBeTaken(finding, true)) : [];
+  const hasFailedCheck = !only && run.report.checks.some(({ status }) => status === 'failed');
+  const isLeftBlocked = hasFailedCheck || findings.some((finding) => finding.blocking && !taken.includes(finding));
+  const mayRun = run.settings?.exec !== false;
+  const found = project && mayRun && (taken.length > 0 || isLeftBlocked) ? await locate(run, project) : null;
+  if (!found) return [];
+
+  const steps: NextStep[] = [];
+  const [fixes, tests] = [taken.filter(hasVerifiedFix).length, taken.filter((each) => !hasVerifiedFix(each)).length];
+  if (taken.length > 0) {
+    const parts = [fixes && count(fixes, 'verified fix', 'verified fixes'), tests && count(tests, 'missing test')];
+    const command = ['sreview fix', only?.id, tests > 0 && '--repros'].filter(Boolean).join(' ');
+    steps.push({ purpose: `Apply ${parts.filter(Boolean).join(' and ')}`, command });
+  }
+  if (isLeftBlocked && found.base) {
+    const command = ['sreview', 'loop', '--fix', ...found.base, ...flagsOfReview(run, call)].map(shellQuote).join(' ');
+    steps.push({ purpose: taken.length > 0 ? 'Have a model fix the rest' : 'Have a model fix it', command });
+  }
+  if (!found.branch || steps.length === 0) return steps;
+  return [{ purpose: 'First check the change out', command: `git switch ${shellQuote(found.branch)}` }, ...steps];
+}
+
+export async function nextAfterReview(run: ReviewRun, call: Call, situation: Situation): Promise<NextStep[]> {
+  const { only, inCi, isWhole } = situation;
+  const { report } = run;
+  const standing = standingFindings(report).filter((finding) => !only || finding.id === only.id);
+  const blocking = standing.filter((finding) => finding.blocking);
+  const [first] = only || isWhole ? [] : standing;
+  const hasCutOutput = !only && !isWhole && report.checks.some(({ status }) => status === 'failed');
+  const wrong = blocking.length === 1 ? blocking[0]?.id : 'ID';
+  const ifWrong = blocking.length === 1 ? 'If the finding is wrong' : 'If a finding is wrong';
+  const step = (applies: unknown, purpose: string, command: string): NextStep[] =>
+    applies ? [{ purpose, command }] : [];
+
+  const byFlag = step(blocking.length, `${ifWrong}, rerun with`, `--dismiss ${wrong}`);
+  if (inCi || !call.store.runs.has(run.id))
+    return [...step(first || hasCutOutput, 'To see everything, rerun with', '--verbose'), ...byFlag];
+  const wasNotRun = !only && report.verdict !== 'pass' && report.checks.some(({ status }) => status === 'not-run');
+  // Advice must never cost the user the report.
+  const fixing = await waysToFix(run, standing.filter(needsFixing), call, situation).catch((error: unknown) => {
+    call.progress.detail(`The ways to fix the change could not be worked out: ${messageOf(error)}`);
+    return [];
+  });
+  return [
+    ...fixing,
+    ...step(wasNotRun, 'See why a check cannot run', 'sreview doctor'),
+    ...step(first, standing.length > 1 ? 'Read a finding in full' : 'Read it in full', `sreview show ${first?.id}`),
+    ...step(hasCutOutput, "Read the checks' output", `sreview show ${run.id} --verbose`),
+    ...(call.project ? step(blocking.length, ifWrong, `sreview dismiss ${wrong} --reason "…"`) : byFlag),
+  ];
+}

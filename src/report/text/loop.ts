@@ -1,0 +1,56 @@
+import type { LoopReport, LoopRound } from '../../core/report.ts';
+import { decisionOf } from '../decision.ts';
+import { oneLine } from '../inert.ts';
+import { chosenRound, describeAttempt, disputesOf, firstFew, standingFindings, tally } from '../wording.ts';
+import { reasonsToShow, VERDICT_COLOURS } from './ending.ts';
+import { indent, spaced, type TextLayout, type TextLines } from './layout.ts';
+import { reviewBody } from './review.ts';
+
+const LISTED_FINDINGS = 5;
+const ATTEMPT_LINES = 2;
+
+/** What an escalation opens with: the person's decision, why it is theirs, and what the generator has to say. */
+export function decision(loop: LoopReport, layout: TextLayout): TextLines {
+  const question = decisionOf(loop);
+  if (!question) return [];
+  const { bold } = layout.chalk;
+  return [
+    ...layout.prose(`Your decision: ${question}`).map((line) => bold(line)),
+    ...indent(reasonsToShow(loop.reasons, layout).flatMap((reason) => layout.prose(reason, 2))),
+    ...indent(disputes(loop, layout)),
+  ];
+}
+
+export function loopBody(loop: LoopReport, layout: TextLayout): TextLines {
+  const best = chosenRound(loop);
+  const hasChoice = loop.outcome !== 'pass' && loop.rounds.length > 1;
+  return spaced([
+    loop.rounds.flatMap((round) => roundText(round, hasChoice && round === best, layout)),
+    best && best.report.verdict !== 'pass' ? [layout.chalk.bold.underline(`What stands in round ${best.round}`)] : [],
+    best ? reviewBody(best.report, layout) : [],
+    loop.outcome === 'incomplete' ? disputes(loop, layout) : [],
+  ]);
+}
+
+function roundText(round: LoopRound, best: boolean, layout: TextLayout): TextLines {
+  const { bold, dim, red } = layout.chalk;
+  const { report } = round;
+  const blocking = standingFindings(report).filter((finding) => finding.blocking);
+  const found = firstFew(blocking, layout.limit(LISTED_FINDINGS), ({ id, title, held }) => {
+    const text = layout.rows(oneLine(`${id} ${held ? '(still open) ' : ''}${title}`), 14).join('');
+    return `${red('✗')} ${text}`;
+  });
+  const verdict = bold[VERDICT_COLOURS[report.verdict]](report.verdict) + (best ? bold(' (best)') : '');
+  return layout.field(`round ${round.round}`, [
+    `${verdict}  ${dim(tally(report).join(', '))}`,
+    ...layout.beside(describeAttempt(round), ATTEMPT_LINES),
+    ...found,
+  ]);
+}
+
+function disputes(loop: LoopReport, layout: TextLayout): TextLines {
+  return disputesOf(loop).flatMap(({ id, title, reason }) => [
+    ...layout.prose(oneLine(`The generator disputes ${title ? `"${title}" (${id})` : id || 'this'}:`), 2),
+    ...indent(layout.prose(reason, 4)),
+  ]);
+}
