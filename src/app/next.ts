@@ -8,14 +8,19 @@ import type { ReviewRun } from '../core/run.ts';
 import { count, shellQuote } from '../core/text.ts';
 import type { Project } from '../git/types.ts';
 import { standingFindings } from '../report/wording.ts';
-import { flagEntries, flagName } from '../rules/flags.ts';
+import { type FlagEntry, flagEntries, flagName } from '../rules/flags.ts';
 import { GivenSettings, valueIn } from '../rules/layers.ts';
 import type { Call } from './call.ts';
 import { canBeTaken } from './fix.ts';
 
 const SEARCHED_COMMITS = 1000;
-/** A loop refuses these, and runs the tests for itself. */
-const NOT_FOR_A_LOOP = ['no-model', 'no-exec', 'test-output'];
+
+/** A loop refuses --no-model and --no-exec, and runs the tests for itself. */
+const isForALoop = (entry: FlagEntry): boolean =>
+  ['judging', 'models', 'sandbox'].includes(entry.flag[0]) &&
+  !['no-model', 'no-exec', 'test-output'].includes(flagName(entry));
+const isForDoctor = (entry: FlagEntry): boolean =>
+  entry.flag[0] === 'sandbox' || ['test', 'config', 'no-model'].includes(flagName(entry));
 
 export interface Situation {
   /** In CI the stored run is gone before anyone reads its report. */
@@ -57,21 +62,24 @@ async function locate({ revisions, report }: ReviewRun, { repository, trees }: P
   return { branch, base: at < 0 ? null : at === 0 ? [] : ['--base', history[at]?.[1] ?? ''] };
 }
 
-/** The flags that make a loop judge as this review did. */
-function flagsOfReview({ settings = {}, report }: ReviewRun, { cwd, given }: Call): string[] {
+/** The flags that this review was given, for another command to go by the same. */
+function flagsOfReview(
+  { settings = {}, wasGiven, report }: ReviewRun,
+  { cwd, given }: Call,
+  isWanted: (entry: FlagEntry) => boolean,
+): string[] {
   const layer = GivenSettings.parse(settings);
   // Commands are not stored as settings. The report has them, masked.
   const ran = (kind: string, isGiven: unknown): string[] =>
     report.checks.filter((check) => isGiven && check.kind === kind).map(commandFromRoot);
   const commands: Record<string, unknown> = {
-    checks: ran('command', given.checks),
-    build: ran('build', given.build),
+    checks: ran('command', wasGiven?.checks),
+    build: ran('build', wasGiven?.build),
     'app.start': ran('app', given.app?.start),
     'app.url': given.app?.url,
   };
   return flagEntries()
-    .filter((entry) => ['judging', 'models', 'sandbox'].includes(entry.flag[0]))
-    .filter((entry) => !NOT_FOR_A_LOOP.includes(flagName(entry)))
+    .filter(isWanted)
     .flatMap((entry) => {
       const flag = `--${flagName(entry)}`;
       const value = commands[entry.key] ?? valueIn(layer, entry);
@@ -109,7 +117,9 @@ async function waysToFix(run: ReviewRun, findings: Finding[], call: Call, situat
     steps.push({ purpose: `Apply ${parts.filter(Boolean).join(' and ')}`, command });
   }
   if (isLeftBlocked && found.base) {
-    const command = ['sreview', 'loop', '--fix', ...found.base, ...flagsOfReview(run, call)].map(shellQuote).join(' ');
+    const command = ['sreview', 'loop', '--fix', ...found.base, ...flagsOfReview(run, call, isForALoop)]
+      .map(shellQuote)
+      .join(' ');
     steps.push({ purpose: taken.length > 0 ? 'Have a model fix the rest' : 'Have a model fix it', command });
   }
   if (!found.branch || steps.length === 0) return steps;
@@ -139,7 +149,11 @@ export async function nextAfterReview(run: ReviewRun, call: Call, situation: Sit
   });
   return [
     ...fixing,
-    ...step(wasNotRun, 'See why a check cannot run', 'sreview doctor'),
+    ...step(
+      wasNotRun,
+      'See why a check cannot run',
+      ['sreview', 'doctor', ...flagsOfReview(run, call, isForDoctor)].map(shellQuote).join(' '),
+    ),
     ...step(first, standing.length > 1 ? 'Read a finding in full' : 'Read it in full', `sreview show ${first?.id}`),
     ...step(hasCutOutput, "Read the checks' output", `sreview show ${run.id} --verbose`),
     ...(call.project ? step(blocking.length, ifWrong, `sreview dismiss ${wrong} --reason "…"`) : byFlag),

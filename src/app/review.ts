@@ -141,6 +141,7 @@ export async function runReview(
       revisions: change?.revisions ?? null,
       settings,
       ruleFiles,
+      wasGiven: { checks: Boolean(call.given.checks), build: Boolean(call.given.build) },
       report,
     };
   };

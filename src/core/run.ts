@@ -12,6 +12,8 @@ export const ReviewRun = z.object({
   /** The settings that it was given and the rule files that it read, which `sreview fix` goes by. */
   settings: z.record(z.string(), z.unknown()).optional(),
   ruleFiles: z.array(z.string()).optional(),
+  /** Whether its checks and its build were given for this run. The commands themselves are in the report, masked. */
+  wasGiven: z.object({ checks: z.boolean(), build: z.boolean() }).optional(),
   report: Report,
 });
 export type ReviewRun = z.infer<typeof ReviewRun>;

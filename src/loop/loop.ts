@@ -174,7 +174,11 @@ function escalateUnchanged(run: PatchRun, attempt: Attempt, steps: Steps): Promi
     );
     latest.attempt = { ...earlier, disputes: [...kept, ...attempt.disputes] };
   }
-  return escalate(run, steps, `The generator changed nothing. It said: ${attempt.summary}`);
+  return escalate(
+    run,
+    steps,
+    `The generator changed nothing in round ${(latest?.round ?? 0) + 1}. It said: ${attempt.summary}`,
+  );
 }
 
 /** A defect proven late may be in an earlier round's code too, so all rounds face all repros before one is named best. */

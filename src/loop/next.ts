@@ -10,14 +10,17 @@ export function nextCommands(run: PatchRun, install: string[] = []): LoopReport[
 
   if (patchOf(run) && !applied) {
     const isBest = outcome !== 'pass' && bestRound !== null && bestRound > 0;
+    // A patch that passed is escalated only where it could not be applied.
+    const isStuck =
+      outcome === 'escalated' && rounds.find(({ round }) => round === bestRound)?.report.verdict === 'pass';
+    const take = isBest ? `Take round ${bestRound}` : 'Take it';
     next.push(
       { purpose: 'Read the patch', command: `sreview show ${run.id} --patch` },
-      { purpose: isBest ? `Take round ${bestRound}` : 'Take it', command: `sreview apply ${run.id}` },
+      isStuck
+        ? { purpose: 'Take it as a branch', command: `sreview apply ${run.id} --branch sreview-${run.id}` }
+        : { purpose: take, command: `sreview apply ${run.id}` },
     );
   }
-  // A patch that passed is escalated only where it could not be applied.
-  if (outcome === 'escalated' && !applied && rounds.find(({ round }) => round === bestRound)?.report.verdict === 'pass')
-    next.push({ purpose: 'Or take it as a branch', command: `sreview apply ${run.id} --branch sreview-${run.id}` });
   if (outcome === 'pass') {
     const keepable = run.held.some((finding) => finding.repro?.content);
     return keepable

@@ -289,11 +289,11 @@ export function describeAttempt({ round, attempt }: LoopRound): string {
 
 function loopTally(loop: LoopReport): string[] {
   const best = chosenRound(loop);
-  const last = loop.rounds.at(-1);
-  if (!best || !last) return ['no round finished'];
+  if (!best) return ['no round finished'];
+  const chosen = loop.rounds.length > 1 ? `round ${best.round} was best` : `only round ${best.round} was reviewed`;
+  const patch = loop.applied ? 'patch applied' : 'patch not applied';
   return [
-    `after round ${last.round}`,
-    ...(best === last ? [] : [`round ${best.round} was best`]),
-    last.round === 0 ? 'nothing was changed' : loop.applied ? 'patch applied' : 'patch not applied',
+    loop.outcome === 'pass' ? `in round ${best.round}` : chosen,
+    loop.rounds.some(({ round }) => round > 0) ? patch : 'nothing was changed',
   ];
 }

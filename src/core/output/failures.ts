@@ -27,6 +27,7 @@ const ONLY_COUNTS = /\b(0|no) (errors?|fail)|\b(errors?|fail(ed|ures)?):? 0\b|^\
 const HEADING = /^_{3,} (.+?) _{3,}$|^---- (\S+) stdout ----$|^● (?!Console$)(.+)|^\d+\) (.+)/;
 /** These only lead to the message on the next line: Rust's panic, and Biome's rule. */
 const LEAD_IN = /^thread '.*panicked at \S+:$|━━━/;
+const PLACE_IN_FILE = /^\d+:\d+ (error|warning) /;
 const FRAME = /^(at |❯ |File ")/;
 /** A comparison, or the place of a compiler's error. */
 const DETAIL = /^.{1,200} (!==?|===?) .|^E assert |^--> /;
@@ -69,7 +70,7 @@ function valuesAfter(message: string, following: string[]): string[] {
     .map((value) => value.replace(/,$/, ''));
   const words = message.replaceAll('"', "'").split(/[\s,]+/);
   const isSaid = (value: string): boolean => words.includes(value.replace(/^.*?: /, '').replaceAll('"', "'"));
-  return values.every(isSaid) ? [] : [values.join(', ')];
+  return values.every(isSaid) ? [] : [values.join('; ')];
 }
 
 /** The error at this line, and the values that it compared: one or two lines. */
@@ -80,6 +81,11 @@ function errorAt(lines: string[], at: number): string[] {
   const source =
     line === 'AssertionError' && lines.slice(Math.max(0, at - 2), at).find((each) => /^assert /.test(each));
   if (source) return [source, line];
+  // ESLint names each file once, above its errors.
+  if (PLACE_IN_FILE.test(line)) {
+    const file = lines.slice(Math.max(0, at - VALUES_WITHIN), at).findLast((each) => !PLACE_IN_FILE.test(each));
+    return [file && /^\S+\.\w+$/.test(file) ? `${file.split('/').at(-1)}:${line}` : line];
+  }
   const rest = lines.slice(at + 1, at + VALUES_WITHIN);
   const end = rest.findIndex(
     (each) => failedTestIn(each) || isRoutine(each) || (statesAnError(each) && !/^E /.test(each)),
@@ -87,20 +93,29 @@ function errorAt(lines: string[], at: number): string[] {
   return [shown(line), ...valuesAfter(line, rest.slice(0, end < 0 ? undefined : end))];
 }
 
-/** Each failed test with the first error under its name. Runners name a test several times, and not always with one. */
-function failedTests(lines: string[]): Map<string, string[]> {
-  const tests = new Map<string, string[]>();
+interface FailedTest {
+  name: string;
+  error: string[];
+}
+
+/** Each failed test with the first error under its name. A runner may name a test several times, and not always with one. */
+function failedTests(lines: string[]): FailedTest[] {
+  const tests = new Map<string, FailedTest>();
+  const keep = (name: string, error: string[]): unknown => tests.set([name, ...error].join('\n'), { name, error });
   let current: string | null = null;
   for (const [at, line] of lines.entries()) {
     const named = LEAD_IN.test(lines[at - 1] ?? '') ? null : failedTestIn(line);
-    if (named && !tests.has(named)) tests.set(named, []);
+    if (named) keep(named, []);
     if (named || isRoutine(line)) current = named;
     else if (current && statesAnError(line)) {
-      tests.set(current, errorAt(lines, at));
+      // Mocha's heading names the suite, and the line above the error names the test.
+      const own = /^(?!\d+\) )(.+):$/.exec(lines[at - 1] ?? '')?.[1];
+      const isMocha = lines.slice(Math.max(0, at - 5), at).some((each) => /^\d+\) /.test(each));
+      keep((isMocha && own) || current, errorAt(lines, at));
       current = null;
     }
   }
-  return tests;
+  return [...tests.values()];
 }
 
 /** The errors that an output states, each once. */
@@ -136,8 +151,10 @@ export function linesShowingDefect(output: string, repro: Repro): string[] {
   }
   // The expected text may be the name of the test.
   const tests = failedTests(lines);
-  const named = holding.map((each) => tests.get(failedTestIn(lines[each] ?? '') ?? '') ?? []);
-  const error = [...named, ...tests.values(), ...statedErrors(lines)].find(({ length }) => length > 0);
+  const named = tests.filter(({ name }) => expected && name.includes(expected));
+  const error = [...[...named, ...tests].map((test) => test.error), ...statedErrors(lines)].find(
+    ({ length }) => length > 0,
+  );
   const fault = lines.find(mentionsAFault);
   return error ?? (fault ? [fault] : lines.slice(-2));
 }
@@ -145,13 +162,13 @@ export function linesShowingDefect(output: string, repro: Repro): string[] {
 /** A few lines that say why a check failed: its first failed tests, or else its first errors, or else how it ended. */
 export function linesShowingFailure(output: string): string[] {
   const lines = linesOf(output).map((line) => trimmed(line));
-  const tests = [...failedTests(lines)];
-  const explained = tests.filter(([, error]) => error.length > 0);
+  const tests = failedTests(lines);
+  const explained = tests.filter(({ error }) => error.length > 0);
   const failures =
     explained.length > 0
-      ? explained.map(([name, error]) => [`✗ ${name}`, ...error.map((line) => `  ${line}`)])
-      : [...tests.slice(0, SHOWN_FAILURES).map(([name]) => [`✗ ${name}`]), ...statedErrors(lines)];
-  if (explained.length === 0 && lines.length <= SHORT_OUTPUT_LINES) return lines;
+      ? explained.map(({ name, error }) => [`✗ ${name}`, ...error.map((line) => `  ${line}`)])
+      : [...tests.slice(0, SHOWN_FAILURES).map(({ name }) => [`✗ ${name}`]), ...statedErrors(lines)];
+  if (explained.length === 0 && lines.length <= SHORT_OUTPUT_LINES) return lines.filter((line) => !FRAME.test(line));
   if (failures.length > 0) {
     const limit = SHOWN_FAILURES + (explained.length > 0 ? 0 : Math.min(tests.length, SHOWN_FAILURES));
     const rest = failures.length - limit;

@@ -80,6 +80,21 @@ function withoutRuntimeFrames(lines: string[]): string[] {
   return lines.filter((_, at) => !dropped.has(at));
 }
 
+/** After a message that shows both values, Node gives them again as the error's fields. */
+function withoutRepeatedValues(lines: string[]): string[] {
+  let areShown = false;
+  let fieldMargin: number | null = null;
+  return lines.filter((line) => {
+    const [text, margin] = [line.trim(), indentOf(line)];
+    if (fieldMargin !== null && (margin > fieldMargin || (margin === fieldMargin && /^[\]}],?$/.test(text))))
+      return false;
+    if (/^(\w*Error\b|error: )/.test(text)) areShown = false;
+    areShown ||= text === '+ actual - expected' || text.includes(' !== ');
+    fieldMargin = areShown && /^(actual|expected):/.test(text) ? margin : null;
+    return fieldMargin === null;
+  });
+}
+
 /** node --test gives each failure where it happens, and again at the end. Newer versions give it only at the end. */
 function withoutRecap(lines: string[]): string[] {
   const start = lines.findIndex((line) => line.trim() === '✖ failing tests:');
@@ -94,7 +109,7 @@ export function withoutNoise(output: string): string[] {
   const all = plainText(output)
     .split('\n')
     .map((line) => line.trimEnd());
-  const lines = withoutRuntimeFrames(withoutTapFraming(withoutRecap(all)))
+  const lines = withoutRuntimeFrames(withoutTapFraming(withoutRepeatedValues(withoutRecap(all))))
     .map((line) => line.replace(/^(\s*\w*Error) \[(ERR_ASSERTION|Error)\]/, '$1'))
     .filter((line, at, each) => line !== '' || Boolean(each[at - 1]));
   return lines.at(-1) === '' ? lines.slice(0, -1) : lines;

@@ -137,7 +137,7 @@ del, .removed > b { color: var(--bad); text-decoration: none; }
 .finding { margin: .75rem; padding: .85rem 1.1rem; border: 1px solid var(--edge); border-left: 4px solid var(--tone); border-radius: 6px; }
 .finding:target { outline: 2px solid var(--link); }
 .byline { display: flex; flex-wrap: wrap; gap: .25rem .6rem; margin-top: .35rem; font-size: .8125rem; }
-.terms div { display: grid; grid-template-columns: 8.5rem 1fr; gap: 0 .75rem; margin: .35rem 0; align-items: baseline; }
+.terms > div { display: grid; grid-template-columns: 8.5rem 1fr; gap: 0 .75rem; margin: .35rem 0; align-items: baseline; }
 .repro { margin-top: .85rem; padding-top: .75rem; border-top: 1px solid var(--edge); }
 .repro > h5, .repro > p { display: inline; margin-right: .4rem; }
 .repro summary { padding-block: .3rem; font-size: .8125rem; }
@@ -148,7 +148,7 @@ del, .removed > b { color: var(--bad); text-decoration: none; }
   .verdict, .round > summary, .round > .inside, .finding { padding-inline: .7rem; }
   .facts { column-gap: 1.25rem; }
   .finding { margin: .5rem .35rem; }
-  .terms div { display: block; }
+  .terms > div { display: block; }
   .rows li { flex-direction: column; align-items: start; }
   .file > summary { flex-wrap: wrap; }
   .file > summary > .path { flex-basis: 50%; }

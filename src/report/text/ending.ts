@@ -57,9 +57,11 @@ export function ending(result: Report | LoopReport, next: NextStep[], layout: Te
   const { verdict, reasons, report } = conclusionOf(result);
   // An escalation has opened with its reasons.
   const why = verdict === 'escalated' ? [] : reasonsToShow(reasons, layout);
+  const [first] = report && !layout.verbose ? standingFindings(report) : [];
+  const inFull = first ? [{ purpose: 'Read a finding in full', command: `sreview show ${first.id}` }] : [];
   return spaced([
     report && verdict !== 'pass' ? blockers(report, layout) : [],
     [...why.flatMap((reason) => layout.prose(reason)), ...verdictLines(result, layout)],
-    nextSteps(isLoop(result) ? result.next : next, layout),
+    nextSteps(isLoop(result) ? [...inFull, ...result.next] : next, layout),
   ]);
 }

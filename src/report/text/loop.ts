@@ -25,24 +25,26 @@ export function loopBody(loop: LoopReport, layout: TextLayout): TextLines {
   const best = chosenRound(loop);
   const hasChoice = loop.outcome !== 'pass' && loop.rounds.length > 1;
   return spaced([
-    loop.rounds.flatMap((round) => roundText(round, hasChoice && round === best, layout)),
+    loop.rounds.flatMap((round) => roundText(round, round === best, hasChoice, layout)),
     best && best.report.verdict !== 'pass' ? [layout.chalk.bold.underline(`What stands in round ${best.round}`)] : [],
     best ? reviewBody(best.report, layout) : [],
     loop.outcome === 'incomplete' ? disputes(loop, layout) : [],
   ]);
 }
 
-function roundText(round: LoopRound, best: boolean, layout: TextLayout): TextLines {
+/** The best round's findings are given in full below, so they are not listed here. */
+function roundText(round: LoopRound, isBest: boolean, isOneOfSeveral: boolean, layout: TextLayout): TextLines {
   const { bold, dim, red } = layout.chalk;
   const { report } = round;
-  const blocking = standingFindings(report).filter((finding) => finding.blocking);
+  const blocking = standingFindings(report).filter((finding) => finding.blocking && !isBest);
   const found = firstFew(blocking, layout.limit(LISTED_FINDINGS), ({ id, title, held }) => {
     const text = layout.rows(oneLine(`${id} ${held ? '(still open) ' : ''}${title}`), 14).join('');
     return `${red('✗')} ${text}`;
   });
-  const verdict = bold[VERDICT_COLOURS[report.verdict]](report.verdict) + (best ? bold(' (best)') : '');
+  const verdict = report.verdict + (isBest && isOneOfSeveral ? ' (best)' : '');
+  const counts = layout.rows(tally(report).join(', '), 14 + verdict.length).join('');
   return layout.field(`round ${round.round}`, [
-    `${verdict}  ${dim(tally(report).join(', '))}`,
+    `${bold[VERDICT_COLOURS[report.verdict]](verdict)}  ${dim(counts)}`,
     ...layout.beside(describeAttempt(round), ATTEMPT_LINES),
     ...found,
   ]);
