@@ -7,7 +7,7 @@ import { aRepro } from '../support/reports.ts';
 
 /** What each tool printed for a small failing project, with the folder renamed. */
 const printed = (name) => readFileSync(`fixtures/output/${name}.txt`, 'utf8');
-const ALL = readdirSync('fixtures/output').map((file) => file.replace('.txt', ''));
+const ALL = readdirSync('fixtures/output').flatMap((file) => /^(.*)\.txt$/.exec(file)?.[1] ?? []);
 
 const EQUAL = 'AssertionError: Expected values to be strictly equal:';
 const DEEP = ['AssertionError: Expected values to be strictly deep-equal:', "actual: 'admin'; expected: 'guest'"];

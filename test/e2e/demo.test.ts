@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { fakeModel, sreview } from '../support/cli.ts';
 import { hasBubblewrap, withoutSandbox } from '../support/programs.ts';
@@ -19,6 +20,13 @@ test.each([
   expect(stdout).toMatch(
     /recording[\s\S]*regression[\s\S]*100 !== 20[\s\S]*round 0 +blocked[\s\S]*round 1 +pass[\s\S]*\+.*\[\.\.\.samples\]/,
   );
+});
+
+test.skipIf(!hasBubblewrap())("the README's transcript is what the demo prints", async () => {
+  const steady = (text) => text.replace(/ · [\dms. ]+ · run \w+$/m, ' · TIME · run ID');
+  const [, transcript] = /```console\n([\s\S]*?)```/.exec(readFileSync('README.md', 'utf8'));
+  const { stdout } = await sreview(['demo'], { cwd: scratchFolder(), env: { CI: '' } });
+  expect(steady(/^\$ sreview review[\s\S]*?\n(?=\nNow the loop)/m.exec(stdout)[0])).toBe(steady(transcript));
 });
 
 test.skipIf(!hasBubblewrap())('--live asks the API', async () => {

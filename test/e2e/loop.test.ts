@@ -159,7 +159,7 @@ describe.skipIf(!hasBubblewrap())('loop', () => {
     const model = await fakeModel(turns(cart(BUGGY), findings(OPINION), dispute));
     const { code, stdout } = await sreview(['loop', TASK, '--test', TEST], { cwd: shop().root, model });
     expect(code).toBe(4);
-    expect(stdout).toMatch(/Carts are never empty\.[\s\S]*changed nothing/);
+    expect(stdout).toMatch(/^Your decision: [\s\S]*changed nothing in round 2[\s\S]*Carts are never empty\./);
     expect(model.requests).toHaveLength(3);
   });
 

@@ -4,7 +4,18 @@ import { describe, expect, test } from 'vitest';
 import { fakeModel, SREVIEW, sreview } from '../support/cli.ts';
 import { hasBubblewrap } from '../support/programs.ts';
 import { hookedShop, runIn } from '../support/pushing.ts';
-import { approve, byRole, call, findings, generation, isReviewer, openingOf, turns } from '../support/replies.ts';
+import {
+  aClaim,
+  approve,
+  byRole,
+  call,
+  findings,
+  generation,
+  isReviewer,
+  openingOf,
+  turns,
+  verdictOn,
+} from '../support/replies.ts';
 import { scratchFolder } from '../support/repository.ts';
 import { BUGGY, BUGGY_LINE, CART_TEST, EMPTY_CART, editedShop, FIXED, shop, TEST } from '../support/shop.ts';
 
@@ -120,6 +131,18 @@ describe.skipIf(!hasBubblewrap())('after a blocked push', () => {
   });
 });
 
+test.skipIf(!hasBubblewrap())('after a loop that passed, the patch is taken and its repros are kept', async () => {
+  const { root, read } = editedShop();
+  const sh = shellIn(root, await honest(EMPTY_CART));
+  const { output } = await sh('sreview loop --fix --no-apply');
+  expect(output).toMatch(
+    /Round 0: the change[\s\S]*Round 1 of 3[\s\S]*round 0 [\s\S]*round 1 [\s\S]*PASS {2}in round 1,/,
+  );
+  const next = offered(output);
+  expect((await sh(`${next['Take it']} && ${next['Keep the repros as tests']}`)).code).toBe(0);
+  expect([read('src/cart.js'), read(EMPTY_CART.repro.path)]).toEqual([FIXED, EMPTY_CART.repro.content]);
+});
+
 describe.skipIf(!hasBubblewrap())('after an escalation', () => {
   const stubborn = () =>
     fakeModel(byRole({ generator: [generation({ 'src/cart.js': BUGGY })], reviewer: [findings(UNPROVEN)] }));
@@ -145,6 +168,17 @@ describe.skipIf(!hasBubblewrap())('after an escalation', () => {
     const { output } = await sh('sreview loop Tidy --max-rounds 1 --quiet');
     expect(output).toMatch(/^Your decision: Was round 1 right to change the tests\?/);
     expect((await sh(offered(output)['If the tests were rightly changed'])).code).toBe(0);
+  });
+
+  test('low scores can be accepted', async () => {
+    const scores = { design: 2, originality: 2, craft: 2, functionality: 2 };
+    const grudging = (request) =>
+      verdictOn(request, { scores, findings: [aClaim({ ...UNPROVEN, severity: 'minor' })] });
+    const model = await fakeModel(byRole({ generator: [generation({ 'src/cart.js': BUGGY })], reviewer: [grudging] }));
+    const sh = shellIn(shop().root, model);
+    const { output } = await sh('sreview loop Tidy --max-rounds 1 --quiet');
+    expect(output).toMatch(/^Your decision: Will round 1 do, although its scores are low\?/);
+    expect((await sh(offered(output)['If the scores will do'])).code).toBe(0);
   });
 
   test('a patch that passed but clashes can be taken as a branch', async () => {

@@ -242,11 +242,14 @@ describe.skipIf(!hasBubblewrap())('proof', () => {
 
   test('the text shows the command and what it printed, and the repro can be kept', async () => {
     const { root, read } = editedShop();
-    const { stdout } = await sreview(['review'], { cwd: root, model: await fakeModel(findings(EMPTY_CART)) });
+    const { stdout } = await sreview(['review', '--verbose'], {
+      cwd: root,
+      model: await fakeModel(findings(EMPTY_CART)),
+    });
     expect(stdout).toMatch(
       /\$ node test\/empty\.test\.js[\s\S]*before the change[\s\S]*after the change[\s\S]*Reduce of empty array/,
     );
-    await sreview(['apply', /run (\w+)\n$/.exec(stdout)[1], '--repros'], { cwd: root });
+    await sreview(['apply', / · run (\w+)$/m.exec(stdout)[1], '--repros'], { cwd: root });
     expect(read(EMPTY_CART_REPRO.path)).toBe(EMPTY_CART_REPRO.content);
   });
 

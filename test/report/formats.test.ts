@@ -38,7 +38,7 @@ const TROUBLED = {
     outcome: 'escalated',
     bestRound: 1,
     rounds: [
-      { round: 1, report: aReport({ findings: [aFinding({ detail: 'Telltale' })] }), attempt: null },
+      { round: 1, report: aReport({ findings: [aFinding({ scenario: 'Telltale' })] }), attempt: null },
       { round: 2, report: aReport({ findings: [aFinding()] }), attempt: null },
     ],
   }),
@@ -62,7 +62,9 @@ describe.each(Object.entries(TROUBLED))('%s', (_, result) => {
   });
 
   it('is no pass in text or Markdown', async () => {
-    expect(await show('text', result)).toMatch(/Telltale[\s\S]*\n(BLOCKED|INCOMPLETE|ESCALATED) .*\n$/);
+    expect(await show('text', result)).toMatch(
+      /Telltale[\s\S]*\n(BLOCKED|INCOMPLETE|ESCALATED) .*\n(\nNext\n( .*\n)+)?$/,
+    );
     expect(await show('markdown', result)).toMatch(/^## \S+ sreview: (blocked|incomplete|escalated)[\s\S]*Telltale/);
   });
 });

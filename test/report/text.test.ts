@@ -1,5 +1,7 @@
+import { readFileSync } from 'node:fs';
 import { stripVTControlCharacters } from 'node:util';
 import fc from 'fast-check';
+import stringWidth from 'string-width';
 import { describe, expect, it } from 'vitest';
 import { describeCost } from '../../src/core/report.ts';
 import { render } from '../../src/report/render.ts';
@@ -25,34 +27,22 @@ describe('a review', () => {
   it('shows a finding as a compiler would, with its proof', async () => {
     expect(await text(aReport({ findings: [aFinding()] }))).toMatchInlineSnapshot(`
       "major: An empty cart throws
-        --> src/cart.js:12  (blocking, functionality)
-          11 │   const prices = items.map((item) => item.price);
-        > 12 │   return prices.reduce((sum, price) => sum + price);
-          13 │ }
-
-        reduce has no initial value, so it throws when there is nothing to add up.
-
-        scenario    total([]) throws a TypeError; it should return 0.
-        criterion   Existing behaviour is kept.
-        proof       regression: the repro passes before the change and fails after it
-                    $ node probe.js
-                    with probe.js:
-                    │ import { total } from './src/cart.js';
-                    │ console.log(total([]));
-                    before the change: exit 0
-                    │ 0
-                    after the change: exit 1
-                    │ TypeError: Reduce of empty array with no initial value
-        suggestion  -   return prices.reduce((sum, price) => sum + price);
-                    +   return prices.reduce((sum, price) => sum + price, 0);
-        id          3f9a1c2e
+        --> src/cart.js:12  3f9a1c2e
+        12 │ return prices.reduce((sum, price) => sum + price);
+        scenario  total([]) throws a TypeError; it should return 0.
+        proof     regression: the repro passes before the change and fails after it
+                  │ TypeError: Reduce of empty array with no initial value
+        fix       suggested, and not tried.
+          - return prices.reduce((sum, price) => sum + price);
+          + return prices.reduce((sum, price) => sum + price, 0);
 
       change      uncommitted work
       summary     The change rewrites total() with map and reduce.
       checks      test passed
       scores      design 4/5, originality 4/5, craft 4/5, functionality 2/5
 
-      If a finding is wrong: sreview dismiss ID --reason "…"
+      Blocking
+        3f9a1c2e  src/cart.js:12  An empty cart throws
 
       A finding at or above major stands.
       BLOCKED  1 blocking finding, 1 file reviewed · $0.05 · 12s · run r-7d41b0
@@ -69,9 +59,7 @@ describe('a review', () => {
     ];
     const output = await text(aReport({ findings }));
     expect(output.match(/^(critical|major|minor): .*/gm)).toEqual(['major: Real', 'critical: Guess']);
-    expect(output).toMatch(
-      /^refuted +Gone .*\n.*passes on the change:\n +\$ node probe.js\ndismissed +Meant .*\n +Carts are/m,
-    );
+    expect(output).toMatch(/^refuted +Gone .*\ndismissed +Meant .*\n +Carts are/m);
     expect(output).toContain('1 blocking finding, 1 non-blocking finding,');
   });
 
@@ -92,18 +80,61 @@ describe('a review', () => {
     );
   });
 
-  it("keeps the expected text of a long repro's output, and cuts nothing with verbose", async () => {
+  it("shows only the failure of a long repro's output, and everything with verbose", async () => {
     const repro = aRepro({ expect: 'line 50.', after: { exitCode: 1, output: numbered(100).join('\n') } });
     const report = aReport({ findings: [aFinding({ repro })] });
-    expect(await text(report)).toMatch(/47 lines cut[\s\S]*line 50\.[\s\S]*41 lines cut[\s\S]*line 100\./);
-    expect(await text(report, { verbose: true })).not.toContain('cut');
+    expect((await text(report)).match(/line \d+/g)).toEqual(['line 50']);
+    expect((await text(report, { verbose: true })).match(/line \d+/g)).toHaveLength(100);
+  });
+
+  it('puts the best proven first, and gives a minor finding one line unless it blocks', async () => {
+    const findings = [
+      aFinding({ title: 'Nit', severity: 'minor', blocking: false }),
+      aFinding({ title: 'Strict', severity: 'minor' }),
+      ...['unproven', 'reproduced', 'regression'].map((proof) => aFinding({ title: proof, proof })),
+    ];
+    const output = await text(aReport({ findings }));
+    expect(output.match(/(?<=^(major|minor): ).*/gm)).toEqual(['regression', 'reproduced', 'unproven', 'Strict']);
+    expect(output).toContain('minor:\n  3f9a1c2e  src/cart.js:12  Nit\n\n');
+  });
+
+  it.each([80, 120])('bounds a finding whose every part is long, and fits %i columns', async (columns) => {
+    const long = `${'価格 word '.repeat(40)}end`;
+    const lines = (sign) =>
+      numbered(40)
+        .map((line) => `${sign}${line}`)
+        .join('\n');
+    const finding = aFinding({
+      title: long.slice(0, 90),
+      scenario: long,
+      quote: `${long}\n${lines('')}`,
+      repro: aRepro({ expect: 'word', after: { exitCode: 1, output: `Error: ${long}\n${lines('at ')}` } }),
+      fix: { status: 'verified', patch: `diff --git a/a.js b/a.js\n+++ b/a.js\n@@ -1 +1 @@\n${lines('+')}\n` },
+    });
+    const output = await text(aReport({ findings: [finding] }), { columns });
+    expect(output.split('\n\n')[0].split('\n').length).toBeLessThanOrEqual(22);
+    expect(Math.max(...output.split('\n').map((line) => stringWidth(line)))).toBeLessThanOrEqual(columns);
+    expect(output).toMatch(/✓ verified.*\n +a\.js\n[\s\S]*… 35 more lines/);
+  });
+
+  it("keeps a runtime's frames and a second copy of the error out of a comment", async () => {
+    const run = { exitCode: 1, output: readFileSync('fixtures/output/node-20-spec.txt', 'utf8') };
+    const repro = aRepro({ expect: 'BUG', before: run, after: run });
+    const reports = [
+      aReport({ findings: [aFinding({ proof: 'reproduced', repro })] }),
+      aReport({ verdict: 'blocked', checks: [aCheck({ status: 'failed', ...run })] }),
+    ];
+    for (const report of reports) {
+      const comment = await render('markdown', report, { color: false, verbose: false });
+      expect(comment.match(/BUG: wrong total|node:internal/g)).toEqual(['BUG: wrong total']);
+    }
   });
 
   it('shows browser steps, and why a repro proves nothing', async () => {
     const steps = [{ action: 'click' as const, role: 'button', name: 'Pay' }];
     const repro = aRepro({ command: null, steps, note: 'The page did not load.' });
     expect(await text(aReport({ findings: [aFinding({ proof: 'unproven', repro })] }))).toMatch(
-      /unproven.*\n +The page did not load\.\n +1\. click button "Pay"/,
+      /unproven.*\n +The page did not load\.\n +click button "Pay"/,
     );
   });
 
@@ -133,7 +164,6 @@ describe('a review', () => {
                   They are in euros.
       checks      test was not run: npm is missing.
       scores      design 4/5, originality 4/5, craft 4/5, functionality 5/5
-      commands    $ ls src  exit 0, before the change
       page        page error: pay is not defined
       screenshots shot.png
       skipped     dist/0.js, dist/1.js, dist/2.js, dist/3.js, and 496 more: generated
@@ -149,7 +179,7 @@ describe('a review', () => {
 
   it('wraps prose to the terminal and loses no word', async () => {
     const summary = numbered(60).join(' ');
-    const lines = (await text(aReport({ summary, scores: {} }), { columns: 60 })).split('\n');
+    const lines = (await text(aReport({ summary, scores: {} }), { columns: 60, verbose: true })).split('\n');
     expect(Math.max(...lines.map(({ length }) => length))).toBeLessThanOrEqual(60);
     expect(lines.join(' ').replace(/ +/g, ' ')).toContain(summary);
   });
@@ -181,42 +211,39 @@ describe('a loop', () => {
       next: [{ purpose: 'Take the best round', command: 'sreview apply l-52c8e9' }],
     });
     expect(await text(loop)).toMatchInlineSnapshot(`
-      "round 1     blocked (best)  1 blocking finding, 1 file reviewed
+      "Your decision: Who is right about a finding: the reviewer who raised it, or the generator, which
+      disputes it?
+        The last round changed nothing.
+        The generator disputes "An empty cart throws" (3f9a1c2e):
+          No caller passes an empty cart.
+
+      round 1     blocked (best)  1 blocking finding, 1 file reviewed
                   Used reduce.
-                  ✗ An empty cart throws (src/cart.js:12, unproven)
       round 2     blocked  1 blocking finding, 1 file reviewed
                   Kept it.
-                  ✗ An empty cart throws (src/cart.js:12, held from an earlier round)
+                  ✗ 3f9a1c2e (still open) An empty cart throws
 
-      What still stands in round 1
+      What stands in round 1
 
       major: An empty cart throws
-        --> src/cart.js:12  (blocking, functionality)
-          11 │   const prices = items.map((item) => item.price);
-        > 12 │   return prices.reduce((sum, price) => sum + price);
-          13 │ }
-
-        scenario    total([]) throws a TypeError; it should return 0.
-        proof       unproven: no run confirmed it
-        id          3f9a1c2e
+        --> src/cart.js:12  3f9a1c2e
+        12 │ return prices.reduce((sum, price) => sum + price);
+        scenario  total([]) throws a TypeError; it should return 0.
+        proof     unproven: no run confirmed it
 
       change      uncommitted work
       summary     The change rewrites total() with map and reduce.
       checks      test passed
       scores      design 4/5, originality 4/5, craft 4/5, functionality 2/5
 
-      If a finding is wrong: sreview dismiss ID --reason "…"
+      Blocking
+        3f9a1c2e  src/cart.js:12  An empty cart throws
 
-      The generator disputes
-        An empty cart throws (3f9a1c2e)
-          No caller passes an empty cart.
+      ESCALATED  round 1 was best, patch not applied · $0.21 · 1m 23s · run l-52c8e9
 
       Next
-        Take the best round
-          sreview apply l-52c8e9
-
-      The last round changed nothing.
-      ESCALATED  2 rounds, round 1 was best, patch not applied · $0.21 · 1m 23s · run l-52c8e9
+        Read a finding in full  sreview show 3f9a1c2e
+        Take the best round     sreview apply l-52c8e9
       "
     `);
   });

@@ -26,15 +26,22 @@ const SAME_LANGUAGE: Record<string, string> = {
   hpp: 'cpp',
   pyi: 'py',
 };
-/** A longer line is minified, or data. */
-const LONGEST_COLOURED = 500;
+/** The library's time grows with the square of a text's unclosed tags, so it gets short pieces and no minified line. */
+const LINES_AT_ONCE = 200;
+const isMinified = (line: string): boolean => line.length > 300 || line.split('<').length > 12;
 
 function colouredLines(path: string, lines: string[]): Content[] {
   const extension = path.split(/[./]/).at(-1) ?? '';
   const id = lang(SAME_LANGUAGE[extension] ?? extension);
   const config = languages.find((language) => language.id === id)?.config;
   if (!config || id === 'plaintext') return lines;
-  const parsed = parse(lines.map((line) => (line.length > LONGEST_COLOURED ? '' : line)).join('\n'), config).lines;
+  const readable = lines.map((line) => (isMinified(line) ? '' : line));
+  const parsed = Array.from({ length: Math.ceil(lines.length / LINES_AT_ONCE) }, (_, piece) =>
+    readable.slice(piece * LINES_AT_ONCE, (piece + 1) * LINES_AT_ONCE),
+  ).flatMap((piece) => {
+    const tokenised = parse(piece.join('\n'), config).lines;
+    return piece.map((_, index) => tokenised[index]);
+  });
   return lines.map((line, index) => {
     const tokens = parsed[index]?.tokens ?? [];
     // Colour must never change what the code says.

@@ -82,7 +82,7 @@ function roundView({ round, report, attempt }: LoopRound, loop: LoopReport, view
   const open = round === chosenRound(loop)?.round;
   // The anchor is inside the fold, so that following a link to it unfolds the round.
   return html`<details class="round"${open && html` open`}>
-<summary><h2>Round ${round} <span class="quiet">${round === 0 && 'the change that was already there'}</span></h2>
+<summary><h2>Round ${round} <span class="quiet">${round === 0 && 'the change as it was'}</span></h2>
 <span class="badges">${round === loop.bestRound && badge('plain', 'best round')}${verdictBadge(report.verdict)}</span></summary>
 <div class="inside" id="${roundAnchor(round)}">${verdictReasons(report)}${reviewFacts(report)}
 ${section('What the generator said', attempt && attemptView(attempt, loop))}

@@ -1,11 +1,10 @@
 // The end of a report, which is what stays on the screen: what blocks, the verdict, and what to run next.
 
-import stringWidth from 'string-width';
 import { hasVerifiedFix } from '../../core/finding.ts';
 import type { LoopReport, NextStep, Report } from '../../core/report.ts';
 import { oneLine, verbatim } from '../inert.ts';
 import { conclusionOf, describeCheckStatus, isLoop, standingFindings } from '../wording.ts';
-import { indent, spaced, type TextLayout, type TextLines } from './layout.ts';
+import { indent, spaced, type TextLayout, type TextLines, widthOf } from './layout.ts';
 import { findingRows } from './short-finding.ts';
 
 export const VERDICT_COLOURS = { pass: 'green', blocked: 'red', incomplete: 'yellow', escalated: 'red' } as const;
@@ -34,7 +33,7 @@ export function nextSteps(next: NextStep[], layout: TextLayout): TextLines {
   const steps = next.map(({ purpose, command }) => ({ purpose: oneLine(purpose), command: verbatim(command) }));
   const width = Math.max(...steps.map(({ purpose }) => purpose.length)) + 2;
   const lines = steps.flatMap(({ purpose, command }) =>
-    stringWidth(command) <= layout.room(width + 2)
+    widthOf(command) <= layout.room(width + 2)
       ? purpose.padEnd(width) + cyan(command)
       : [purpose, `  ${cyan(command)}`],
   );

@@ -30,12 +30,16 @@ export function spaced(blocks: TextLines[]): TextLines {
   return blocks.filter((block) => block.length > 0).flatMap((block, index) => (index > 0 ? ['', ...block] : block));
 }
 
+/** In columns. Measuring is slow, and most text is ASCII. */
+export const widthOf = (text: string): number => (/^[ -~]*$/.test(text) ? text.length : stringWidth(text));
+
 /** The start of a text that fits in so many columns. */
 function startOf(text: string, columns: number): string {
+  if (2 * text.length <= columns) return text;
   let start = '';
   let width = 0;
   for (const character of text) {
-    width += stringWidth(character);
+    width += widthOf(character);
     if (width > columns) break;
     start += character;
   }
@@ -69,7 +73,7 @@ export class TextLayout {
       const lines = [''];
       for (const word of paragraph.trimEnd().split(/(?<=\S)(?= )/)) {
         const line = lines.pop() ?? '';
-        const fits = !line || stringWidth(line + word) <= this.#width - margin;
+        const fits = !line || widthOf(line + word) <= this.#width - margin;
         lines.push(...(fits ? [line + word] : [line, word.trimStart()]));
       }
       return lines;

@@ -1,4 +1,3 @@
-import stringWidth from 'string-width';
 import { describeStep, type Finding, hasVerifiedFix, isProven } from '../../core/finding.ts';
 import { linesShowingDefect } from '../../core/output/failures.ts';
 import { count } from '../../core/text.ts';
@@ -14,7 +13,7 @@ import {
   tagsOf,
 } from '../wording.ts';
 import { codeLine, findingField, findingHead, MARGIN, paintedEdit, proofLine } from './finding-parts.ts';
-import { fitted, indent, type TextLayout, type TextLines } from './layout.ts';
+import { fitted, indent, type TextLayout, type TextLines, widthOf } from './layout.ts';
 
 const CODE_LINES = 3;
 const SCENARIO_LINES = 4;
@@ -113,13 +112,13 @@ function shortPlace(finding: Finding, limit: number): string {
 export function findingRows(findings: Finding[], layout: TextLayout): TextLines {
   const { cyan, dim, green } = layout.chalk;
   const places = findings.map((finding) => shortPlace(finding, Math.max(PLACE_LENGTH, layout.room(0) / 3)));
-  const width = places.reduce((widest, place) => Math.max(widest, stringWidth(place)), 0);
+  const width = places.reduce((widest, place) => Math.max(widest, widthOf(place)), 0);
   const hasMarks = findings.some(hasVerifiedFix);
   return findings.map((finding, index) => {
     const place = places[index] ?? '';
     const mark = hasVerifiedFix(finding) ? `${green('✓')} ` : hasMarks ? '  ' : ' ';
-    const start = `  ${dim(oneLine(finding.id))} ${mark}${cyan(place)}${' '.repeat(width - stringWidth(place))}  `;
-    return start + fitted(oneLine(finding.title), Math.max(20, layout.room(stringWidth(start))));
+    const start = `  ${dim(oneLine(finding.id))} ${mark}${cyan(place)}${' '.repeat(width - widthOf(place))}  `;
+    return start + fitted(oneLine(finding.title), Math.max(20, layout.room(widthOf(start))));
   });
 }
 

@@ -1,9 +1,10 @@
+import { readFileSync } from 'node:fs';
 import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { locateBrowser } from '../../../src/browser/install.ts';
 import { renderPage } from '../../../src/report/html/page.ts';
 import { hasChromium } from '../../support/programs.ts';
-import { aFinding, aReport } from '../../support/reports.ts';
+import { aCheck, aFinding, aReport, aRepro } from '../../support/reports.ts';
 import { anAddedFile, anEscalation, viewOf } from './views.ts';
 
 describe.skipIf(!hasChromium())('the page in Chromium', () => {
@@ -29,13 +30,35 @@ describe.skipIf(!hasChromium())('the page in Chromium', () => {
     expect(await page.innerText('main > :first-child')).toMatch(/Escalated.*Still blocked after 3 rounds/s);
     expect(await texts('tbody tr:first-child td')).toEqual(['found', 'fixed', 'brought back']);
     expect(await page.innerText('#round-1 .line:has(+ .finding)')).toContain('prices.reduce');
-    expect(await texts('#round-1 .sides pre')).toEqual(['0\n', aFinding().repro.after.output]);
+    expect(await texts('#round-1 .runs pre')).toEqual(['0\n', aFinding().repro.after.output]);
     expect(await texts('#round-1 section:last-child pre')).toEqual([
       'You review changes.',
       '\nThe criteria.',
       'The diff.',
     ]);
     expect(await page.$eval('img', (image) => image.decode().then(() => image.naturalWidth))).toBe(1280);
+    expect(complaints).toEqual([]);
+  });
+
+  test('code is coloured, a fix is a diff, long output is folded, and what was fixed is listed', async () => {
+    const output = readFileSync('fixtures/output/node-20-spec.txt', 'utf8');
+    const patch = 'diff --git a/a.py b/a.py\n+++ b/a.py\n@@ -1 +1 @@\n-return "<b>"\n+return None # fine\n';
+    const repro = aRepro({ expect: 'BUG', after: { exitCode: 1, output } });
+    const report = aReport({
+      findings: [aFinding({ repro, fix: { status: 'verified', patch } })],
+      checks: [aCheck({ status: 'failed', exitCode: 1, output })],
+      fixed: [{ id: 'abc', path: 'src/tax.js', title: 'Tax was doubled' }],
+    });
+    const { page, texts, complaints } = await open(viewOf(report));
+    expect(await texts('.patch .line > span')).toEqual(['return "<b>"', 'return None # fine']);
+    const colours = await page.$$eval('.patch :is(.k, .s, .c)', (all) => all.map((one) => getComputedStyle(one).color));
+    expect(new Set(colours).size).toBe(3);
+    expect(await texts('.file > .line .k')).toContain('return');
+    const visible = await page.innerText('main');
+    expect(visible.match(/3 !== 4|node:internal/g)).toEqual(['3 !== 4', '3 !== 4']);
+    expect(visible).toMatch(/Fixed since the last review\s+Tax was doubled/);
+    await unfold(page);
+    expect(await page.innerText('main')).toContain('node:internal');
     expect(complaints).toEqual([]);
   });
 
@@ -85,8 +108,8 @@ describe.skipIf(!hasChromium())('the page in Chromium', () => {
       viewOf(aReport({ files, findings }), { rounds: [{ round: 1, files, packets: [] }] }),
     );
     expect(await page.locator('.file').count()).toBe(301);
-    expect(await texts('.file[open] .path')).toEqual(['f299.js', 'caller.js']);
-    expect(await texts('.line:has(+ .finding) span')).toEqual(['line 4000']);
+    expect(await texts('.file[open] > summary .path')).toEqual(['f299.js', 'caller.js']);
+    expect(await texts('.line:has(+ .finding) > span')).toEqual(['line 4000']);
     expect(await page.innerText('.file[open]')).toContain('992 lines left out of this page');
     expect(await page.innerText('#round-1-x')).toContain('prices.reduce');
   });
