@@ -29,7 +29,8 @@ const ACTIONS: Record<string, [words: string, parameter?: string]> = {
 
 async function describeCall(name: string, input: unknown, masker: Masker): Promise<string> {
   const [words, parameter] = ACTIONS[name] ?? [name.startsWith('browser_') ? 'using the browser' : `using ${name}`];
-  const subject: unknown = parameter && Object(input)[parameter];
+  // Several edits in one call may each name their own file.
+  const subject: unknown = parameter && (Object(input)[parameter] ?? Object(input).edits?.[0]?.[parameter]);
   // Masked before it is cut, since the start of a secret would not be recognised.
   const shown = typeof subject === 'string' ? squeeze(await masker.mask(subject)).slice(0, SUBJECT_LENGTH) : '';
   return `${words} ${shown}`.trimEnd();

@@ -45,7 +45,7 @@ describe('which change', () => {
     const { code, stdout } = await sreview(['review'], { cwd: `${root}/src`, model });
     expect(code).toBe(1);
     expect(stdout).toContain('src/cart.js:2');
-    expect(stdout.trimEnd().split('\n').at(-1)).toMatch(/^BLOCKED.*\$\d/);
+    expect(stdout).toMatch(/^BLOCKED.*\$\d.*\n\nNext\n/m);
   });
 
   test('reviews a diff outside a repository as text, and is incomplete if a check was asked for', async () => {
