@@ -17,8 +17,7 @@ const SEARCHED_COMMITS = 1000;
 
 /** A loop refuses --no-model and --no-exec, and runs the tests for itself. */
 const isForALoop = (entry: FlagEntry): boolean =>
-  ['judging', 'models', 'sandbox'].includes(entry.flag[0]) &&
-  !['no-model', 'no-exec', 'test-output'].includes(flagName(entry));
+  !['generator', 'loop'].includes(entry.flag[0]) && !['no-model', 'no-exec', 'test-output'].includes(flagName(entry));
 const isForDoctor = (entry: FlagEntry): boolean =>
   entry.flag[0] === 'sandbox' || ['test', 'config', 'no-model'].includes(flagName(entry));
 
@@ -68,7 +67,9 @@ function flagsOfReview(
   { cwd, given }: Call,
   isWanted: (entry: FlagEntry) => boolean,
 ): string[] {
-  const layer = GivenSettings.parse(settings);
+  const stored = GivenSettings.parse(settings);
+  // --pr may have been given only for posting.
+  const layer = { ...stored, pr: stored.requirementsFrom === 'pr' ? stored.pr : undefined };
   // Commands are not stored as settings. The report has them, masked.
   const ran = (kind: string, isGiven: unknown): string[] =>
     report.checks.filter((check) => isGiven && check.kind === kind).map(commandFromRoot);
