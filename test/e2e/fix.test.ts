@@ -46,7 +46,7 @@ describe.skipIf(!hasBubblewrap())('a fix', () => {
     for (const format of ['text', 'markdown', 'html', 'sarif', 'github', 'gitlab', 'rdjson']) {
       const { stdout } = await run('show', '--format', format);
       expect(stdout, format).toMatch(/the repro passes with/i);
-      expect(stdout, format).toContain('line, 0)');
+      expect(stdout.replace(/<\/?span.*?>/g, ''), format).toContain('line, 0)');
     }
   });
 
