@@ -127,7 +127,7 @@ export async function openExecution(
     // A test that needs a missing program fails by hand too.
     return result.status === 'excused' && cause?.kind === 'not-installed' ? null : cause;
   };
-  const { checkTimeout, knownFailing } = settings;
+  const { checkTimeout, knownFailing, oldFailures } = settings;
   const checkSandbox = once(async () =>
     (await import('../sandbox/for-checks.ts')).forChecks(await sandbox(), project.repository),
   );
@@ -138,6 +138,7 @@ export async function openExecution(
     progress,
     timeoutSeconds: checkTimeout,
     knownFailing,
+    oldFailures,
   });
   const repros = once(async () => {
     const opened = await sandbox();
@@ -199,7 +200,7 @@ export async function openCalibration(context: Context, model: string, exec: boo
   const { folder, dispose } = await openScratch(env);
   context.onClose(dispose);
   // What the user said of their own files, tests and app, or let through the sandbox for them, does not apply.
-  const { ignore, knownFailing, guards, app, sandbox } = resolveSettings([]);
+  const { ignore, knownFailing, oldFailures, guards, app, sandbox } = resolveSettings([]);
   const { mode, paths, maxMemory, maxProcesses } = context.settings.sandbox;
   const settings = {
     ...context.settings,
@@ -208,6 +209,7 @@ export async function openCalibration(context: Context, model: string, exec: boo
     fallbackModel: undefined,
     ignore,
     knownFailing,
+    oldFailures,
     guards,
     app,
     sandbox: { ...sandbox, mode, paths, maxMemory, maxProcesses },

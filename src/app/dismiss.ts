@@ -6,8 +6,10 @@ import { type Finding, isProven } from '../core/finding.ts';
 import { DISMISSALS_FILE, formatDismissals, parseDismissals } from '../rules/dismissals.ts';
 import { type Call, requireProject } from './call.ts';
 import { findFinding } from './findings.ts';
+import { noteDismissal } from './gates/agent-dismissals.ts';
+import { AgentMemory } from './gates/agent-memory.ts';
 
-/** The lock is held for one read and one write, so one this old was left by a process that was killed. */
+/** The lock is held for a few reads and writes, so one this old was left by a process that was killed. */
 const STALE_LOCK_MS = 10_000;
 const RETRY_MS = 20;
 
@@ -36,8 +38,8 @@ function withLock(file: string, update: () => void): void {
   }
 }
 
-/** Records a stored run's finding as false, in the file that the user commits. */
-export async function dismissFinding(call: Call, wanted: string, reason: string): Promise<Finding> {
+/** Records a stored run's finding as false, in the file that the user commits. The Stop hook ignores an agent's. */
+export async function dismissFinding(call: Call, wanted: string, reason: string, isByAgent = false): Promise<Finding> {
   const file = join(requireProject(call).repository.root, DISMISSALS_FILE);
   const { finding } = (await findFinding(wanted, call)) ?? {};
   if (!finding) {
@@ -48,12 +50,11 @@ export async function dismissFinding(call: Call, wanted: string, reason: string)
     );
   }
   const { id, path, rule, quote, title, severity } = finding;
+  const dismissal = { id, reason, path, rule, quote, title, severity, proven: isProven(finding) };
   withLock(file, () => {
-    const others = parseDismissals(readIfThere(file)).filter((dismissal) => dismissal.id !== id);
-    writeAtomically(
-      file,
-      formatDismissals([...others, { id, reason, path, rule, quote, title, severity, proven: isProven(finding) }]),
-    );
+    const others = parseDismissals(readIfThere(file)).filter((other) => other.id !== id);
+    writeAtomically(file, formatDismissals([...others, dismissal]));
+    if (!isByAgent) noteDismissal(new AgentMemory(call.store), dismissal);
   });
   return finding;
 }

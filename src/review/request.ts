@@ -151,11 +151,13 @@ async function readTestOutput(file: string, bytes: Buffer, masker: Masker): Prom
 }
 
 /** A digest of the rules that a review goes by. The policy is left out, since a stored report can be judged by it anew. */
-export function rulesDigest(request: ReviewRequest, { guards, knownFailing, reviewers }: Settings): string {
+export function rulesDigest(request: ReviewRequest, settings: Settings): string {
+  const { guards, knownFailing, oldFailures, reviewers } = settings;
   const { criteria, change, requirements } = request;
   // A review of some paths, or one that heard the author, is not the review that a hook asks for.
   const aim = [...(change.selection?.paths ?? []), ...requirements.filter(({ isByAuthor }) => isByAuthor)];
-  return digest(JSON.stringify([criteria, guards, knownFailing, ...(reviewers > 1 ? [reviewers] : []), ...aim]));
+  const unlessDefault = [reviewers > 1 && reviewers, oldFailures === 'excuse' && oldFailures].filter(Boolean);
+  return digest(JSON.stringify([criteria, guards, knownFailing, ...unlessDefault, ...aim]));
 }
 
 /** A prover for changes from `base`. Null outside a repository. */
