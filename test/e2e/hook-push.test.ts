@@ -126,7 +126,7 @@ describe('an earlier pass', () => {
     const model = await fakeModel(approve);
     expect(await sreview(['review'], { cwd: root, model })).toMatchObject({ code: 0 });
     commit();
-    expect(await push(model, 'main')).toMatchObject({ code: 1, output: expect.stringContaining('"lint" failed') });
+    expect(await push(model, 'main')).toMatchObject({ code: 1, output: expect.stringContaining('check lint failed') });
   });
 
   test('by a loop does too', async () => {

@@ -129,6 +129,20 @@ describe.skipIf(!hasBubblewrap())('after a blocked push', () => {
     expect([fixed.code, read('src/cart.js')], fixed.output).toEqual([0, FIXED]);
     expect((await sh('git commit -qam Fix && git push origin topic')).code).toBe(0);
   });
+
+  test('of two refs, only the one reviewed last is offered `sreview fix`, which takes the latest review', async () => {
+    const { root, git, commit } = await hookedShop();
+    for (const name of ['one', 'two']) {
+      git('switch', '-qc', name, 'main');
+      commit({ 'src/cart.js': `${BUGGY}// ${name}\n` });
+    }
+    const { output } = await shellIn(root, await honest(WITH_FIX))('git push origin one two');
+    expect(output.match(/git switch \w+|sreview (loop --fix|fix)/g)).toEqual([
+      'git switch one',
+      'sreview loop --fix',
+      'sreview fix',
+    ]);
+  });
 });
 
 test.skipIf(!hasBubblewrap())('after a loop that passed, the patch is taken and its repros are kept', async () => {
