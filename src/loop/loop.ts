@@ -119,7 +119,7 @@ export async function runRounds(
     if (ending) return ending;
     attempt = null;
   }
-  return escalate(run, steps, `Still blocked after ${count(maxRounds, 'round')}.`);
+  return escalate(run, steps, `Still blocked after ${count(last, 'round')}.`);
 }
 
 /** A retry that scores alone forced must not end worse: if it is unfinished or fails by its own fault, the round before it passes. */
@@ -161,6 +161,7 @@ async function reviewRound(
   steps: Steps,
 ): Promise<Report> {
   const { rounds } = run.result;
+  if (round === 0) steps.progress.note('Round 0: the change that is already there');
   const countScores = !rounds.some(({ report }) => blockedByScoresAlone(report));
   const report = await steps.review(patch, { round, held: run.held, countScores, fresh });
   rounds.push({ round, report, attempt });
@@ -203,7 +204,11 @@ function escalateUnchanged(run: PatchRun, attempt: Attempt, steps: Steps): Promi
     );
     latest.attempt = { ...earlier, disputes: [...kept, ...attempt.disputes] };
   }
-  return escalate(run, steps, `The generator changed nothing. It said: ${attempt.summary}`);
+  return escalate(
+    run,
+    steps,
+    `The generator changed nothing in round ${(latest?.round ?? 0) + 1}. It said: ${attempt.summary}`,
+  );
 }
 
 /** A defect proven late may be in an earlier round's code too, so all rounds face all repros before one is named best. */
