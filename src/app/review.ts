@@ -100,6 +100,7 @@ export async function runReview(
       settings,
       ruleFiles,
       authorsWords,
+      wasGiven: { checks: Boolean(call.given.checks), build: Boolean(call.given.build) },
       report,
     };
   };

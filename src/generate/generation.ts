@@ -1,6 +1,7 @@
 import type { NewDependency } from '../checks/dependencies/added.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import type { Finding } from '../core/finding.ts';
+import { linesShowingFailure } from '../core/output/failures.ts';
 import { type Attempt, type CheckResult, isGreen } from '../core/report.ts';
 import type { Patch, PatchRun } from '../core/run.ts';
 import type { TreeId } from '../git/types.ts';
@@ -52,9 +53,7 @@ export class Generation {
       signal.throwIfAborted();
       const named = `The check "${result.name}" (${result.command})`;
       const cause = await execution.causeOf(result, tree);
-      const lastLines = cause
-        ? `${cause.line}\n${cause.advice}`
-        : result.output.split('\n').filter(Boolean).slice(-8).join('\n');
+      const lastLines = cause ? `${cause.line}\n${cause.advice}` : linesShowingFailure(result.output).join('\n');
       if (result.status === 'excused') progress.warn(`${named} has failing tests that are excused: ${result.note}`);
       if (check.paths && !isGreen(result)) {
         progress.warn(`${named} is not green, so no change to ${check.paths.join(', ')} can pass.\n${lastLines}`);

@@ -4,6 +4,7 @@ import { once } from '../core/async.ts';
 import { loadUndici } from '../core/http.ts';
 import type { Tool, ToolResult } from '../core/tool.ts';
 import type { Masker } from '../secrets/masker.ts';
+import { withActivity } from './activity.ts';
 import { createBudget } from './budget.ts';
 import { withFallback } from './fallback.ts';
 import type { Price } from './prices.ts';
@@ -29,12 +30,10 @@ export function openModels(
   return {
     budget,
     endpointId: `${provider} ${env.ANTHROPIC_BASE_URL ?? ''}`,
-    provider: once(async () =>
-      withFallback(
-        masked(await openProvider({ provider, env, budget, progress, signal, contextWindow }), masker),
-        progress,
-      ),
-    ),
+    provider: once(async () => {
+      const opened = await openProvider({ provider, env, budget, progress, signal, contextWindow });
+      return withActivity(withFallback(masked(opened, masker), progress), progress, budget, masker);
+    }),
   };
 }
 

@@ -5,8 +5,12 @@ import type { Finding } from '../core/finding.ts';
 import { type CellLine, isNotebook } from '../core/notebook/cells.ts';
 import { unescapeJson } from '../core/notebook/fragments.ts';
 import { joinLines } from '../core/notebook/view.ts';
+import { squeeze } from '../core/text.ts';
 import type { Files } from '../git/types.ts';
 import type { Masker } from '../secrets/masker.ts';
+
+export { squeeze };
+
 import { maskedLines } from '../tools/masked-lines.ts';
 import { projectPath } from '../tools/paths.ts';
 import type { Citation } from './submission.ts';
@@ -48,8 +52,6 @@ const FRAME_LINES = 2;
 const MIN_FRAGMENT_CHARACTERS = 4;
 /** A longer file may be quoted by many parts, so its passages are worth their memory. */
 const LONG_FILE_LINES = 2000;
-
-export const squeeze = (text: string): string => text.trim().replace(/\s{2,}|[^\S ]/g, ' ');
 
 function passagesOfDiff(file: FileChange): Passage[] {
   return file.hunks.flatMap((hunk) => {
