@@ -2,7 +2,7 @@
 // in, its `exit` code if that is not 0, and perhaps some text that it `says`.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 const NODE = { name: 'node -e 0', command: [process.execPath, '-e', '0'] };
@@ -36,14 +36,13 @@ export async function run(
 async function peakMegabytes({ command: [node, ...args], ...row }, bench) {
   const file = join(bench.scratch, 'peak');
   // On Linux, maxRSS starts from the parent's size, so the process's own high-water mark is read instead.
-  const hook = `import fs from 'node:fs';
+  const hook = `const fs = require('node:fs');
     const own = () => /VmHWM:\\s*(\\d+)/.exec(fs.readFileSync('/proc/self/status', 'utf8'))[1];
     const peak = () => (process.platform === 'linux' ? own() : process.resourceUsage().maxRSS);
     process.on('exit', () => fs.writeFileSync(${JSON.stringify(file)}, String(peak())));`;
-  await run(
-    { ...row, command: [node, '--import', `data:text/javascript,${encodeURIComponent(hook)}`, ...args] },
-    bench,
-  );
+  // With --import, Node would also start its module loader, which takes memory.
+  writeFileSync(`${file}.cjs`, hook);
+  await run({ ...row, command: [node, '--require', `${file}.cjs`, ...args] }, bench);
   return (Number(readFileSync(file, 'utf8')) * 1024) / 1e6;
 }
 
