@@ -6,7 +6,7 @@ import { type Finding, isProven } from '../core/finding.ts';
 import { DISMISSALS_FILE, formatDismissals, parseDismissals } from '../rules/dismissals.ts';
 import { type Call, requireProject } from './call.ts';
 import { findFinding } from './findings.ts';
-import { noteDismissal } from './gates/agent-dismissals.ts';
+import { type Dismisser, noteDismissal } from './gates/agent-dismissals.ts';
 import { AgentMemory } from './gates/agent-memory.ts';
 
 /** The lock is held for a few reads and writes, so one this old was left by a process that was killed. */
@@ -39,7 +39,12 @@ function withLock(file: string, update: () => void): void {
 }
 
 /** Records a stored run's finding as false, in the file that the user commits. The Stop hook ignores an agent's. */
-export async function dismissFinding(call: Call, wanted: string, reason: string, isByAgent = false): Promise<Finding> {
+export async function dismissFinding(
+  call: Call,
+  wanted: string,
+  reason: string,
+  by: Dismisser = 'person',
+): Promise<Finding> {
   const file = join(requireProject(call).repository.root, DISMISSALS_FILE);
   const { finding } = (await findFinding(wanted, call)) ?? {};
   if (!finding) {
@@ -54,7 +59,7 @@ export async function dismissFinding(call: Call, wanted: string, reason: string,
   withLock(file, () => {
     const others = parseDismissals(readIfThere(file)).filter((other) => other.id !== id);
     writeAtomically(file, formatDismissals([...others, dismissal]));
-    if (!isByAgent) noteDismissal(new AgentMemory(call.store), dismissal);
+    noteDismissal(new AgentMemory(call.store), dismissal, by);
   });
   return finding;
 }

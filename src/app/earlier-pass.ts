@@ -5,7 +5,7 @@ import { findCommit } from '../git/revisions.ts';
 import type { Project, Revisions } from '../git/types.ts';
 import { guardFindings, planReview } from '../review/facts.ts';
 import { OpenFindings } from '../review/open-findings.ts';
-import { type ReviewRequest, rulesDigest } from '../review/request.ts';
+import { openProver, type ReviewRequest, rulesDigest } from '../review/request.ts';
 import { blockingAmong, decide } from '../review/verdict.ts';
 import type { Context } from './context.ts';
 
@@ -53,7 +53,6 @@ export async function findEarlierPass(request: ReviewRequest, context: Context):
       (check) => check.status === 'failed' && commands.includes(commandFromRoot(check)),
     );
     if (failed || judged.findings.some(({ blocking }) => blocking)) return null;
-    if (await new OpenFindings(request, context).areNewerThan(id)) return null;
     // A person's review excuses a break that an agent's must not.
     if (request.isByAgent && report.findings.some(({ deliberate }) => deliberate?.excused)) return null;
     const read = new Set(report.files.filter(({ coverage }) => coverage === 'reviewed').map(({ path }) => path));
@@ -64,6 +63,10 @@ export async function findEarlierPass(request: ReviewRequest, context: Context):
     const { standard, base = revisions.base, gitState } = context.store.runs.material(id, round) ?? {};
     const isAlike = standard === rulesDigest(request, context.settings) && base === revisions.base;
     if (!didAll || !isAlike || report.verdict !== 'pass' || judged.verdict !== 'pass') continue;
+    // That run may not have faced them: one was proven since, or was dismissed for that run alone.
+    const prover = (): ReturnType<typeof openProver> => openProver(context, request, revisions.base);
+    const { open, gaps } = await new OpenFindings(request, context).recheck(prover, plan.code);
+    if (gaps.length > 0 || blockingAmong(open, request.policy).length > 0) return null;
     // The guards are stricter with an agent than with the person who may have asked for that review.
     const hits = request.isByAgent ? await guardFindings(request, plan, context) : [];
     // A check that asks git what changed gives another answer once the work is staged or committed.

@@ -14,6 +14,6 @@ export async function findFinding(id: string, call: Call): Promise<{ finding: Fi
       .findLast(isNamed);
     if (finding) return { finding, run };
   }
-  const open = (await openFindingsFor(call, null))?.all().find(({ finding }) => isNamed(finding));
+  const open = (await (await openFindingsFor(call, null))?.all())?.find(({ finding }) => isNamed(finding));
   return open ? { finding: open.finding, run: null } : null;
 }

@@ -97,6 +97,12 @@ async function openStored(call: Call, id: string, request: LoopRequest): Promise
     run.task = [run.task, guidance].filter(Boolean).join('\n\n');
     run.followUpAfter = run.result.rounds.at(-1)?.round;
   }
+  const { branch } = GivenSettings.parse(run.settings);
+  if (branch && run.result.applied) {
+    // sreview never moves a branch. More work goes to a new one, or to the working tree if that branch is checked out.
+    const isCheckedOut = branch === (await repository.history.currentBranch());
+    run.settings = { ...run.settings, branch: isCheckedOut ? undefined : `${branch}-${run.result.rounds.length + 1}` };
+  }
   const given = mergeLayers(GivenSettings.parse(run.settings), call.given);
   await loadTrees(run, { ...call, project });
   const patch = await ontoWorkingTree(run, reopen(run), trees, call.progress);

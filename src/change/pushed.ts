@@ -19,25 +19,30 @@ const SHARED_BRANCHES = ['origin', 'upstream'].flatMap((remote) =>
   ['HEAD', ...DEFAULT_BRANCH_NAMES].map((name) => `refs/remotes/${remote}/${name}`),
 );
 
-/** What a push adds to the remote, from the pre-push hook's first argument and its stdin. */
+/**
+ * What a push adds to the remote, from the pre-push hook's first argument and its stdin. With no `remote`, it is what
+ * the push adds to each ref, so commits that the remote's other branches have count too.
+ */
 export async function pushedChanges(
   repository: Repository,
-  remote: string,
+  remote: string | null,
   stdin: string,
 ): Promise<{ ref: string; request: ChangeRequest }[]> {
   const updates = readUpdates(stdin);
-  const published = [
-    ...updates.map(({ remoteId }) => remoteId).filter((id) => !isZeroId(id)),
-    ...(await repository.history.remotesNamed(remote)).map((name) => `--remotes=${name}`),
-    ...SHARED_BRANCHES,
-  ];
+  const remotes = remote === null ? [] : await repository.history.remotesNamed(remote);
   const changes = [];
   const seen = new Set<string>();
-  for (const { localId, ref } of updates) {
+  for (const { localId, ref, remoteId } of updates) {
     if (isZeroId(localId) || ref.startsWith('refs/notes/')) continue;
     const head = await commitAt(repository, localId);
     if (head === null || seen.has(head)) continue;
     seen.add(head);
+    const tips = remote === null ? [remoteId] : updates.map((update) => update.remoteId);
+    const published = [
+      ...tips.filter((id) => !isZeroId(id)),
+      ...remotes.map((name) => `--remotes=${name}`),
+      ...SHARED_BRANCHES,
+    ];
     const request = await newWork(repository, head, published, ref);
     if (request !== null) changes.push({ ref, request });
   }

@@ -67,6 +67,7 @@ export async function deliver(
   }
   if (!branch) place.progress.note('Applied the patch to your working tree, uncommitted.');
   run.result.applied = true;
+  run.settings = { ...run.settings, branch };
   return null;
 }
 

@@ -134,7 +134,8 @@ async function keepScoredRound(
   if (!earlier || !patch || !blockedByScoresAlone(earlier.report)) return null;
   for (const finding of retry.findings ?? []) {
     const isOpinion = finding.blocking && finding.source === 'reviewer' && !isProven(finding);
-    if (isOpinion && (await steps.hasCode(patch, finding))) return null;
+    // A finding that quotes a removed line is about that line's absence.
+    if (isOpinion && (await steps.hasCode(patch, finding)) === (finding.side === 'new')) return null;
   }
   const report = await steps.rejudge(earlier.report, patch, run.held, false);
   if (report.verdict !== 'pass') return null;

@@ -24,6 +24,11 @@ export function reopen(run: PatchRun): Patch {
 /** Moves the run onto the user's files as they are now. Their manifests win, since they did the install. */
 export async function ontoWorkingTree(run: PatchRun, patch: Patch, trees: Trees, progress: Progress): Promise<Patch> {
   const now = await trees.ofWorkingTree();
+  if (run.result.outcome === 'pass' && run.result.applied && !run.settings?.branch) {
+    // The patch is the user's now, so what they have since changed or undone of it stays that way.
+    if (now !== patch.start) run.base ??= patch.start;
+    return { start: now, tree: now };
+  }
   const { tree, conflicts } =
     now === patch.start ? { ...patch, conflicts: [] } : await trees.merge(patch.start, now, patch.tree);
   const clashes = conflicts.filter((path) => !isDependencyFile(path));

@@ -182,8 +182,8 @@ async function unlessCopyIsAtFault(result: CheckResult, tree: TreeId, execution:
   };
 }
 
-function reprosSoFar({ held = [] }: ReviewRequest, { openFindings, pastFindings }: Services): Repro[] {
-  const findings = [...held, ...(openFindings?.all() ?? []).map(({ finding }) => finding), ...pastFindings()];
+async function reprosSoFar({ held = [] }: ReviewRequest, { openFindings, pastFindings }: Services): Promise<Repro[]> {
+  const findings = [...held, ...((await openFindings?.all()) ?? []).map(({ finding }) => finding), ...pastFindings()];
   return findings
     .filter(isProven)
     .flatMap((finding) => [finding, ...(finding.twins ?? [])].flatMap(({ repro }) => repro ?? []));
@@ -199,7 +199,7 @@ export async function gatherFacts(request: ReviewRequest, plan: Plan, services: 
     const judged = await execution.checks.judge(checks, revisions);
     const results = await Promise.all(judged.map((result) => unlessCopyIsAtFault(result, revisions.head, execution)));
     probed.push({ checks: results });
-    const provenRepros = (): Repro[] => reprosSoFar(request, services);
+    const provenRepros = (): Promise<Repro[]> => reprosSoFar(request, services);
     for (const probe of PROBES)
       probed.push(
         await probe({ ...services, trees, execution, files: plan.files, revisions, checks, results, provenRepros }),

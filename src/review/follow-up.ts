@@ -70,9 +70,9 @@ export class FollowUp {
     // A plain rerun of a whole review is served by the cache of its parts.
     if (!last || (isSame && last.state !== this.keys.context)) return [];
     if (last.parts.some(({ fallbackModel }) => fallbackModel && fallbackModel !== this.setup.fallbackModel)) return [];
-    const changed = Object.keys({ ...last.patches, ...this.patches }).filter(
-      (path) => last.patches[path] !== this.patches[path],
-    );
+    // The rest was judged together with a file that has left the change, and may have relied on it.
+    if (Object.keys(last.patches).some((path) => !(path in this.patches))) return [];
+    const changed = Object.keys(this.patches).filter((path) => last.patches[path] !== this.patches[path]);
     const affected = Object.keys(this.contents).filter((path) => last.contents[path] !== this.contents[path]);
     const due = new Set([...changed, ...affected]);
 

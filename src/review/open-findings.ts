@@ -35,6 +35,20 @@ const addedBy = (files: FileChange[]): string[] =>
       .flatMap(({ kind, text }) => (kind === 'added' ? text : [])),
   );
 
+const hasMostLines = ({ added }: KeptFinding, lines: Set<string>): boolean =>
+  added.filter((line) => lines.has(line)).length * 2 > added.length;
+
+/** Those whose blocked edit is among these files' edits. One that only removed lines goes by its file. */
+export function broughtIn(findings: KeptFinding[], files: FileChange[]): KeptFinding[] {
+  const [lines, paths] = [new Set(addedBy(files)), touchedPaths(files)];
+  return findings.filter(
+    (kept) =>
+      hasMostLines(kept, lines) ||
+      kept.quoted.some((line) => lines.has(line)) ||
+      (kept.added.length === 0 && paths.includes(kept.finding.path)),
+  );
+}
+
 /** The proven findings of earlier runs, as they bear on one change. No reviewer is told of them. */
 export class OpenFindings {
   private addedLines: Set<string> | undefined;
@@ -47,19 +61,9 @@ export class OpenFindings {
 
   /** Those that the change may carry: it touches their files, or has their lines under another name. */
   async carried(): Promise<KeptFinding[]> {
-    const { openFindings: store } = this.services;
-    const all = store?.all() ?? [];
-    if (!store || all.length === 0) return [];
-    const { repository } = await store.place();
+    const all = (await this.services.openFindings?.all()) ?? [];
     const touched = new Set(touchedPaths(this.request.change.files));
-    return all
-      .filter((kept) => !kept.repository || !repository || kept.repository === repository)
-      .filter((kept) => kept.paths.some((path) => touched.has(path)) || this.sharesLines(kept));
-  }
-
-  /** Whether one was proven after that run, whose pass therefore never faced it. */
-  async areNewerThan(id: string): Promise<boolean> {
-    return (await this.carried()).some(({ runId }) => runId > id);
+    return all.filter((kept) => kept.paths.some((path) => touched.has(path)) || this.sharesLines(kept));
   }
 
   /** Runs their repros on the change. */
@@ -165,7 +169,11 @@ export class OpenFindings {
     if (goesByLines ? baseHasLines : await prover.shows(finding, revisions.base)) return 'elsewhere';
     if (!remaining.cannotRun) return { open: asHeld(finding, remaining) };
     // A change to the blocked change's other files, such as its README, need not have the code that the repro calls.
-    const isOwnWork = kept.branch !== null || this.touches(finding.path) || this.sharesLines(kept) || !isAwaited;
+    const isOwnWork =
+      this.touches(finding.path) ||
+      this.sharesLines(kept) ||
+      !isAwaited ||
+      (kept.branch !== null && (await this.mayHaveCode(kept, revisions.head)));
     return baseHasLines || !this.touchesCode(finding) || !isOwnWork ? 'elsewhere' : { cannotRun: remaining.note ?? '' };
   }
 
@@ -180,6 +188,17 @@ export class OpenFindings {
       if (place?.side === side) return place;
     }
     return null;
+  }
+
+  /** False where the cited file is gone and the change shows no sign of it, as when the work is stashed. */
+  private async mayHaveCode(kept: KeptFinding, head: TreeId): Promise<boolean> {
+    const { files } = this.request.change;
+    const lines = new Set(addedBy(files));
+    return (
+      files.some(({ status, path }) => status === 'added' && isProgramPath(path)) ||
+      kept.added.some((line) => lines.has(line)) ||
+      Boolean(await this.services.trees?.files(head).read(kept.finding.path))
+    );
   }
 
   private touches(path: string): boolean {
@@ -207,9 +226,9 @@ export class OpenFindings {
     return this.request.change.files.some(({ path }) => path === finding.path || isProgramPath(path));
   }
 
-  private sharesLines({ added }: KeptFinding): boolean {
+  private sharesLines(kept: KeptFinding): boolean {
     this.addedLines ??= new Set(addedBy(this.request.change.files));
-    return added.filter((line) => this.addedLines?.has(line)).length * 2 > added.length;
+    return hasMostLines(kept, this.addedLines);
   }
 
   private async linesIn(tree: TreeId, paths: string[]): Promise<Set<string>> {

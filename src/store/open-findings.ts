@@ -1,5 +1,5 @@
 import { rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { messageOf } from '../core/errors.ts';
 import { Finding } from '../core/finding.ts';
@@ -45,11 +45,17 @@ export class OpenFindingStore {
     this.folders = roots.map((root) => join(root, 'open-findings-v1'));
   }
 
-  /** The newest copy of each. Damaged ones are passed over. */
-  all(): KeptFinding[] {
+  /** The newest copy of each of this repository's. Damaged ones are passed over. */
+  async all(): Promise<KeptFinding[]> {
     const files = this.folders.flatMap(entriesIn).sort((a, b) => a.modifiedMs - b.modifiedMs);
-    const kept = files.flatMap(({ path }) => readStored(path, KeptFinding) ?? []);
-    return [...new Map(kept.map((each) => [nameOf(each), each])).values()];
+    const repository = files.length > 0 ? (await this.place()).repository : null;
+    const kept = files.flatMap(({ path }) => {
+      const each = readStored(path, KeptFinding);
+      // The first folder is the clone's own, whatever its remote is called now.
+      const isOwn = dirname(path) === this.folders[0] || !repository || (each?.repository ?? repository) === repository;
+      return each && isOwn ? [each] : [];
+    });
+    return [...new Map(kept.map((each) => [nameOf({ ...each, repository }), each])).values()];
   }
 
   /** Never throws, so that a failed write does not lose the review. */

@@ -79,6 +79,15 @@ describe.skipIf(!hasBubblewrap())('a loop', () => {
     expect([code, json.bestRound, read('src/cart.js')]).toEqual([0, 1, FIXED]);
   });
 
+  test('keeps the earlier round where a retry for scores is blocked for a line that it removed', async () => {
+    const removed = findings({ path: 'src/cart.js', quote: CART.split('\n')[1].trim() });
+    const first = `${CART}export const one = 1;\n`;
+    const model = await fakeModel(turns(writing(first), lowScores, writing(FIXED), removed));
+    const { code, json } = await loop(shop().root, model, 'Tidy', '--max-rounds', '2');
+    expect(json.rounds[1].report.findings).toMatchObject([{ side: 'old', blocking: true }]);
+    expect([code, json.bestRound]).toEqual([0, 1]);
+  });
+
   const REFUSAL = { stopReason: 'refusal' };
 
   test.each([
@@ -138,6 +147,24 @@ describe.skipIf(!hasBubblewrap())('a loop', () => {
     expect((await loop(root, model, '--resume', json.id, 'now also say hello')).code).toBe(0);
     expect(openingOf(model.requests[3])).toMatch(/Tidy\s+now also say hello/);
     expect([read('src/cart.js'), read('NOTES.txt')]).toEqual([FIXED, 'Hello.\n']);
+  });
+
+  test('that passed leaves undone, in a follow-up, what the user has undone', async () => {
+    const { root, git, write } = shop();
+    const first = generation({ 'src/cart.js': FIXED, 'EXTRA.txt': 'Unwanted.\n' });
+    const model = await fakeModel(turns(first, approve, generation({ 'NOTES.txt': 'Hello.\n' }), approve));
+    const { json } = await loop(root, model, 'Tidy');
+    write({ 'EXTRA.txt': null });
+    expect((await loop(root, model, '--resume', json.id, 'now also say hello')).code).toBe(0);
+    expect(git('status', '--porcelain')).toBe(' M src/cart.js\n?? NOTES.txt\n');
+  });
+
+  test('that went to a branch puts its follow-up on another', async () => {
+    const { root, git } = shop();
+    const model = await fakeModel(turns(writing(FIXED), approve, generation({ 'NOTES.txt': 'Hello.\n' }), approve));
+    const { json } = await loop(root, model, 'Tidy', '--branch', 'tidy');
+    expect((await loop(root, model, '--resume', json.id, 'now also say hello')).code).toBe(0);
+    expect(git('diff', '--name-only', 'tidy', 'tidy-2')).toBe('NOTES.txt\n');
   });
 
   test.each([

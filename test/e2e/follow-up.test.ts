@@ -47,6 +47,12 @@ test('a one-file follow-up sends under a third of the bytes, and a rerun sends n
   expect((await review()).sent).toEqual(['m1.js', 'm2.js']);
 });
 
+test('a change that loses a file is reviewed again, since the rest may have relied on it', async () => {
+  const { review, write } = await reviewed();
+  write({ 'm7.js': null });
+  expect((await review()).sent).toHaveLength(19);
+});
+
 test('a review of some paths has follow-ups of its own, and neither draws on the whole review nor replaces it', async () => {
   const { review, edit } = await reviewed();
   edit('m7');

@@ -330,6 +330,13 @@ describe('a dismissal', () => {
     expect(await stops()).toEqual(SENT_BACK);
   });
 
+  test.runIf(available('script'))('on a terminal counts even before the hook has reported the finding', async () => {
+    const { root, id, stops } = await reviewed();
+    const command = `${process.execPath} ${SREVIEW} dismiss ${id} --reason Meant`;
+    execFileSync('script', ['-qec', command, '/dev/null'], { cwd: root });
+    expect(await stops(NEW_TURN)).toEqual(told(/passed review/));
+  });
+
   test('by the agent does not: before its first stop, during its retries, or in a later turn', async () => {
     const { id, dismiss, stops } = await reviewed();
     await dismiss();

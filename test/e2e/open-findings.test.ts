@@ -101,6 +101,44 @@ describe.skipIf(!hasBubblewrap())('a proven finding', () => {
     expect(await review('main..buggy', '--no-model')).toMatchObject(OPEN);
   });
 
+  test('outlasts a new name for the remote', async () => {
+    const project = editedShop();
+    project.git('remote', 'add', 'origin', '/nowhere/old.git');
+    const { git, review } = await blocked(project);
+    git('remote', 'set-url', 'origin', '/nowhere/new.git');
+    expect(await review('--no-model')).toMatchObject(OPEN);
+  });
+
+  test('in a new file that is stashed does not stop other work on its neighbour', async () => {
+    const project = shop({ 'index.js': 'export const one = 1;\n' });
+    project.write({ 'src/basket.js': BUGGY, 'index.js': "export * from './src/basket.js';\n" });
+    const repro = { ...EMPTY_CART_REPRO, content: EMPTY_CART_REPRO.content.replace('src/cart', 'index') };
+    const { git, write, review } = await blocked(project, { ...EMPTY_CART, path: 'src/basket.js', repro });
+    git('stash', '-qu');
+    write({ 'index.js': 'export const one = 1;\nexport const two = 2;\n' });
+    expect(await review('--no-model')).toMatchObject({ verdict: 'pass', fixed: [] });
+  });
+
+  test('stops a push to main, though a backup branch on the remote has its commit', async () => {
+    const { git, commit, push } = await hookedShop({ checks: { test: TEST } });
+    const model = await fakeModel(turns(findings(EMPTY_CART), approve));
+    commit({ 'src/cart.js': BUGGY });
+    expect((await push(model, 'main')).code).toBe(1);
+    git('push', '-q', '--no-verify', 'origin', 'main:backup');
+    expect(await push(model, 'main')).toMatchObject({ code: 1, output: expect.stringContaining('1 open') });
+    commit({ 'src/cart.js': COMMENTED });
+    expect(await push(model, 'main')).toMatchObject({ code: 1, output: expect.stringContaining('1 open') });
+  });
+
+  test('that was dismissed for one run still stops the push', async () => {
+    const project = await hookedShop({ checks: { test: 'true' } });
+    project.write({ 'src/cart.js': BUGGY });
+    const { commit, push, review, model, id } = await blocked(project);
+    commit({ 'src/cart.js': BUGGY.replace('total', 'sum') });
+    expect((await review('--base', 'origin/main', '--dismiss', id)).verdict).toBe('pass');
+    expect((await push(model, 'main')).code).toBe(1);
+  });
+
   test('is not closed by a review that leaves its file out', async () => {
     const { git, write, review } = await blocked(editedShop());
     write({ 'src/other.js': 'export const other = 1;\n' });

@@ -24,10 +24,12 @@ export function noteReported(memory: AgentMemory, { findings, gaps }: Report): v
   memory.keepDismissalLog({ reported: newest([...ids, ...reported]), pending, accepted });
 }
 
-/** Only a finding that a stop has reported is noted, so an agent cannot dismiss one ahead of its first review. */
-export function noteDismissal(memory: AgentMemory, dismissal: Dismissal): void {
-  const log = memory.dismissalLog();
-  if (log?.reported.includes(dismissal.id))
+export type Dismisser = 'person' | 'agent' | 'unknown';
+
+/** Where it may be an agent's, only a finding that a stop has reported is noted, so none is dismissed ahead of its review. */
+export function noteDismissal(memory: AgentMemory, dismissal: Dismissal, by: Dismisser): void {
+  const log = memory.dismissalLog() ?? { reported: [], pending: [], accepted: [] };
+  if (by === 'person' || (by === 'unknown' && log.reported.includes(dismissal.id)))
     memory.keepDismissalLog({ ...log, pending: newest([keyOf(dismissal), ...log.pending]) });
 }
 

@@ -81,7 +81,8 @@ export async function reviewAgentStop(call: Call, stop: AgentStop): Promise<Stop
 
   const key = [revisions.base, revisions.head, await gitStateOf(change, project), JSON.stringify(accepted)];
   const stored = memory.reportOn(key);
-  const isOutdated = stored && (await openFindingsFor(call, change))?.all().some(({ runId }) => runId > stored.id);
+  const isOutdated =
+    stored && (await (await openFindingsFor(call, change))?.all())?.some(({ runId }) => runId > stored.id);
   const known = isOutdated ? null : stored;
   const choose = async (): Promise<Subject> => {
     const rules = await loadRules(call, { change, trust: 'agent' });

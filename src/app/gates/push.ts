@@ -7,9 +7,11 @@ import { UsageError } from '../../core/errors.ts';
 import type { NextStep, Report } from '../../core/report.ts';
 import { findCommit } from '../../git/revisions.ts';
 import type { Project } from '../../git/types.ts';
+import { broughtIn } from '../../review/open-findings.ts';
 import { loadRules } from '../../rules/load.ts';
 import { CONFIG_FILE } from '../../rules/settings.ts';
 import { type Call, requireProject } from '../call.ts';
+import { openFindingsFor } from '../context.ts';
 import { nextAfterReview } from '../next.ts';
 import { runReview } from '../review.ts';
 
@@ -53,19 +55,32 @@ async function isElsewhere({ repository, trees }: Project, { revisions }: Change
   );
 }
 
+/** What the remote lacks. A ref that gains an open finding's code from another of its branches gets all that it gains. */
+async function changesToReview(call: Call, remote: string, updates: string): Promise<Change[]> {
+  const project = requireProject(call);
+  const changes = new Map<string, Change>();
+  for (const { ref, request } of await pushedChanges(project.repository, remote, updates))
+    changes.set(ref, await takeChange(request, project));
+  const open = (await (await openFindingsFor(call, null))?.all())?.filter(({ isOpen }) => isOpen) ?? [];
+  for (const { ref, request } of open.length > 0 ? await pushedChanges(project.repository, null, updates) : []) {
+    const [gained, faced] = [await takeChange(request, project), broughtIn(open, changes.get(ref)?.files ?? [])];
+    if (broughtIn(open, gained.files).some((kept) => !faced.includes(kept))) changes.set(ref, gained);
+  }
+  return [...changes.values()];
+}
+
 /** Reviews what a push adds to each ref. `updates` is what git gives a pre-push hook on stdin, and may be empty. */
 export async function* reviewPush(call: Call, remote: string | undefined, updates: string): AsyncGenerator<PushedRef> {
   const project = requireProject(call);
   const { repository } = project;
   const name = remote || call.env.PRE_COMMIT_REMOTE_NAME || 'origin';
-  const pushed = await pushedChanges(repository, name, updates || (await assumedUpdate(call)));
+  const pushed = await changesToReview(call, name, updates || (await assumedUpdate(call)));
   if (pushed.length === 0) return;
   if (await repository.probe(['diff', '--name-only', '--diff-filter=MD', 'HEAD', '--', CONFIG_FILE]))
     call.progress.warn(`${CONFIG_FILE} has an uncommitted edit, which does not override the committed version.`);
 
-  for (const [index, { request }] of pushed.entries()) {
+  for (const [index, change] of pushed.entries()) {
     const isFollowed = index < pushed.length - 1;
-    const change = await takeChange(request, project);
     const rules = await loadRules(call, { change, trust: 'push', elsewhere: await isElsewhere(project, change) });
     const result = await runReview(call, async () => ({ change, rules })).then(
       async ({ run, reused }) => ({

@@ -38,7 +38,7 @@ export interface ProbeInput {
   /** What `checks` gave on the change. */
   results: CheckResult[];
   /** The repros that earlier reviews proved, which the change may have kept as tests. */
-  provenRepros(): Repro[];
+  provenRepros(): Promise<Repro[]>;
   execution: Execution;
   settings: Settings;
   trees: Trees;

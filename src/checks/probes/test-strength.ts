@@ -22,7 +22,7 @@ export const probeTestStrength: Probe = async (input) => {
   if (tests.length === 0 || checks.length === 0 || !allGreen || !files.some((file) => isCodePath(file.path))) return {};
 
   // The repro of a regression passes on the old code by definition, and is known to fail on a broken change.
-  const repros = input.provenRepros();
+  const repros = await input.provenRepros();
   const written = tests.filter((file) => file.added > 0 && !addsOnlyRepros(file, repros));
   const testFile = written.find((file) => languageOf(file.path) !== null) ?? written[0];
   if (!testFile) return {};

@@ -8,8 +8,8 @@ import { inert, print } from '../io/streams.ts';
 export const run: Handler = ([wanted = ''], options) =>
   withTerminal({}, async (call) => {
     // Claude Code sets this variable for its commands, which have no terminal.
-    const isByAgent = Boolean(call.env.CLAUDECODE) && !process.stdin.isTTY;
-    const { id, title } = await dismissFinding(call, wanted, z.string().parse(options.reason), isByAgent);
+    const by = process.stdin.isTTY ? 'person' : call.env.CLAUDECODE ? 'agent' : 'unknown';
+    const { id, title } = await dismissFinding(call, wanted, z.string().parse(options.reason), by);
     print(`${inert(`Dismissed ${id}: ${title}`)}\nCommit ${DISMISSALS_FILE} to share it.\n`);
     return EXIT.pass;
   });
