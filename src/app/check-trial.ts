@@ -24,7 +24,7 @@ export async function tryCheck(check: Check, tree: TreeId, execution: Execution)
 
 /** The line that names the cause, or else those that show the failure. */
 export function tellingLines({ result, cause }: Pick<CheckTrial, 'result' | 'cause'>): string[] {
-  return cause ? [cause.line] : linesShowingFailure(result.output).map((line) => line.slice(0, LINE_LENGTH));
+  return cause?.line ? [cause.line] : linesShowingFailure(result.output).map((line) => line.slice(0, LINE_LENGTH));
 }
 
 /** What to do about a check that is not green. */

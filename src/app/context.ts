@@ -114,18 +114,10 @@ export async function openExecution(
   });
   const app = await openApp(context, settings, sandbox);
   const causeOf: Execution['causeOf'] = async (result, tree) => {
-    // A test that the user has named is excused whatever its cause.
-    if (result.status === 'passed' || (result.status === 'excused' && settings.knownFailing.length > 0)) return null;
-    const { findCause } = await import('../checks/commands/cause.ts');
-    const cause = await findCause(result.output, {
-      ...project,
-      tree,
-      cwd: result.cwd,
-      hasBuild: Boolean(settings.build),
-      lent: settings.sandbox.paths,
-    });
-    // A test that needs a missing program fails by hand too.
-    return result.status === 'excused' && cause?.kind === 'not-installed' ? null : cause;
+    const { causeOfResult } = await import('../checks/commands/cause.ts');
+    const { build, knownFailing, sandbox } = settings;
+    const given = { build, hasKnownFailing: knownFailing.length > 0, lent: sandbox.paths };
+    return causeOfResult(result, { ...project, ...given, tree, cwd: result.cwd });
   };
   const { checkTimeout, knownFailing, oldFailures } = settings;
   const checkSandbox = once(async () =>

@@ -53,7 +53,7 @@ export class Generation {
       signal.throwIfAborted();
       const named = `The check "${result.name}" (${result.command})`;
       const cause = await execution.causeOf(result, tree);
-      const lastLines = cause ? `${cause.line}\n${cause.advice}` : linesShowingFailure(result.output).join('\n');
+      const lastLines = [cause?.line ?? linesShowingFailure(result.output), cause?.advice ?? []].flat().join('\n');
       if (result.status === 'excused') progress.warn(`${named} has failing tests that are excused: ${result.note}`);
       if (check.paths && !isGreen(result)) {
         progress.warn(`${named} is not green, so no change to ${check.paths.join(', ')} can pass.\n${lastLines}`);

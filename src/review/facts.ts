@@ -168,17 +168,20 @@ async function unlessCopyIsAtFault(result: CheckResult, tree: TreeId, execution:
   const cause = result.status === 'not-run' && result.exitCode === null ? null : await execution.causeOf(result, tree);
   // Where the check passed before, a refused connection is more likely the change's doing than the sandbox's.
   const isNew = result.status === 'failed' && !result.failedBefore;
-  if (!cause || (isNew && cause.kind !== 'ignored-file')) return result;
-  const known =
-    cause.kind === 'service' || cause.kind === 'network'
-      ? ' If its tests fail by hand too, name them in "knownFailing".'
-      : '';
+  if (!cause) return result;
+  const needsOutside = cause.kind === 'service' || cause.kind === 'network';
+  if (isNew && cause.kind !== 'ignored-file') {
+    const note = [result.note, `If it passes by hand, the sandbox is the cause. ${cause.advice}`];
+    return needsOutside ? { ...result, note: note.filter(Boolean).join(' ') } : result;
+  }
+  const mayBeOld = needsOutside || (result.status === 'excused' && cause.kind === 'ignored-file');
+  const known = mayBeOld ? ' If its tests fail by hand too, name them in "knownFailing".' : '';
   const { excusedTests: _, ...ran } = result;
   return {
     ...ran,
     status: 'not-run',
     failedBefore: null,
-    note: `${cause.advice}${known} It printed: ${cause.line}`,
+    note: `${cause.advice}${known}${cause.line ? ` It printed: ${cause.line}` : ''}`,
   };
 }
 

@@ -20,7 +20,7 @@ test('reads what a copy lacks from the lines that real tools print', async () =>
   });
   mkdirSync(`${root}/node_modules/@x`, { recursive: true });
   symlinkSync('../../core', `${root}/node_modules/@x/core`);
-  const context = { ...project, tree: await trees.ofCommit('HEAD'), hasBuild: false, lent: [] };
+  const context = { ...project, tree: await trees.ofCommit('HEAD'), lent: [] };
   const expected = {
     "Error: Cannot find module '../dist/index.js'": 'build',
     [`Error: Cannot find module '${root}/node_modules/@x/core/dist/index.js'`]: 'build',
@@ -50,4 +50,6 @@ test('reads what a copy lacks from the lines that real tools print', async () =>
   for (const line of Object.keys(expected))
     found[line] = (await findCause(`Running\n${line}\nDone`, context))?.kind ?? null;
   expect(found).toEqual(expected);
+  const { advice } = await findCause("Error: Cannot find module './data/users'", context);
+  expect(advice).toMatch(/If a command makes it, set "build".*--allow-path data\/users.csv,/);
 });

@@ -83,7 +83,30 @@ test('with no build set, a review is incomplete, and neither it nor doctor advis
   const { stdout } = await sreview(['doctor', '--no-model'], { cwd: root });
   expect(stdout).toMatch(/\| Error: Cannot find module .*dist\/half.js.*\n.*Set "build"/);
   expect(stdout + report.reasons).not.toContain('--allow-path');
-  expect((await review(root, '--allow-path', 'packages/lib/dist')).json.notes.join()).toContain('may run an old build');
+  const lent = await review(root, '--allow-path', 'packages/lib/dist');
+  expect([lent.code, lent.json.reasons.join()]).toEqual([3, expect.stringContaining('may hold an old build')]);
+});
+
+test('a test that fails in silence for want of an env file is not excused', async () => {
+  const { root } = makeRepository({
+    '.gitignore': '.env\n',
+    'sreview.json': json({ checks: { test: 'node --test' }, oldFailures: 'excuse' }),
+    'half.js': HALF,
+    'half.test.js': `require('node:test').test('half', () => {
+  require('node:assert').ok(require('node:fs').existsSync('.env'));
+  ${testOf('./half.js')}});`,
+  });
+  writeFiles(root, { '.env': 'SIZE=3\n', 'half.js': FLOORED });
+  const { code, json: report } = await review(root);
+  expect([code, report.reasons.join()]).toEqual([3, expect.stringMatching(/--allow-path \.env.*knownFailing/)]);
+  expect((await review(root, '--allow-path', '.env')).code).toBe(1);
+});
+
+test('a check that newly needs a service blocks, with the remedy', async () => {
+  const { root } = makeRepository({ 'sreview.json': json({ checks: { test: 'node db.js' } }), 'db.js': '' });
+  writeFiles(root, { 'db.js': "throw new Error('connect ECONNREFUSED 127.0.0.1:5432');\n" });
+  const { code, json: report } = await review(root);
+  expect([code, report.checks[0].note]).toEqual([1, expect.stringContaining('--allow-port 5432')]);
 });
 
 test("the project's sample env file stands in for the user's", async () => {

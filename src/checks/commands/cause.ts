@@ -1,18 +1,19 @@
-// Why a check may fail in a clean copy though it passes by hand, read from what it printed.
+// Why a check may end otherwise in a clean copy than by hand, mostly read from what it printed.
 
 import { posix } from 'node:path';
 import { isRoutine } from '../../core/output/test-names.ts';
 import { entriesOf, isWithin, realPath } from '../../core/paths.ts';
+import type { CheckResult } from '../../core/report.ts';
 import { shellQuote } from '../../core/text.ts';
 import type { Project, TreeId } from '../../git/types.ts';
 import { CONFIG_FILE } from '../../rules/settings.ts';
 import { withheldPaths } from '../../sandbox/dependencies/installation.ts';
-import { looksBuilt } from './setup-warnings.ts';
+import { lentBuild, looksBuilt } from './setup-warnings.ts';
 
 export interface Cause {
   kind: 'not-installed' | 'build' | 'ignored-file' | 'service' | 'network';
-  /** The line of output that shows it. */
-  line: string;
+  /** The line of output that shows it, if one does. */
+  line: string | null;
   /** What the copy lacks, and what to do about it. */
   advice: string;
 }
@@ -20,7 +21,8 @@ export interface Cause {
 export interface CauseContext extends Project {
   tree: TreeId;
   cwd?: string | undefined;
-  hasBuild: boolean;
+  build: string | undefined;
+  hasKnownFailing: boolean;
   /** The paths that the user lets commands read. */
   lent: string[];
 }
@@ -45,6 +47,7 @@ const LOCAL_PORT =
   /(?:ECONNREFUSED|[Cc]onnection refused).{0,80}?(?:127\.0\.0\.1|localhost|::1\]?):(\d+)|(?:127\.0\.0\.1|localhost|::1\]?)(?::|\W{1,4}(?:\([^)]*\)\W+)?port[ =])(\d+)\b.{0,200}?[Rr]efused/;
 const NO_NETWORK =
   /ENOTFOUND|EAI_AGAIN|ENETUNREACH|ENOTCACHED|UnknownHostException|name resolution|not resolve host|no such host|[Nn]etwork is unreachable/;
+const ENV_FILE = /(^|\/)\.env(\.(local|test)[^/]*)?$/;
 const OWN_CONFIG = '.git/sreview/config.json';
 
 const allow = (flag: string, setting: object): string =>
@@ -64,14 +67,17 @@ function pathsMeantBy(word: string, folders: string[], root: string): string[] {
     });
 }
 
-/** An import may leave out the file's extension. */
-function isOnDisk(path: string): boolean {
-  const name = posix.basename(path);
-  return entriesOf(posix.dirname(path)).some((entry) => entry.name === name || entry.name.startsWith(`${name}.`));
+/** The path as it is on disk, since an import may leave out the file's extension. */
+function onDisk(root: string, path: string): string | null {
+  const [folder, name] = [posix.dirname(path), posix.basename(path)];
+  const names = entriesOf(posix.join(root, folder)).map((entry) => entry.name);
+  const found = names.includes(name) ? name : names.find((other) => other.startsWith(`${name}.`));
+  return found ? posix.join(folder, found) : null;
 }
 
 async function missingPath(line: string, withheld: string[], context: CauseContext): Promise<Cause | null> {
-  const { repository, trees, tree, hasBuild, cwd = '.' } = context;
+  const { repository, trees, tree, cwd = '.' } = context;
+  const hasBuild = Boolean(context.build);
   const files = trees.files(tree);
   const build = (what: string): Cause => {
     const remedy = hasBuild
@@ -86,8 +92,8 @@ async function missingPath(line: string, withheld: string[], context: CauseConte
     const folders = new Set([cwd, '.', ...(isRelative ? withheld.map(posix.dirname) : [])]);
     for (const path of pathsMeantBy(word.replace(/^(\.\.\/)+/, ''), [...folders], repository.root)) {
       const ignored = withheld.find((other) => isWithin(path, other) || other.startsWith(`${path}.`));
-      if (!ignored || !isOnDisk(posix.join(repository.root, path)) || (await files.list(path)).length > 0) continue;
-      const needed = ignored.length > path.length ? ignored : path;
+      const needed = ignored && onDisk(repository.root, path);
+      if (!ignored || !needed || (await files.list(path)).length > 0) continue;
       return looksBuilt(needed) || looksBuilt(ignored) ? build(`${ignored}, which a build makes`) : lend(needed, line);
     }
     // Once a build has passed, output that is missing by hand too is the code's own fault.
@@ -95,7 +101,7 @@ async function missingPath(line: string, withheld: string[], context: CauseConte
       const isTracked = (await files.list(path)).length > 0;
       const isPackageName = quoted !== undefined && word !== path && !/^[./]/.test(word);
       if (isPackageName && (await files.read(`${path}/package.json`))) return build(`the build output of ${path}`);
-      const isOutput = !isTracked && !isOnDisk(posix.join(repository.root, path)) && looksBuilt(posix.dirname(path));
+      const isOutput = !isTracked && !onDisk(repository.root, path) && looksBuilt(posix.dirname(path));
       if (isOutput && (await repository.probe(['check-ignore', '-q', '--', path])) !== null)
         return build(`${path}, which a build makes`);
     }
@@ -103,10 +109,19 @@ async function missingPath(line: string, withheld: string[], context: CauseConte
   return null;
 }
 
+const lending = (path: string): string => allow(`--allow-path ${shellQuote(path)}`, { paths: [path] });
+
 function lend(path: string, line: string): Cause {
-  const advice = `It needs ${path}, which git ignores, so no copy has it. ${allow(`--allow-path ${shellQuote(path)}`, { paths: [path] })}`;
+  // A name cannot tell whether a file is generated, and a lent one would be out of date.
+  const unlessMade = ENV_FILE.test(path)
+    ? ''
+    : `If a command makes it, set "build" in ${CONFIG_FILE} to that. If not: `;
+  const advice = `It needs ${path}, which git ignores, so no copy has it. ${unlessMade}${lending(path)}`;
   return { kind: 'ignored-file', line, advice };
 }
+
+const envFileAmong = (withheld: string[], { cwd }: CauseContext): string | undefined =>
+  withheld.find((path) => ENV_FILE.test(path) && ['.', cwd].includes(posix.dirname(path)));
 
 /** Null where nothing in the output points at the copy, so that the code itself is probably at fault. */
 export async function findCause(output: string, context: CauseContext): Promise<Cause | null> {
@@ -143,13 +158,29 @@ export async function findCause(output: string, context: CauseContext): Promise<
         advice: `It needs the network, which the sandbox withholds. ${allow('--allow-network', { network: true })}`,
       };
     const unset = ENV_FAULTS.map(lineWith).find(Boolean);
-    const envFile =
-      unset &&
-      withheld.find(
-        (path) => /(^|\/)\.env(\.(local|test)[^/]*)?$/.test(path) && ['.', context.cwd].includes(posix.dirname(path)),
-      );
+    const envFile = envFileAmong(withheld, context);
     return unset && envFile ? lend(envFile, unset) : null;
   };
   const cause = await causeOf();
-  return cause && { ...cause, line: cause.line.slice(0, LINE_LENGTH) };
+  return cause && { ...cause, line: cause.line?.slice(0, LINE_LENGTH) ?? null };
+}
+
+/** Why a check's result in a copy, green or not, may differ from its result by hand. */
+export async function causeOfResult({ status, output }: CheckResult, context: CauseContext): Promise<Cause | null> {
+  const { repository, lent, build } = context;
+  const stale = lentBuild(repository.root, lent);
+  if (stale && (status === 'passed' || status === 'excused')) {
+    const advice = `${stale} is lent as it is, so it may hold an old build. Set "build" in ${CONFIG_FILE}, and stop lending it.`;
+    return { kind: 'build', line: null, advice };
+  }
+  // A test that the user has named is excused whatever its cause.
+  if (status === 'passed' || (status === 'excused' && context.hasKnownFailing)) return null;
+  const cause = await findCause(output, context);
+  // A test that needs a missing program fails by hand too.
+  if (status !== 'excused' || (cause && cause.kind !== 'not-installed')) return cause;
+  // A test that lacks a variable seldom says so, and to excuse it would pass any break in what it covers.
+  const envFile = envFileAmong(await withheldPaths(repository, lent), context);
+  if (!envFile || build?.includes('.env')) return null;
+  const advice = `Its failing tests may need ${envFile}, which git ignores, so no copy has it. ${lending(envFile)}`;
+  return { kind: 'ignored-file', line: null, advice };
 }
