@@ -81,7 +81,7 @@ describe.skipIf(!hasBubblewrap())('a loop', () => {
 
   test('keeps the earlier round where a retry for scores is blocked for a line that it removed', async () => {
     const removed = findings({ path: 'src/cart.js', quote: CART.split('\n')[1].trim() });
-    const first = `${CART}export const one = 1;\n`;
+    const first = CART + FIXED.replace('total', 'lines');
     const model = await fakeModel(turns(writing(first), lowScores, writing(FIXED), removed));
     const { code, json } = await loop(shop().root, model, 'Tidy', '--max-rounds', '2');
     expect(json.rounds[1].report.findings).toMatchObject([{ side: 'old', blocking: true }]);
