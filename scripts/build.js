@@ -31,6 +31,12 @@ const common = {
   logLevel: 'warning',
 };
 
+// The command is read and hashed whole at every start, so this SDK is a file of its own, loaded by those who use it.
+const openAiApart = {
+  name: 'openai-apart',
+  setup: (bundler) => bundler.onResolve({ filter: /^openai$/ }, () => ({ path: './openai.cjs', external: true })),
+};
+
 rmSync(`${root}dist`, { recursive: true, force: true });
 const bundles = await Promise.all([
   build({
@@ -38,6 +44,7 @@ const bundles = await Promise.all([
     entryPoints: ['src/cli/main.ts'],
     outfile: 'dist/main.cjs',
     format: 'cjs',
+    plugins: [openAiApart],
     external: notBundled,
     // bin/compile-cache.js runs the bundle as a script that gives one function. A cached script cannot call import().
     banner: { js: '(function(require,bundleUrl){"use strict";' },
@@ -50,11 +57,18 @@ const bundles = await Promise.all([
     entryPoints: ['src/index.ts'],
     outfile: 'dist/index.js',
     format: 'esm',
+    plugins: [openAiApart],
     // write-file-atomic hashes it into the names of its temporary files.
     define: { __filename: 'import.meta.url' },
     external: [...notBundled, ...Object.keys(manifest.dependencies)],
     // The bundled CommonJS packages require Node's own modules.
     banner: { js: "import{createRequire as requireFrom}from'node:module';const require=requireFrom(import.meta.url);" },
+  }),
+  build({
+    ...common,
+    stdin: { contents: "export { OpenAI } from 'openai';", resolveDir: root },
+    outfile: 'dist/openai.cjs',
+    format: 'cjs',
   }),
 ]);
 

@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { checksOf } from '../checks/commands/check.ts';
 import { setupWarnings } from '../checks/commands/setup-warnings.ts';
 import { checkApp } from '../checks/probes/app.ts';
+import { usesOpenAiSdk } from '../core/choices.ts';
 import type { Env } from '../core/environment.ts';
 import { UsageError } from '../core/errors.ts';
 import { prompt } from '../core/prompts.ts';
@@ -12,7 +13,8 @@ import { defineTool } from '../core/tool.ts';
 import { Git } from '../git/git.ts';
 import { HOW_TO_DEEPEN } from '../git/revisions.ts';
 import type { Project, TreeId } from '../git/types.ts';
-import type { Provider } from '../model/types.ts';
+import { providerFor } from '../model/models.ts';
+import type { ModelRole, Provider, ProviderName } from '../model/types.ts';
 import type { Services } from '../review/request.ts';
 import { discoverCriteria } from '../rules/discovery.ts';
 import { resolveSettings } from '../rules/layers.ts';
@@ -46,11 +48,12 @@ export function failureFrom(name: string, error: unknown): Diagnosis {
 }
 
 /** By name alone: a key is never printed, and nor is the part of an address that can hold one. */
-function describeCredentials({ provider }: Settings, env: Env): string {
+function describeCredentials(provider: ProviderName, env: Env): string {
+  const origin = (url = ''): string | null => (URL.canParse(url) ? new URL(url).origin : null);
+  if (usesOpenAiSdk(provider)) return `OPENAI_API_KEY is set, for ${origin(env.OPENAI_BASE_URL) ?? 'the OpenAI API'}`;
   if (provider !== 'anthropic') return `The ${provider} provider is installed, and uses its own login`;
   const source = ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN'].find((name) => env[name]) ?? 'A profile or a header';
-  const url = env.ANTHROPIC_BASE_URL ?? '';
-  return `${source} is set, for ${URL.canParse(url) ? new URL(url).origin : 'the Claude API'}`;
+  return `${source} is set, for ${origin(env.ANTHROPIC_BASE_URL) ?? 'the Claude API'}`;
 }
 
 /** The smallest request that shows what a review needs: that the model answers, and calls a tool. */
@@ -81,23 +84,34 @@ async function ping(provider: Provider, model: string, fallbackModel?: string): 
   return fail('model', `${model} answered, but did not call a tool.`, 'Choose a model that can, with --model.');
 }
 
-async function* examineModels({ settings, progress, models, env }: Context): AsyncGenerator<Diagnosis> {
+async function* examineModels(context: Context): AsyncGenerator<Diagnosis> {
+  const { provider, model, generatorModel } = context.settings;
+  const isShared = providerFor(context.settings, 'generator') === provider;
+  yield* examineProvider(context, 'reviewer', [model, isShared ? generatorModel : []].flat());
+  if (!isShared) yield* examineProvider(context, 'generator', [generatorModel]);
+}
+
+async function* examineProvider(
+  { settings, progress, models, env }: Context,
+  role: ModelRole,
+  names: string[],
+): AsyncGenerator<Diagnosis> {
   const ask = settings.useModel;
   let provider: Provider;
   try {
-    provider = await models.provider();
+    provider = await models.provider(role);
   } catch (error) {
     const refused = failureFrom('credentials', error);
     yield ask ? refused : { ...refused, status: 'warn' };
     yield skip('model', 'Needs credentials');
     return;
   }
-  yield ok('credentials', describeCredentials(settings, env));
+  yield ok('credentials', describeCredentials(providerFor(settings, role), env));
   if (!ask) {
     yield skip('model', 'Left out by --no-model');
     return;
   }
-  for (const model of new Set([settings.model, settings.generatorModel].flat())) {
+  for (const model of new Set(names)) {
     progress.modelStep(`Asking ${model}`);
     yield await ping(provider, model, model === settings.model ? settings.fallbackModel : undefined);
   }

@@ -142,6 +142,8 @@ export async function dryRunLoop(call: Call, request: LoopRequest, trust: Trust)
 export async function runLoop(call: Call, request: LoopRequest, trust: Trust): Promise<PatchRun> {
   const { start, context } = await open(call, request, { trust });
   const { run } = start;
+  // The reviewer may have another provider, whose missing key is told before the generator spends anything.
+  await context.models.provider('reviewer');
   const generation = await openGeneration(run, context);
   const journal = new Journal(run, context);
   let ending: LoopEnding;

@@ -83,7 +83,7 @@ async function withFoundChecks(call: Call, rules: Rules, tree: TreeId, isDryRun 
   if (checks.length > 0 && !isDryRun) {
     const context = await openContext(call, rules, null);
     // A missing key is told before the checks take their time.
-    await context.models.provider();
+    await context.models.provider('generator');
     const chosen = await chooseChecks(proposals, tree, context);
     for (const trial of chosen.dropped)
       progress.warn(`The check "${trial.check.name}" is left out: it cannot start.\n${tellingLines(trial).join('\n')}`);

@@ -133,7 +133,7 @@ export const doctorFlags = (): FlagLayout => ({
   first: names('test provider model no-model no-exec format'),
   groups: {
     'What to try': settingOptions(
-      names('config test check-timeout no-exec model generator-model provider timeout no-model'),
+      names('config test check-timeout no-exec model generator-model provider generator-provider timeout no-model'),
       { 'no-model': 'send no request to a model' },
     ),
     'A web app': settingOptions('app'),

@@ -99,7 +99,7 @@ export function transportErrorIn(error: unknown): TransportError | undefined {
   return causesOf(error).find((cause) => cause instanceof TransportError);
 }
 
-function causesOf(error: unknown): unknown[] {
+export function causesOf(error: unknown): unknown[] {
   const causes = new Set([error]);
   for (const cause of causes) if (cause instanceof Error && cause.cause) causes.add(cause.cause);
   return [...causes];

@@ -23,7 +23,7 @@ export interface Handover {
 
 /** Throws a UsageError, before anything is spent, if there is no key or no sandbox. */
 export async function openGeneration(run: PatchRun, context: GenerationContext): Promise<Generation> {
-  const [provider, sandbox] = await Promise.all([context.models.provider(), context.execution.sandbox()]);
+  const [provider, sandbox] = await Promise.all([context.models.provider('generator'), context.execution.sandbox()]);
   if (sandbox.kind === 'unavailable') {
     throw new UsageError(
       'no-sandbox',

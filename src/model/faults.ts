@@ -30,6 +30,24 @@ export function cutAtLimit(limit: number): Fault {
   };
 }
 
+export function refused(category: string | null | undefined): Fault {
+  const remedy =
+    category === 'reasoning_extraction'
+      ? 'Look in the criteria or the task for words that ask for its reasoning, and ask for evidence instead.'
+      : 'Harmless work can set this off, security code above all. Try another model with --model, or have a person do it.';
+  return {
+    kind: 'refusal',
+    message: `The model declined to answer${category ? ` (category ${quoted(category)})` : ''}. ${remedy}`,
+  };
+}
+
+export function unknownStop(reason: string): Fault {
+  return {
+    kind: 'service',
+    message: `The reply stopped for an unknown reason, ${quoted(reason)}, and was not used. Run again, and update sreview if it recurs.`,
+  };
+}
+
 /** Why a request gave no usable reply. */
 export interface RetryableError {
   /** What happened, as a clause. */
@@ -56,6 +74,10 @@ export function retryable(
 
 export function malformed(cause: string): RetryableError {
   return retryable(cause, 'Run again, or with another --model.', 3);
+}
+
+export function brokenCall(): RetryableError {
+  return malformed("A tool call's input was not whole JSON");
 }
 
 /** The wait that the server asks for, in milliseconds, seconds or as a date. */

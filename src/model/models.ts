@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { once } from '../core/async.ts';
+import { usesOpenAiSdk } from '../core/choices.ts';
+import { UsageError } from '../core/errors.ts';
 import { loadUndici } from '../core/http.ts';
 import type { Tool, ToolResult } from '../core/tool.ts';
 import type { Masker } from '../secrets/masker.ts';
@@ -8,32 +9,68 @@ import { withActivity } from './activity.ts';
 import { createBudget } from './budget.ts';
 import { withFallback } from './fallback.ts';
 import type { Price } from './prices.ts';
-import type { Budget, Conversation, ConversationResult, Provider, ProviderName, ProviderOptions } from './types.ts';
+import type {
+  Budget,
+  Conversation,
+  ConversationResult,
+  ModelRole,
+  Provider,
+  ProviderName,
+  ProviderOptions,
+} from './types.ts';
 
 const PRELOAD_PAUSE_MS = 20;
 
 /** The models of one run, under one budget. */
 export interface Models {
-  /** Opens the provider on first use. Throws a UsageError, before any request, if it cannot be used. */
-  provider(): Promise<Provider>;
-  /** Tells one service from another, for the cache. */
+  /** Opens a role's provider, the reviewer's by default. Throws a UsageError, before any request, if it cannot be used. */
+  provider(role?: ModelRole): Promise<Provider>;
+  /** Tells the reviewer's service from another, for the cache. */
   endpointId: string;
   budget: Budget;
 }
 
+interface ModelSettings {
+  provider: ProviderName;
+  generatorProvider?: ProviderName | undefined;
+  withoutModel?: ModelRole[] | undefined;
+  maxCost: number;
+  prices: Record<string, Price>;
+  contextWindow?: number;
+}
+
+export function providerFor({ provider, generatorProvider }: ModelSettings, role: ModelRole): ProviderName {
+  return (role === 'generator' && generatorProvider) || provider;
+}
+
 export function openModels(
-  settings: { provider: ProviderName; maxCost: number; prices: Record<string, Price>; contextWindow?: number },
+  settings: ModelSettings,
   { env, progress, signal, masker }: Pick<ProviderOptions, 'env' | 'progress' | 'signal'> & { masker: Masker },
 ): Models {
-  const { provider, maxCost, prices, contextWindow = null } = settings;
+  const { maxCost, prices, contextWindow = null } = settings;
   const budget = createBudget({ maxCostUsd: maxCost, prices });
+  const opened = new Map<ProviderName, Promise<Provider>>();
+  const open = async (provider: ProviderName): Promise<Provider> => {
+    const plain = await openProvider({ provider, env, budget, progress, signal, contextWindow });
+    return withActivity(withFallback(masked(plain, masker), progress), progress, budget, masker);
+  };
+  const baseUrl = usesOpenAiSdk(settings.provider) ? env.OPENAI_BASE_URL : env.ANTHROPIC_BASE_URL;
   return {
     budget,
-    endpointId: `${provider} ${env.ANTHROPIC_BASE_URL ?? ''}`,
-    provider: once(async () => {
-      const opened = await openProvider({ provider, env, budget, progress, signal, contextWindow });
-      return withActivity(withFallback(masked(opened, masker), progress), progress, budget, masker);
-    }),
+    endpointId: `${settings.provider} ${baseUrl ?? ''}`,
+    async provider(role = 'reviewer'): Promise<Provider> {
+      const name = providerFor(settings, role);
+      if (settings.withoutModel?.includes(role)) {
+        throw new UsageError(
+          'provider-unusable',
+          `The ${name} provider has no default model for the ${role}.`,
+          `Name one that the server has, with ${role === 'reviewer' ? '--model' : '--generator-model'}.`,
+        );
+      }
+      const provider = opened.get(name) ?? open(name);
+      opened.set(name, provider);
+      return provider;
+    },
   };
 }
 
@@ -87,5 +124,8 @@ export async function openProvider(options: ProviderOptions & { provider: Provid
       return (await import('./anthropic/cloud.ts')).openVertex(options);
     case 'claude-code':
       return (await import('./claude-code/provider.ts')).openClaudeCode(options);
+    case 'openai':
+    case 'openai-compatible':
+      return (await import('./openai/provider.ts')).openOpenAi(options);
   }
 }

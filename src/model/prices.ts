@@ -35,13 +35,32 @@ const LIST_PRICES: Record<string, Price> = {
   'claude-opus-4-5': { input: 5, output: 25 },
   'claude-sonnet-4-6': { input: 3, output: 15 },
   'claude-haiku-4-5': { input: 1, output: 5 },
+  'gpt-6-astra': { input: 10, output: 50 },
+  'gpt-6.1-sol': { input: 2, output: 10, cacheRead: 0.1 },
+  'gpt-6.1-terra': { input: 1, output: 5, cacheRead: 0.05 },
+  'gpt-6-luna': { input: 0.1, output: 0.5 },
+  'gpt-5.6-sol': { input: 4, output: 20 },
+  'gpt-5.5': { input: 5, output: 30 },
+  'gpt-5': { input: 1.25, output: 10 },
+  'gpt-5-mini': { input: 0.25, output: 2 },
+  'gpt-5-nano': { input: 0.05, output: 0.4 },
+  'gpt-4.1': { input: 2, output: 8, cacheRead: 0.5 },
+  'gpt-4o-mini': { input: 0.15, output: 0.6, cacheRead: 0.075 },
+  o3: { input: 2, output: 8, cacheRead: 0.5 },
 };
 
-const LONG_PROMPT = { model: 'claude-haiku-5-5', above: 100_000, price: { input: 0.5, output: 2.5 } };
+/** Above a prompt length, these models' prices are multiplied, for the whole request. */
+const LONG_PROMPTS = [
+  { models: /^claude-haiku-5-5$/, above: 100_000, input: 5, output: 5 },
+  { models: /^gpt-(6|5\.[56])/, above: 272_000, input: 2, output: 1.5 },
+];
 
-/** Removes the prefixes and suffixes of Bedrock and Vertex ids: `us.anthropic.NAME-20251001-v1:0`, `NAME@20251001`. */
+/**
+ * Removes what a service adds to a model's name: `us.anthropic.NAME-20251001-v1:0`, `NAME@20251001`, `openai/NAME`,
+ * `NAME-2025-08-07`.
+ */
 export function plainName(model: string): string {
-  return model.replace(/^.*anthropic[./]/, '').replace(/([-@]\d{8})?(-v\d+(:\d+)?)?$/, '');
+  return model.replace(/^.*anthropic[./]|^openai\//, '').replace(/([-@]\d{8}|-\d{4}-\d\d-\d\d)?(-v\d+(:\d+)?)?$/, '');
 }
 
 export function promptTokens(tokens: Tokens): number {
@@ -53,8 +72,12 @@ export function priceOf(model: string, promptLength: number, own: Record<string,
   const name = plainName(model);
   const from = (table: Record<string, Price>, key: string): Price | undefined =>
     Object.hasOwn(table, key) ? table[key] : undefined;
-  const isLong = name === LONG_PROMPT.model && promptLength > LONG_PROMPT.above;
-  return from(own, model) ?? from(own, name) ?? (isLong ? LONG_PROMPT.price : from(LIST_PRICES, name));
+  const chosen = from(own, model) ?? from(own, name);
+  const listed = from(LIST_PRICES, name);
+  const long = LONG_PROMPTS.find(({ models, above }) => models.test(name) && promptLength > above);
+  if (chosen || !listed || !long) return chosen ?? listed;
+  const { input, output, cacheRead } = listed;
+  return { input: input * long.input, output: output * long.output, cacheRead: cacheRead && cacheRead * long.input };
 }
 
 export function costOf(tokens: Tokens, price: Price): number {

@@ -8,6 +8,8 @@ import type { Tokens } from './prices.ts';
 
 export type ProviderName = (typeof PROVIDERS)[number];
 
+export type ModelRole = 'reviewer' | 'generator';
+
 export type Effort = (typeof EFFORTS)[number];
 
 export interface Conversation {

@@ -2,8 +2,10 @@ import { resolve } from 'node:path';
 import * as z from 'zod';
 import { type Env, homeOf } from '../core/environment.ts';
 import {
+  OPENAI_MODEL,
   PERSONAL_SETTINGS,
   PROJECT_SETTINGS,
+  reviewerModel,
   SETTING_INFO,
   type SettingInfo,
   Settings,
@@ -76,7 +78,25 @@ export function mergeLayers(...layers: SettingsLayer[]): SettingsLayer {
 
 export function resolveSettings(layers: SettingsLayer[]): Settings {
   const merged = mergeLayers(...layers);
-  return { ...Settings.parse(merged), ...(merged.model === undefined && { fallbackModel: 'claude-opus-5-5' }) };
+  return withDefaultModels(Settings.parse(merged), merged);
+}
+
+/** The table's default models are Anthropic's. The model follows the provider, and never the other way. */
+function withDefaultModels(parsed: Settings, chosen: SettingsLayer): Settings {
+  const settings = { ...parsed };
+  const { provider, generatorProvider = provider } = settings;
+  if (chosen.model === undefined) {
+    if (provider === 'openai') settings.model = OPENAI_MODEL;
+    else if (provider === 'openai-compatible') settings.withoutModel = ['reviewer'];
+    else settings.fallbackModel = 'claude-opus-5-5';
+  }
+  if (chosen.generatorModel !== undefined) return settings;
+  if (generatorProvider === 'openai') settings.generatorModel = OPENAI_MODEL;
+  if (generatorProvider === 'openai-compatible') {
+    if (provider === generatorProvider && chosen.model) settings.generatorModel = reviewerModel(settings, 0);
+    else settings.withoutModel = [...(settings.withoutModel ?? []), 'generator'];
+  }
+  return settings;
 }
 
 export function withAbsolutePaths(layer: SettingsLayer, folder: string, env: Env): SettingsLayer {

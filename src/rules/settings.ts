@@ -60,6 +60,8 @@ const guardSwitches = Object.fromEntries(Object.keys(GUARD_RULES).map((rule) => 
 
 /** What `loop` and `generate` use in place of the table's defaults. */
 export const LOOP_DEFAULTS = { maxCost: 15, minScore: 4 };
+/** What the `openai` provider uses in place of the table's models. */
+export const OPENAI_MODEL = 'gpt-6.1-sol';
 const DEFAULT_EFFORT = { reviewer: 'high', generator: 'medium' } as const;
 
 /** What sreview.json may set. */
@@ -164,6 +166,10 @@ export const PERSONAL_SETTINGS = {
   provider: setting(z.enum(PROVIDERS).default('anthropic'), 'Where the models run', {
     flag: ['models', '--provider <name>'],
   }),
+  generatorProvider: setting(z.enum(PROVIDERS).optional(), 'Where the generator runs', {
+    flag: ['generator', '--generator-provider <name>'],
+    defaultText: 'the same as the reviewer',
+  }),
   contextWindow: setting(z.int().min(4096).optional(), "A small model's context window", {
     flag: ['models', '--context-window <tokens>'],
   }),
@@ -255,6 +261,8 @@ export const Settings = z.strictObject({ ...PROJECT_SETTINGS, ...PERSONAL_SETTIN
 export type Settings = z.output<typeof Settings> & {
   /** Set where nobody chose the reviewer. It stands in on an account without the data retention that the default needs. */
   fallbackModel?: string | undefined;
+  /** The roles for which nobody chose a model, and whose provider has no default. */
+  withoutModel?: ('reviewer' | 'generator')[] | undefined;
 };
 
 /** The settings that one source gives. */

@@ -4,9 +4,10 @@ import { oidcFederationProvider } from '@anthropic-ai/sdk/lib/credentials/oidc-f
 import type { Env } from '../../core/environment.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import { createFetch, type Fetch } from '../../core/http.ts';
+import { checkBaseUrl, checkKey, sdkVariables } from '../connection.ts';
 import type { Provider, ProviderOptions } from '../types.ts';
 import { messagesProvider } from './channel.ts';
-import { clientOptions, sdkVariables, withCustomHeaders } from './client.ts';
+import { clientOptions, withCustomHeaders } from './client.ts';
 import { loadProfile } from './profile.ts';
 
 const CLAUDE_API = 'https://api.anthropic.com';
@@ -21,7 +22,11 @@ class ApiClient extends Anthropic {
 /** The Claude API, or any server with the Messages API at ANTHROPIC_BASE_URL. */
 export async function openAnthropic(options: ProviderOptions): Promise<Provider> {
   const env = sdkVariables(options.env);
-  checkBaseUrl(env.ANTHROPIC_BASE_URL ?? CLAUDE_API);
+  checkBaseUrl(
+    'ANTHROPIC',
+    env.ANTHROPIC_BASE_URL ?? CLAUDE_API,
+    'Write it in full, such as http://localhost:11434, or unset it to use the Claude API.',
+  );
   const fetch = createFetch(env, env.ANTHROPIC_BASE_URL ?? CLAUDE_API);
   const client = new ApiClient({
     ...clientOptions(options, fetch),
@@ -34,34 +39,9 @@ export async function openAnthropic(options: ProviderOptions): Promise<Provider>
   return messagesProvider({ client: withCustomHeaders(client, env), credentialsRemedy }, options);
 }
 
-function checkBaseUrl(url: string): void {
-  if (!URL.canParse(url) || !/^https?:/i.test(url)) {
-    throw new UsageError(
-      'provider-unusable',
-      'ANTHROPIC_BASE_URL is not an http or https address.',
-      'Write it in full, such as http://localhost:11434, or unset it to use the Claude API.',
-    );
-  }
-  const { username, password } = new URL(url);
-  if (username || password) {
-    throw new UsageError(
-      'provider-unusable',
-      'ANTHROPIC_BASE_URL holds a user name or a password, which cannot be sent that way.',
-      'Put them in a header, with ANTHROPIC_CUSTOM_HEADERS.',
-    );
-  }
-}
-
 function credentialsIn(env: Env, fetch: Fetch): ClientOptions {
   const { ANTHROPIC_API_KEY: apiKey, ANTHROPIC_AUTH_TOKEN: authToken } = env;
-  // fetch would reject such a header with an error that quotes the key.
-  if (/[^ -~]/.test(apiKey ?? authToken ?? '')) {
-    throw new UsageError(
-      'provider-unusable',
-      `${apiKey ? 'ANTHROPIC_API_KEY' : 'ANTHROPIC_AUTH_TOKEN'} holds a line break or another character that no key has.`,
-      'Copy the key again, with nothing round it.',
-    );
-  }
+  checkKey(apiKey ? 'ANTHROPIC_API_KEY' : 'ANTHROPIC_AUTH_TOKEN', apiKey ?? authToken);
   if (apiKey) return { apiKey };
   if (authToken) return { authToken };
 

@@ -10,10 +10,11 @@ import { type Env, homeOf } from '../../core/environment.ts';
 import { UsageError } from '../../core/errors.ts';
 import { createFetch, type Fetch } from '../../core/http.ts';
 import { locateOptional } from '../../core/package.ts';
+import { sdkVariables } from '../connection.ts';
 import type { Provider, ProviderOptions } from '../types.ts';
 import { bedrockHeaders, bedrockId } from './bedrock-models.ts';
 import { messagesProvider } from './channel.ts';
-import { clientOptions, sdkVariables, withCustomHeaders } from './client.ts';
+import { clientOptions, withCustomHeaders } from './client.ts';
 
 type AwsProvider = ReturnType<typeof AwsProviders.fromNodeProviderChain>;
 

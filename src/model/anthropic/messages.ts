@@ -1,20 +1,12 @@
 // Content blocks, token counts and stop reasons of the Messages API, which Claude Code also uses.
 import { orElse } from '../../core/errors.ts';
-import { malformed, quoted, type RetryableError, tooLong } from '../faults.ts';
+import { brokenCall, malformed, quoted, type RetryableError, refused, tooLong, unknownStop } from '../faults.ts';
 import type { Tokens } from '../prices.ts';
 import type { Fault } from '../types.ts';
 
 /** The service rejects a text block that is blank. */
 export function textBlocks(...texts: string[]): { type: 'text'; text: string }[] {
   return texts.filter((text) => text.trim() !== '').map((text) => ({ type: 'text', text }));
-}
-
-/** A copy of JSON data in which half a surrogate pair, which the service rejects, has become U+FFFD. */
-export function wellFormed<Value>(value: Value): Value {
-  if (typeof value === 'string') return value.replace(/\p{Surrogate}/gu, '\ufffd') as Value;
-  if (Array.isArray(value)) return value.map(wellFormed) as Value;
-  if (typeof value !== 'object' || value === null) return value;
-  return Object.fromEntries(Object.entries(value).map(wellFormed)) as Value;
 }
 
 /** Reads the service's `usage`. Other servers leave fields out, and those count as zero. */
@@ -48,7 +40,7 @@ export function judgeStop(stop: Stop, hasCalls: boolean, callsAreWhole: boolean)
     case 'tool_use':
     // Some gateways end a tool call this way.
     case 'end_turn':
-      return callsAreWhole ? null : malformed("A tool call's input was not whole JSON");
+      return callsAreWhole ? null : brokenCall();
     case 'pause_turn':
       return hasCalls ? malformed(`A reply had a tool call, yet stopped with ${stop.stop_reason}`) : null;
     case 'schema_enforcement_failed':
@@ -63,20 +55,6 @@ export function judgeStop(stop: Stop, hasCalls: boolean, callsAreWhole: boolean)
         message: `The reply was cut at the stop sequence ${quoted(String(stop.stop_sequence))}, which sreview did not set. Remove it from the server's or the gateway's settings.`,
       };
     default:
-      return {
-        kind: 'service',
-        message: `The reply stopped for an unknown reason, ${quoted(String(stop.stop_reason))}, and was not used. Run again, and update sreview if it recurs.`,
-      };
+      return unknownStop(String(stop.stop_reason));
   }
-}
-
-function refused(category: string | null | undefined): Fault {
-  const remedy =
-    category === 'reasoning_extraction'
-      ? 'Look in the criteria or the task for words that ask for its reasoning, and ask for evidence instead.'
-      : 'Harmless work can set this off, security code above all. Try another model with --model, or have a person do it.';
-  return {
-    kind: 'refusal',
-    message: `The model declined to answer${category ? ` (category ${quoted(category)})` : ''}. ${remedy}`,
-  };
 }

@@ -4,13 +4,11 @@ import type { ToolAnswer } from '../conversation.ts';
 import type { Tokens } from '../prices.ts';
 import { PromptLength } from '../size.ts';
 import type { Conversation, Effort } from '../types.ts';
-import { textBlocks, wellFormed } from './messages.ts';
+import { wellFormed } from '../well-formed.ts';
+import { textBlocks } from './messages.ts';
 
 type Block = Anthropic.ContentBlockParam;
 type Turn = { role: 'user' | 'assistant'; content: Block[] };
-
-/** Parameters that are left out for a server or a model that rejects them. */
-export type OptionalParameter = 'cache_control' | 'thinking' | 'output_config';
 
 const BREAKPOINT = { cache_control: { type: 'ephemeral' } } as const;
 
@@ -70,7 +68,7 @@ export class Transcript {
   request(
     model: string,
     maxTokens: number,
-    without: ReadonlySet<OptionalParameter>,
+    without: ReadonlySet<string>,
     effort: Effort,
   ): Anthropic.MessageStreamParams {
     const marked = without.has('cache_control') ? new Set() : this.breakpoints();

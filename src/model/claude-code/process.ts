@@ -5,9 +5,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import { type Env, tempFolderOf } from '../../core/environment.ts';
 import { systemCodeOf } from '../../core/errors.ts';
-import { wellFormed } from '../anthropic/messages.ts';
 import { TRANSIENT_TRIES } from '../faults.ts';
 import type { Conversation } from '../types.ts';
+import { wellFormed } from '../well-formed.ts';
 
 export const PROGRAM = 'claude';
 export const SERVER = 'sreview';

@@ -1,0 +1,109 @@
+import { execFile } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { promisify } from 'node:util';
+import { expect, test } from 'vitest';
+import { packagePath } from '../../src/core/package.ts';
+import { fakeModel, sreview } from '../support/cli.ts';
+import { fakeOpenAi } from '../support/fake-openai.ts';
+import { approve, call, findings, generation } from '../support/replies.ts';
+import { EMPTY_CART, editedShop, FIXED, shop, TEST } from '../support/shop.ts';
+
+/** Lets a reply that is written for the Messages API read either of OpenAI's requests. */
+const reviewing = (reply) => (body) =>
+  reply({ messages: (body.input ?? body.messages).filter(({ role }) => role === 'user') });
+const REVIEW = ['review', '--no-exec', '--format', 'json'];
+const LOOP = ['loop', 'Rewrite total.', '--test', TEST, '--sandbox', 'none', '--format', 'json'];
+const both = (...servers) => Object.assign({}, ...servers.map(({ env }) => env));
+
+test.each(['openai', 'openai-compatible'])(
+  "%s: a finding is proven, and the repository's model stays at the user's provider",
+  async (provider) => {
+    const [claude, openai] = [await fakeModel(approve), await fakeOpenAi(reviewing(findings(EMPTY_CART)))];
+    const { root } = editedShop(undefined, { 'sreview.json': '{ "model": "claude-opus-5-6" }' });
+    const args = ['review', '--provider', provider, '--sandbox', 'none', '--format', 'json'];
+    const { code, json } = await sreview(args, { cwd: root, env: both(claude, openai) });
+    expect(json.findings).toMatchObject([{ title: EMPTY_CART.title, proof: 'regression' }]);
+    expect([code, claude.requests.length]).toEqual([1, 0]);
+  },
+);
+
+test('a repository can choose no provider, by name or by model', async () => {
+  const [claude, openai] = [await fakeModel(approve, { models: { 'gpt-6.1-sol': {} } }), await fakeOpenAi(reviewing(approve))];
+  const review = (config) =>
+    sreview(REVIEW, {
+      cwd: editedShop(FIXED, { 'sreview.json': JSON.stringify(config) }).root,
+      env: both(claude, openai),
+    });
+  for (const key of ['provider', 'generatorProvider']) {
+    expect(await review({ [key]: 'openai' })).toMatchObject({ code: 2, stderr: expect.stringContaining(key) });
+  }
+  await review({ model: 'gpt-6.1-sol' });
+  expect([claude.requests.length > 0, openai.requests.length]).toEqual([true, 0]);
+});
+
+test('one vendor writes and another reviews, under one budget', async () => {
+  const claude = await fakeModel(() => generation({ 'src/cart.js': FIXED }));
+  const openai = await fakeOpenAi(reviewing(approve));
+  const args = [...LOOP, '--provider', 'openai', '--generator-provider', 'anthropic'];
+  const env = both(claude, openai);
+  const keyless = await sreview(args, { cwd: shop().root, env: { ...env, OPENAI_API_KEY: '' } });
+  expect([keyless.code, claude.requests.length]).toEqual([2, 0]);
+  expect(keyless.stderr).toContain('OPENAI_API_KEY');
+
+  const { code, json } = await sreview(args, { cwd: shop().root, env });
+  expect([code, json.usage.requests]).toEqual([0, 2]);
+  expect([...claude.requests, ...openai.requests].map(({ model }) => model)).toEqual([
+    'claude-sonnet-5-6',
+    'gpt-6.1-sol',
+  ]);
+});
+
+test("what one vendor's generator spends is not left for the other's reviewer", async () => {
+  const claude = await fakeModel(approve);
+  const openai = await fakeOpenAi([
+    { ...generation({ 'src/cart.js': FIXED }), tokens: { input: 249_000, output: 10 } },
+  ]);
+  const args = [...LOOP, '--generator-provider', 'openai', '--max-cost', '0.5'];
+  const { code, stdout } = await sreview(args, { cwd: shop().root, env: both(claude, openai) });
+  expect([code, openai.requests.length, claude.requests.length]).toEqual([3, 1, 0]);
+  expect(stdout).toContain('--max-cost');
+});
+
+test('a cached review belongs to its server', async () => {
+  const [first, second] = [await fakeOpenAi(reviewing(approve)), await fakeOpenAi(reviewing(approve))];
+  const { root } = editedShop(FIXED);
+  for (const { env } of [first, first, second]) await sreview([...REVIEW, '--provider', 'openai'], { cwd: root, env });
+  expect([first.requests.length, second.requests.length]).toEqual([1, 1]);
+});
+
+test('doctor tries each provider with its own model, and shows no key', async () => {
+  const [claude, openai] = [await fakeModel(() => call('ready', {})), await fakeOpenAi([call('ready', {})])];
+  const { root } = shop();
+  const doctor = async (args, env) => {
+    const flags = ['doctor', '--no-exec', '--format', 'json', '--provider', 'openai-compatible', ...args];
+    const { json } = await sreview(flags, { cwd: root, env: { ...both(claude, openai), ...env } });
+    return json
+      .filter(({ name }) => /credentials|model/.test(name))
+      .map(({ status, detail, fix }) => `${status} ${detail} ${fix}`)
+      .join('\n');
+  };
+  expect(await doctor([])).toMatch(/^fail .*no default model.*--model/);
+  expect(await doctor(['--model', 'small', '--generator-provider', 'anthropic'])).toMatch(
+    /^ok OPENAI_API_KEY is set, for http:.*\nok small answered.*\nok ANTHROPIC_API_KEY.*\nok claude-sonnet-5-6 answered.*$/,
+  );
+  const refused = await doctor(['--model', 'small'], { OPENAI_API_KEY: 'wr0ng-key-0815-4711' });
+  expect(refused).toMatch(/^ok .*\nfail small gave no answer.*Incorrect API key.*Check OPENAI_API_KEY.*$/);
+  expect(refused).not.toContain('wr0ng');
+});
+
+test('the SDK is in neither bundle, and the library finds it', async () => {
+  const hasSdk = (file) => readFileSync(packagePath('dist', file), 'utf8').includes('OPENAI_ADMIN_KEY');
+  expect(['main.cjs', 'index.js', 'openai.cjs'].map(hasSdk)).toEqual([false, false, true]);
+  const { env } = await fakeOpenAi(reviewing(approve));
+  const script = `const { review } = await import(${JSON.stringify(packagePath('dist', 'index.js'))});
+    const { model } = await review({ cwd: process.cwd(), env: process.env, settings: { provider: 'openai', exec: false } });
+    process.stdout.write(model);`;
+  const options = { cwd: editedShop(FIXED).root, env: { ...process.env, ...env } };
+  const { stdout } = await promisify(execFile)(process.execPath, ['--input-type=module', '-e', script], options);
+  expect(stdout).toBe('gpt-6.1-sol');
+});
