@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { entryOf } from '../../src/checks/commands/check.ts';
+import { checksConcerning, entryOf } from '../../src/checks/commands/check.ts';
 import { proposeChecks } from '../../src/checks/detect/propose.ts';
 import { filesOf } from './files.ts';
 
@@ -107,7 +107,19 @@ it.each([
       ),
     },
   ],
-  [{ Makefile: 'check:\n\t./run\n', 'src/Makefile': 'test:\n\t./run\n' }, { test: ['make check'] }],
+  [{ Makefile: 'check:\n\t$(MAKE) -C src test\n', 'src/Makefile': 'test:\n\t./run\n' }, { test: ['make check'] }],
+  [
+    { Makefile: 'test:\n\t./run\n', 'src/Makefile': 'test:\n\t./run\n' },
+    { test: ['make test'], 'src-test': ['make test'] },
+  ],
+  [
+    { 'pom.xml': '<module>a</module>', 'b/pom.xml': '' },
+    { test: ['mvn -B -o test'], 'b-test': ['mvn -B -o test'] },
+  ],
+  [
+    { 'Cargo.toml': '[workspace]\nexclude = ["b"]', 'b/Cargo.toml': '' },
+    { test: [expect.any(String)], 'b-test': [expect.any(String)] },
+  ],
   [
     { 'Cargo.toml': '', Makefile: 'test:\n\tcargo nextest run\n' },
     { test: ['make test', 'cargo test --offline --workspace'] },
@@ -134,8 +146,12 @@ const workspace = (root = {}) => ({
 
 it('scopes a package to all that it can use, and builds that first', async () => {
   const [api, web] = await proposeChecks(filesOf(workspace()));
-  expect(api).toMatchObject({ name: 'api-test', cwd: 'apps/api', paths: ['apps/api/**', '*.json', 'proto/**'] });
-  expect(web.paths).toEqual(['apps/web/**', 'packages/ui/**', 'packages/money/**', '*.json', 'proto/**']);
+  expect(api).toMatchObject({
+    name: 'api-test',
+    cwd: 'apps/api',
+    paths: ['**', '!apps/web/**', '!packages/money/**', '!packages/ui/**', '!*.md'],
+  });
+  expect(web.paths).toEqual(['**', '!apps/api/**', '!*.md']);
   expect(web.preparations).toEqual({
     envFiles: ['(test -e apps/web/.env || cp apps/web/.env.example apps/web/.env)'],
     builds: ['(cd packages/ui && npm run build)', '(cd apps/web && npm run build)'],
@@ -146,7 +162,44 @@ it.each([
   ['turbo run test', ['test']],
   ['npm test --workspaces', ['test']],
   ['npm test --prefix apps/api', ['test', 'web-test']],
+  ['pnpm --color -r run test', ['test']],
+  ['yarn workspaces foreach -A -p run test', ['test']],
+  ['turbo run test --filter=./apps/*', ['test']],
+  ['vitest run --config config/vitest.js', ['test']],
+  ['jest apps', ['test']],
+  ['cd apps/api && npm test', ['test', 'web-test']],
+  ['pnpm --filter ./apps/api test', ['test', 'web-test']],
+  ["turbo test --filter='!./apps/web'", ['test', 'web-test']],
+  ['node --test test/apps/api.test.js', ['test', 'api-test', 'web-test']],
+  ['node -r ./setup.js --test test/', ['test', 'api-test', 'web-test']],
+  ['pnpm -r build && tsc && eslint . && node --test', ['test', 'api-test', 'web-test']],
+  ['vitest run proto', ['test', 'api-test', 'web-test']],
   ['node --test scripts', ['test', 'api-test', 'web-test']],
 ])("leaves to the root's `%s` the packages that it runs", async (test, names) => {
   expect(Object.keys(await commandsOf(workspace({ test, lint: 'echo', build: 'turbo run build' })))).toEqual(names);
+});
+
+it("leaves to the root's tools only the members of its workspace", async () => {
+  const own = JSON.stringify({ scripts: { test: 'jest', lint: 'eslint' } });
+  const files = {
+    ...scripts({ test: 'pnpm -r test', lint: 'eslint . --ext .ts' }),
+    'pnpm-workspace.yaml': "packages: ['packages/*']",
+    'packages/a/package.json': own,
+    'tools/package.json': own,
+  };
+  expect(Object.keys(await commandsOf(files))).toEqual(['test', 'lint', 'tools-test', 'tools-lint']);
+});
+
+it.each([
+  ['docs/openapi.json', {}, true],
+  ['data/words.txt', {}, true],
+  ['README.md', {}, false],
+  ['README.md', { 'api/a.py': "open('../README.md')" }, true],
+  ['core/a.py', {}, false],
+  ['core/a.py', { 'api/pyproject.toml': 'dependencies = ["acme-core>=1"]' }, true],
+  ['core/a.py', { 'api/a.py': 'from acme_core.money import half' }, true],
+])('a change to %s, with %j, runs the check: %s', async (changed, files, isRun) => {
+  const projects = { 'core/pyproject.toml': 'name = "Acme.Core"', 'api/pyproject.toml': '', 'api/test_a.py': '' };
+  const [api] = await proposeChecks(filesOf({ ...projects, ...files }));
+  expect(checksConcerning([api], [changed]).length > 0).toBe(isRun);
 });

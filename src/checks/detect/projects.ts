@@ -1,22 +1,55 @@
 import { posix } from 'node:path';
+import pLimit from 'p-limit';
+import { isProgramPath } from '../../change/file-kinds.ts';
 import { isWithin } from '../../core/paths.ts';
 import type { Files } from '../../git/types.ts';
 import { foldersUp, readText } from '../dependencies/manifests.ts';
+import type { ProjectFolder } from './project-folder.ts';
 import type { Commands } from './tasks.ts';
-import { type ProjectFolder, TOOLCHAINS, type Toolchain } from './toolchains.ts';
+import { TOOLCHAINS, type Toolchain } from './toolchains.ts';
 
 /** A project of one toolchain in one folder. */
 export interface FoundProject {
   folder: ProjectFolder;
   toolchain: Toolchain;
   commands: Commands;
+  /** What its files reach by a relative path, from the root. Null where the search was too large. */
+  reached: string[] | null;
+  /** The modules that its code imports. */
+  imported: string[];
 }
 
 /** Folders whose projects are samples, test data or other people's code. */
 const NOT_OWN =
   /(^|\/)([._][^/]+|examples?|samples?|demos?|playgrounds?|templates?|docs?|bench(marks?|es)?|fuzz|fixtures?|testdata|e2e|vendor|third[_-]party|node_modules)(\/|$)|(^|\/)tests?\//i;
 
+const CONCURRENT_SEARCHES = 4;
+
 export const isUnder = (path: string, folder: string): boolean => folder === '.' || isWithin(path, folder);
+
+const IMPORTS = {
+  python: /^\s*(?:import|from) +([\w.]+)/gm,
+  other: /\b(?:import|require|from)[ (]*["']([\w@][\w@./-]*)/g,
+};
+
+async function referencesOf({
+  files,
+  path: folder,
+}: ProjectFolder): Promise<Pick<FoundProject, 'reached' | 'imported'>> {
+  // The root's checks run for every change.
+  const hits =
+    folder === '.' ? [] : await files.search(String.raw`\.\./|import|require|from`, folder).catch(() => null);
+  const reached = hits?.flatMap(({ path, text }) =>
+    (text.match(/(\.\.\/)+[\w@./-]*/g) ?? []).flatMap((target) =>
+      [posix.dirname(path), folder].map((from) => posix.join(from, target)),
+    ),
+  );
+  const imported = (hits ?? [])
+    .filter(({ path }) => isProgramPath(path))
+    .flatMap(({ path, text }) => [...text.matchAll(path.endsWith('.py') ? IMPORTS.python : IMPORTS.other)])
+    .map(([, module = '']) => module);
+  return { reached: reached ?? null, imported: [...new Set(imported)] };
+}
 
 async function projectsOf(toolchain: Toolchain, files: Files, allPaths: Set<string>): Promise<FoundProject[]> {
   const foldersWith = (names: string[]): string[] =>
@@ -30,6 +63,7 @@ async function projectsOf(toolchain: Toolchain, files: Files, allPaths: Set<stri
     const owner = foldersUp(posix.dirname(path)).find((folder) => folders.has(folder));
     if (owner) owned.get(owner)?.push(owner === '.' ? path : path.slice(owner.length + 1));
   }
+  const limit = pLimit(CONCURRENT_SEARCHES);
   const found = [...owned]
     .filter(([path]) => path === '.' || !NOT_OWN.test(path))
     .map(async ([path, ownPaths]) => {
@@ -43,7 +77,7 @@ async function projectsOf(toolchain: Toolchain, files: Files, allPaths: Set<stri
         has: (name) => allPaths.has(posix.join(path, name)),
         inherits: (name) => foldersUp(path).some((above) => allPaths.has(posix.join(above, name))),
       };
-      return { folder, toolchain, commands: await toolchain.commands(folder) };
+      return { folder, toolchain, commands: await toolchain.commands(folder), ...(await limit(referencesOf, folder)) };
     });
   return Promise.all(found);
 }
@@ -56,30 +90,30 @@ export async function findProjects(files: Files): Promise<FoundProject[]> {
   return found.flat().sort((a, b) => key(a).localeCompare(key(b), 'en'));
 }
 
-/** The folders of the other projects that one names in its manifest, or reaches by a relative path. */
-async function usedBy({ folder }: FoundProject, projects: FoundProject[]): Promise<string[]> {
-  const hits = await folder.files.search(String.raw`\.\./`, folder.path).catch(() => null);
-  const reached = hits?.flatMap(({ path, text }) =>
-    (text.match(/(\.\.\/)+[\w@./-]*/g) ?? []).flatMap((target) =>
-      [posix.dirname(path), folder.path].map((from) => posix.join(from, target)),
-    ),
+/** Python takes names that differ only in case, `-`, `_` and `.` for the same. */
+const normalised = (name: string): string => name.toLowerCase().replace(/[-_.]+/g, '-');
+
+/** The folders of the other projects that one names in its manifest, imports, or reaches by a relative path. */
+function usedBy({ folder, reached, imported }: FoundProject, projects: FoundProject[]): string[] {
+  const packages = imported.flatMap((module) =>
+    [...module.matchAll(/[./]|$/g)].map(({ index }) => module.slice(0, index)),
   );
-  const words = new Set(folder.manifest.match(/[\w@./-]+/g));
+  const words = new Set([...(folder.manifest.match(/[\w@./-]+/g) ?? []), ...packages].map(normalised));
   return projects.flatMap(({ folder: other, toolchain }) => {
     if (other.path === folder.path) return [];
     const name = toolchain.declaredName?.exec(other.manifest)?.[1];
     // Where the search was too large, any project may be used.
     const isReached = other.path !== '.' && (reached?.some((path) => isWithin(path, other.path)) ?? true);
-    return isReached || (name && words.has(name)) ? other.path : [];
+    return isReached || (name && words.has(normalised(name))) ? other.path : [];
   });
 }
 
 /** For each project's folder, those of all the projects that it needs, in the order in which to build them. */
-export async function dependencyOrder(projects: FoundProject[]): Promise<Map<string, string[]>> {
+export function dependencyOrder(projects: FoundProject[]): Map<string, string[]> {
   const direct = new Map<string, string[]>();
   for (const project of projects) {
     const { path } = project.folder;
-    direct.set(path, [...(direct.get(path) ?? []), ...(path === '.' ? [] : await usedBy(project, projects))]);
+    direct.set(path, [...(direct.get(path) ?? []), ...(path === '.' ? [] : usedBy(project, projects))]);
   }
   const visit = (path: string, seen: Set<string>): string[] =>
     seen.has(path) ? [] : [...(seen.add(path) && (direct.get(path) ?? [])).flatMap((used) => visit(used, seen)), path];

@@ -16,20 +16,19 @@ export interface Proposal extends Omit<Check, 'command'> {
 
 const ENV_EXAMPLES = ['.env.example', '.env.sample', '.env.template', '.env.dist'];
 
-/** Whether a project in a folder above runs this kind of task for this one too. */
-function isCovered({ folder, toolchain }: FoundProject, kind: TaskKind, projects: FoundProject[]): boolean {
-  return projects.some(
-    (above) =>
-      above.toolchain === toolchain &&
-      above.folder.path !== folder.path &&
-      isUnder(folder.path, above.folder.path) &&
-      above.commands[kind] !== undefined &&
-      toolchain.covers(
-        above.folder,
-        posix.relative(`/${above.folder.path}`, `/${folder.path}`),
-        above.commands.scripts?.[kind] ?? '',
-      ),
-  );
+/** The kinds of task that a project in a folder above runs for this one too. */
+async function coveredKinds({ folder, toolchain }: FoundProject, projects: FoundProject[]): Promise<Set<TaskKind>> {
+  const covered = new Set<TaskKind>();
+  for (const above of projects) {
+    if (above.toolchain !== toolchain || above.folder.path === folder.path || !isUnder(folder.path, above.folder.path))
+      continue;
+    const path = posix.relative(`/${above.folder.path}`, `/${folder.path}`);
+    for (const kind of [...CHECK_KINDS, 'build'] as const) {
+      const nested = { folder, path, kind, script: above.commands.scripts?.[kind] ?? '' };
+      if (above.commands[kind] && (await toolchain.covers(above.folder, nested))) covered.add(kind);
+    }
+  }
+  return covered;
 }
 
 /** The commands of each check of one kind in a folder. A make target stands for the toolchains that it drives. */
@@ -43,33 +42,16 @@ function commandsIn(here: FoundProject[], kind: TaskKind): { toolchain: string; 
   return [{ ...first, commands: [...first.commands, ...fallbacks] }];
 }
 
-/** Globs of all that a project's checks may depend on: the projects that it needs, and whatever is no project's. */
+/** Globs that leave out only what a project's checks do not use: the other projects, and the root's Markdown files. */
 function pathsFor(needed: string[], projects: FoundProject[]): string[] | undefined {
-  const folders = projects.map(({ folder }) => folder.path).filter((path) => path !== '.');
-  if (needed.includes('.') || folders.every((path) => needed.includes(path))) return undefined;
-  const shared = new Set<string>();
-  for (const path of projects[0]?.folder.allPaths ?? []) {
-    if (
-      /\.(md|rst|txt)$|^(LICEN[CS]E|(docs?|examples?)\/|\.gitignore$|\.[^/]+\/)/.test(path) &&
-      !/requirements|CMakeLists|^\.(config|cargo|mvn|yarn)\//.test(path)
-    )
-      continue;
-    if (folders.some((folder) => isUnder(path, folder))) continue;
-    const steps = path.split('/');
-    // The outermost folder that holds no project, or else the files beside the projects.
-    const depth = steps.findIndex(
-      (_, index) => !folders.some((folder) => isUnder(folder, steps.slice(0, index + 1).join('/'))),
-    );
-    const extension = posix.extname(path);
-    shared.add(
-      depth < steps.length - 1
-        ? `${steps.slice(0, depth + 1).join('/')}/**`
-        : extension && extension !== '.txt'
-          ? posix.join(posix.dirname(path), `*${extension}`)
-          : path,
-    );
-  }
-  return [...needed.toReversed().map((path) => `${path}/**`), ...[...shared].sort()];
+  const folders = [...new Set(projects.map(({ folder }) => folder.path))].filter((path) => path !== '.');
+  const unused = folders.filter((path) => !needed.some((used) => isUnder(used, path) || isUnder(path, used)));
+  if (unused.length === 0) return undefined;
+  const readsProse = projects
+    .filter(({ folder }) => needed.includes(folder.path))
+    .some(({ reached }) => reached?.some((path) => /^[^/]*\.md$/.test(path)) ?? true);
+  const outermost = unused.filter((path) => !unused.some((other) => other !== path && isUnder(path, other)));
+  return ['**', ...outermost.map((path) => `!${path}/**`), ...(readsProse ? [] : ['!*.md'])];
 }
 
 /** The project's own sample of its variables holds no secret, unlike the user's `.env`. */
@@ -83,14 +65,16 @@ function envCopies({ folder }: FoundProject): string[] {
 /** The checks of every project in a tree. The project's own scripts and targets come before a toolchain's usual command. */
 export async function proposeChecks(files: Files): Promise<Proposal[]> {
   const projects = await findProjects(files);
-  const order = await dependencyOrder(projects);
+  const order = dependencyOrder(projects);
+  const covered = new Map<FoundProject, Set<TaskKind>>();
+  for (const project of projects) covered.set(project, await coveredKinds(project, projects));
   const at = (path: string): FoundProject[] => projects.filter(({ folder }) => folder.path === path);
   const buildsIn = (path: string): string[] => {
     const [command] = commandsIn(at(path), 'build')[0]?.commands ?? [];
     return command ? [path === '.' ? command : `(${commandFromRoot({ command, cwd: path })})`] : [];
   };
   const buildsFor = (path: string): string[] => {
-    const isBuiltAbove = at(path).some((project) => isCovered(project, 'build', projects));
+    const isBuiltAbove = at(path).some((project) => covered.get(project)?.has('build'));
     if (path !== '.' && !(isBuiltAbove && buildsIn('.').length > 0)) return order.get(path)?.flatMap(buildsIn) ?? [];
     return buildsIn('.').length > 0 ? buildsIn('.') : [...new Set([...order.values()].flat())].flatMap(buildsIn);
   };
@@ -102,7 +86,7 @@ export async function proposeChecks(files: Files): Promise<Proposal[]> {
     const scope = path === '.' ? {} : { cwd: path, paths: pathsFor(needed, projects) };
     return CHECK_KINDS.flatMap((kind) =>
       commandsIn(
-        at(path).filter((project) => !isCovered(project, kind, projects)),
+        at(path).filter((project) => !covered.get(project)?.has(kind)),
         kind,
       )
         .filter(({ commands }) => commands.length > 0)

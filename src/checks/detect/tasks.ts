@@ -1,7 +1,7 @@
 // Choosing among a project's own tasks: package scripts and make targets.
 
 /** What projects call each kind of task, best first. */
-const TASK_NAMES = {
+export const TASK_NAMES = {
   test: ['test', 'test:ci', 'test:run', 'test:unit', 'tests'],
   lint: ['lint', 'lint:check', 'lint:ci', 'check:lint', 'test:lint'],
   types: ['typecheck', 'type-check', 'types', 'check-types', 'check:types', 'check:type', 'test:types', 'mypy', 'tsc'],

@@ -1,24 +1,10 @@
 // How each toolchain marks a project's folder, and how such a project is checked and built.
 
-import type { Files } from '../../git/types.ts';
+import { isWithin } from '../../core/paths.ts';
 import { packageManagerOf, readPackageJson } from '../dependencies/manifests.ts';
+import { scriptCovers } from './node-coverage.ts';
+import type { Nested, ProjectFolder } from './project-folder.ts';
 import { type Commands, pickTasks } from './tasks.ts';
-
-/** A folder that holds one of a toolchain's manifests. */
-export interface ProjectFolder {
-  /** From the repository's root, which is `.`. */
-  path: string;
-  files: Files;
-  /** Every path in the repository. */
-  allPaths: Set<string>;
-  /** The paths under this folder, and from it, that no nested project of the same toolchain has. */
-  ownPaths: string[];
-  /** The text of its manifests. */
-  manifest: string;
-  has(name: string): boolean;
-  /** Whether this folder or one above it has the file. */
-  inherits(name: string): boolean;
-}
 
 export interface Toolchain {
   name: string;
@@ -26,13 +12,11 @@ export interface Toolchain {
   /** The name by which other projects depend on this one, in the first group. */
   declaredName?: RegExp;
   commands(folder: ProjectFolder): Commands | Promise<Commands>;
-  /** Whether a task of this folder, with this text, does the same for a project under it, given from this folder. */
-  covers(folder: ProjectFolder, nested: string, script: string): boolean;
+  /** Whether a task of this folder does the same for a project under it. */
+  covers(folder: ProjectFolder, nested: Nested): boolean | Promise<boolean>;
 }
 
 const PLACEHOLDER = /no tests? (specified|yet)|^(echo\b[^&|;]*|true|exit \d)?(&& exit \d)?$/i;
-const RUNS_WORKSPACES =
-  /\b(turbo|nx|lerna|moon|foreach|vitest|jest|eslint|biome|oxlint|tsc|tsgo)\b|\bworkspaces run\b| (-r|-ws|-F|--(recursive|workspaces|filter))\b|packages\/\*/;
 
 const node: Toolchain = {
   name: 'node',
@@ -60,10 +44,7 @@ const node: Toolchain = {
       },
     });
   },
-  covers({ manifest, has }, nested, script) {
-    const isWorkspace = /"workspaces"\s*:/.test(manifest) || has('pnpm-workspace.yaml') || has('lerna.json');
-    return (isWorkspace && RUNS_WORKSPACES.test(script)) || script.includes(nested);
-  },
+  covers: scriptCovers,
 };
 
 const make: Toolchain = {
@@ -86,7 +67,12 @@ const make: Toolchain = {
       commandFor: (target) => `make ${isCheckTest && target === 'tests' ? 'check' : target}`,
     });
   },
-  covers: () => true,
+  covers: (_, { path, kind, script }) =>
+    kind === 'build' ||
+    // A variable may stand for any folder, as in a loop over them.
+    [...script.matchAll(/(?:\s-C|--directory|\bcd)[ =]*["']?(?:\.\/)?([^\s"';&]+)/g)].some(
+      ([, folder = '']) => folder.startsWith('$') || folder.replace(/\/$/, '') === path,
+    ),
 };
 
 const python: Toolchain = {
@@ -101,7 +87,7 @@ const python: Toolchain = {
     'requirements.txt',
     'manage.py',
   ],
-  declaredName: /^name *= *["']([^"']+)/m,
+  declaredName: /(?:^[ \t]*|\bsetup\( *)name *= *["']?([\w.-]+)/m,
   commands({ path, manifest, ownPaths, has, inherits }) {
     const sources = ownPaths.filter((file) => file.endsWith('.py'));
     if (sources.length === 0) return {};
@@ -132,7 +118,7 @@ const python: Toolchain = {
     return commands;
   },
   // A folder of tests may have requirements of its own.
-  covers: (_, nested) => /^tests?$/.test(nested),
+  covers: (_, { path }) => /^tests?$/.test(path),
 };
 
 const cargo: Toolchain = {
@@ -140,7 +126,11 @@ const cargo: Toolchain = {
   manifests: ['Cargo.toml'],
   declaredName: /^name *= *"([^"]+)/m,
   commands: () => ({ test: ['cargo test --offline --workspace'] }),
-  covers: ({ manifest }) => /^\[workspace[\].]/m.test(manifest),
+  covers({ manifest }, { path, folder }) {
+    const workspace = /^\[workspace[\].]/m;
+    const excluded = /^\[workspace\]\s[\s\S]*?^exclude *= *\[([^\]]*)/m.exec(manifest)?.[1]?.match(/[\w./-]+/g) ?? [];
+    return workspace.test(manifest) && !workspace.test(folder.manifest) && !excluded.some((it) => isWithin(path, it));
+  },
 };
 
 const go: Toolchain = {
@@ -155,6 +145,7 @@ const go: Toolchain = {
 const jvm: Toolchain = {
   name: 'java',
   manifests: ['pom.xml', 'build.gradle', 'build.gradle.kts', 'settings.gradle', 'settings.gradle.kts'],
+  declaredName: /^(?:[\s\S]*<\/parent>)?[\s\S]*?<artifactId>([^<]+)/,
   commands({ has }) {
     const maven = has('pom.xml') ? [...(has('mvnw') ? ['./mvnw'] : []), 'mvn'] : [];
     const hasGradle = jvm.manifests.slice(1).some(has);
@@ -166,7 +157,9 @@ const jvm: Toolchain = {
       ],
     };
   },
-  covers: ({ manifest }) => /<module>|^\s*include\b/m.test(manifest),
+  covers: ({ manifest }, { path }) =>
+    [...manifest.matchAll(/<module>(?:\.\/)?([^<]*?)(?:\/|\/pom\.xml)?</g)].some(([, module]) => module === path) ||
+    /^\s*include\b/m.test(manifest),
 };
 
 /** In a folder with several, the first that has a kind of check gives that check its plain name. */
