@@ -1,8 +1,8 @@
 import { mkdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { homeOf } from '../core/environment.ts';
-import { findProgram, isWithin } from '../core/paths.ts';
-import { activeEnvironmentAt } from './dependencies/installation.ts';
+import { findProgram, isWithin, pathsIn } from '../core/paths.ts';
+import { activeEnvironmentAt, isToolCache } from './dependencies/installation.ts';
 import { mountDependencies } from './dependencies/mount.ts';
 import { importFolders } from './dependencies/python.ts';
 import { cargoSources, usePrivatePnpmStore } from './dependencies/registries.ts';
@@ -34,7 +34,8 @@ export async function openBubblewrap(host: SandboxHost, installed: Installation)
   const account = accountHome();
   const system = systemMounts();
   const toolchains = findToolchains(host, installed);
-  const secrets = [...systemSecrets(), ...privateFolders(host)];
+  const outerCaches = installed.outerModules.flatMap(pathsIn).filter((path) => isToolCache(basename(path)));
+  const secrets = [...systemSecrets(), ...privateFolders(host), ...outerCaches];
   const bridge =
     settings.ports.length > 0 && !settings.network ? await openPortBridge(settings.ports, host.folder) : null;
   const mountsFor = mountDependencies(program, host, toolchains.caches);

@@ -166,3 +166,16 @@ describe.each(MODES)('install (%s)', (mode) => {
     expect(await outputOf(await open(), 'ls')).toBe('');
   });
 });
+
+test.each(DEPENDENCY_MODES)(
+  "the user's tool caches do not reach a copy, which can write its own (%s)",
+  async (mode) => {
+    const { root } = makeRepository({ '.gitignore': 'node_modules\n' });
+    const caches = ['node_modules/.tmp/a', 'node_modules/a.tsbuildinfo'];
+    writeFiles(root, { 'node_modules/dep/index.js': '', ...Object.fromEntries(caches.map((path) => [path, 'stale'])) });
+    const copy = await (await startSandbox(root, mode)).open();
+    const append = `mkdir -p node_modules/.tmp; for f in ${caches.join(' ')}; do echo new >> $f; cat $f; done`;
+    expect(await outputOf(copy, append)).toBe('new\nnew');
+    expect(caches.map((path) => readFileSync(join(root, path), 'utf8'))).toEqual(['stale', 'stale']);
+  },
+);

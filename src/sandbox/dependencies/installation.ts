@@ -162,7 +162,7 @@ function outermost(paths: string[]): string[] {
 }
 
 /** Whether an entry of node_modules is a tool's cache. Those are left out, and tools rebuild them in the copy. */
-export const isToolCache = (name: string): boolean => /^\.(cache|tmp|astro|vite.*)$/.test(name);
+export const isToolCache = (name: string): boolean => /^\.(cache|tmp|astro|vite.*)$|\.tsbuildinfo$/.test(name);
 
 /** The ignored paths that no copy gets: all but installed dependencies, and the absolute paths in `lent`. */
 export async function withheldPaths(repository: Repository, lent: string[]): Promise<string[]> {

@@ -1,6 +1,6 @@
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
 import { basename, join, relative } from 'node:path';
-import { entriesOf, isFolder, isTaken, isWithin } from '../../core/paths.ts';
+import { entriesOf, isFolder, isTaken, isWithin, pathsIn } from '../../core/paths.ts';
 import { cloneAs, cloneInto } from '../folders.ts';
 import { type Mount, mountArguments } from '../mounts.ts';
 import { tryBubblewrap } from '../probe.ts';
@@ -57,20 +57,34 @@ export function mountDependencies(
       ...caches.map((path) => ({ source: installation.caches.get(path) ?? path, target: path })),
     ].filter(({ source }) => isTaken(source));
     const folders = shares.filter(({ source }) => isFolder(source));
+    const modules = folders.filter(({ target }) => basename(target) === 'node_modules');
     const readOnly = (share: SharedFolder): Mount => ({ kind: 'read', ...share });
 
     if (await canOverlay(folders)) {
       const files = shares.filter((share) => !folders.includes(share)).map(readOnly);
       const overlays = folders.map((share): Mount => ({ kind: 'overlay', ...share }));
-      return { placed, isMissing, mounts: [...overlays, ...files] };
+      return { placed, isMissing, mounts: [...overlays, ...emptyToolCaches(modules, copyPaths.privateDir), ...files] };
     }
-    const modules = folders.filter(({ target }) => basename(target) === 'node_modules');
     const mounts = [
       ...shares.filter((share) => !modules.includes(share)).map(readOnly),
       ...(await mountByPackage(modules, (target) => join(folder, relative(root, target)))),
     ];
     return { placed, isMissing, mounts };
   };
+}
+
+/** An overlay shows the user's tool caches too, so each gets something empty and writable mounted over it. */
+function emptyToolCaches(modules: SharedFolder[], privateDir: string): Mount[] {
+  return modules.flatMap(({ source, target }) =>
+    entriesOf(source)
+      .filter((entry) => isToolCache(entry.name) && !entry.isSymbolicLink())
+      .map((entry): Mount => {
+        if (entry.isDirectory()) return { kind: 'blank', target: join(target, entry.name) };
+        const empty = join(mkdtempSync(join(privateDir, 'tool-cache-')), entry.name);
+        writeFileSync(empty, '');
+        return { kind: 'write', source: empty, target: join(target, entry.name) };
+      }),
+  );
 }
 
 /** Without overlays, each package is mounted read-only in a writable node_modules, where tools keep their caches. */
@@ -91,7 +105,14 @@ async function mountByPackage(modules: SharedFolder[], inCopy: (target: string) 
 /** A set-up command gets real copies, since what it installs must outlive its sandbox. Its caches start empty. */
 async function copyForSetup(copyPaths: CopyPaths, dependencies: Dependency[], caches: string[]): Promise<Mount[]> {
   const { folder, privateDir, installation } = copyPaths;
-  for (const { path, source } of dependencies) await cloneAs(join(folder, path), source);
+  for (const { path, source } of dependencies) {
+    if (basename(path) === 'node_modules' && isFolder(source)) {
+      await cloneInto(
+        join(folder, path),
+        pathsIn(source).filter((entry) => !isToolCache(basename(entry))),
+      );
+    } else await cloneAs(join(folder, path), source);
+  }
   const mounts = caches.map((target): Mount => {
     mkdirSync(cacheIn(privateDir, target), { recursive: true });
     return { kind: 'write', source: cacheIn(privateDir, target), target };
