@@ -4,7 +4,7 @@ export function filesOf(contents) {
     read: async (path) => (contents[path] == null ? null : Buffer.from(contents[path])),
     search: async (pattern, folder) =>
       Object.entries(contents)
-        .filter(([path, text]) => path.startsWith(`${folder}/`) && new RegExp(pattern).test(text))
+        .filter(([path, text]) => (!folder || path.startsWith(`${folder}/`)) && new RegExp(pattern).test(text))
         .map(([path, text]) => ({ path, line: 1, text })),
     list: async () =>
       Object.keys(contents)

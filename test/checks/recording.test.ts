@@ -45,3 +45,23 @@ for (const [name, { isThere, files, command, failFast, old }] of Object.entries(
     });
   });
 }
+
+test.skipIf(!RUNNERS.pytest.isThere())("pytest: a fixture's teardown has a result of its own", async () => {
+  const code = `import pytest
+@pytest.fixture(scope="module")
+def db():
+    yield
+    assert 0
+def test_ok(db): pass
+def test_old(): assert 0
+`;
+  const { tests, gap } = await record({ 'test_a.py': code }, RUNNERS.pytest.command);
+  expect([gap, ...tests.map(({ name, status }) => `${name} ${status}`)]).toEqual([
+    null,
+    'test_a.py::test_ok passed',
+    'test_a.py::test_old failed',
+    'test_a.py::test_old (teardown) failed',
+  ]);
+  const mended = tests.slice(0, 2);
+  expect(await unrunTests(tests, mended, { paths: [], base: filesOf({}), head: filesOf({}) })).toEqual([]);
+});

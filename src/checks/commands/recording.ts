@@ -33,7 +33,12 @@ const FOLDER = '.git/node_modules/sreview-recorders';
 const MAX_BYTES = 200 * 2 ** 20;
 const OUTPUT_KEPT = 100_000;
 
-const RecordedTest = z.object({ file: z.string(), titles: z.array(z.string()), status: TestStatus });
+const RecordedTest = z.object({
+  file: z.string(),
+  titles: z.array(z.string()),
+  status: TestStatus,
+  isTeardown: z.boolean().optional(),
+});
 const RunRecord = z.object({ tests: z.array(RecordedTest), gap: RunGap.nullish() });
 
 const SUREFIRE_REPORT = /(^|\/)(surefire|failsafe)-reports\//;
@@ -59,7 +64,7 @@ function gapInOutput(output: string, patterns: [RunGap['kind'], RegExp][]): RunG
   return null;
 }
 
-function testOf({ file, titles, status }: z.infer<typeof RecordedTest>): TestResult {
+function testOf({ file, titles, status, isTeardown }: z.infer<typeof RecordedTest>): TestResult {
   const title = titles.at(-1) ?? '';
   const isPython = file.endsWith('.py');
   // A runner names a file from the folder that it runs in.
@@ -69,7 +74,8 @@ function testOf({ file, titles, status }: z.infer<typeof RecordedTest>): TestRes
   const inJUnit = isPython
     ? classes.flatMap((name) => [`${name}.${title}`, `${name}${SEPARATOR}${title}`])
     : [titles.join(' '), titles.join(' › ')];
-  return { name: names[0] ?? title, title, status, file, spellings: [...names, ...inJUnit] };
+  const test = { name: names[0] ?? title, title, status, file, spellings: [...names, ...inJUnit] };
+  return isTeardown ? { ...test, name: `${test.name} (teardown)`, isTeardown } : test;
 }
 
 function parseRecord(name: string, text: string): TestResults {

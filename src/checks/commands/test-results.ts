@@ -12,6 +12,8 @@ export interface TestResult {
   file?: string | undefined;
   /** Other ways in which runners and their reports write its name. */
   spellings?: string[];
+  /** An error in the clean-up after this test, which has a result only when it fails. */
+  isTeardown?: boolean;
 }
 
 /** Why a run's failing tests may not be all that is wrong. */

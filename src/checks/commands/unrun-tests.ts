@@ -1,5 +1,6 @@
 import { decodeBytes } from '../../core/encoding.ts';
 import type { Files } from '../../git/types.ts';
+import { generatorsIn } from './generated-tests.ts';
 import type { TestResult } from './test-results.ts';
 
 /** The files that a change touches, and their two versions. */
@@ -71,13 +72,14 @@ export async function unrunTests(
   const added = ran.filter(({ name }) => !earlier.has(name));
   const textOf = async (files: Files, path: string): Promise<string> =>
     decodeBytes((await files.read(path)) ?? Buffer.alloc(0));
+  const isGenerated = generatorsIn(after, ({ name }) => !earlier.has(name), changed.head);
   let files: Versions[] | undefined;
   const unrun: TestResult[] = [];
   for (const [name, namesakes] of earlier) {
     const current = now.get(name) ?? [];
     const missing = namesakes.filter(hasRun).length - current.filter(hasRun).length;
     const [test] = namesakes;
-    if (missing <= 0 || !test) continue;
+    if (missing <= 0 || !test || test.isTeardown) continue;
     files ??= await Promise.all(
       changed.paths.map(async (path) => ({
         path,
@@ -86,7 +88,7 @@ export async function unrunTests(
       })),
     );
     const isSkipped = namesakes.length - current.length < missing;
-    if (isSkipped || !wasRemoved(test, missing, files, ran, added)) unrun.push(test);
+    if (isSkipped || !(wasRemoved(test, missing, files, ran, added) || (await isGenerated(test)))) unrun.push(test);
   }
   return unrun;
 }

@@ -36,6 +36,7 @@ class Recorder:
         self.rootdir = os.path.realpath(rootdir)
         self.file = os.path.join(HERE, "results", "record-%d-%d" % (time.monotonic() * 1e9, os.getpid()))
         self.statuses = {}
+        self.teardowns = {}
         self.finished = set()
         self.failures = 0
         self.gap = None
@@ -60,7 +61,8 @@ class Recorder:
         key = (report.nodeid, "%s %s" % (context.msg or "", dict(context.kwargs)) if context else "")
         if report.failed and not hasattr(report, "wasxfail"):
             self.failures += 1
-            self.statuses[key] = "failed"
+            # A shared fixture's teardown is reported under whichever test ran last, which may be one that failed.
+            (self.teardowns if report.when == "teardown" else self.statuses)[key] = "failed"
         elif (report.skipped or report.when == "call") and self.statuses.get(key) != "failed":
             self.statuses[key] = "passed" if report.passed or hasattr(report, "wasxfail") else "skipped"
 
@@ -77,11 +79,12 @@ class Recorder:
 
     def pytest_sessionfinish(self):
         tests = []
-        for (nodeid, subtest), status in self.statuses.items():
+        results = [(item, False) for item in self.statuses.items()] + [(item, True) for item in self.teardowns.items()]
+        for ((nodeid, subtest), status), is_teardown in results:
             name, bracket, parameters = nodeid.partition("[")
             path, *titles = name.split("::")
             titles = titles or [path]
             titles[-1] += bracket + parameters + (" " + subtest.strip() if subtest else "")
             file = os.path.relpath(os.path.join(self.rootdir, path), ROOT)
-            tests.append({"file": file, "titles": titles, "status": status})
+            tests.append({"file": file, "titles": titles, "status": status, "isTeardown": is_teardown})
         self.write(tests, self.gap)
