@@ -52,6 +52,10 @@ export const CheckResult = z.object({
     .enum(['passed', 'failed', 'excused', 'not-run', 'supplied'])
     .describe('`excused`: only the tests in `excusedTests` failed. `supplied`: read from --test-output.'),
   failedBefore: z.boolean().nullable().describe('For a failing check, whether it failed before the change too.'),
+  excusedBefore: z
+    .boolean()
+    .optional()
+    .describe('Set where `failedBefore` is false because its failures then were all excused.'),
   excusedTests: z
     .array(z.string())
     .optional()

@@ -167,7 +167,10 @@ export function describeExit({ exitCode }: Pick<CommandOutcome, 'exitCode'>): st
 
 export function describeCheckStatus(check: CheckResult): string {
   if (check.status !== 'failed') return CHECK_WORDS[check.status];
-  const before = check.failedBefore ? '; it failed before the change too' : '; it passed before the change';
+  const green = check.excusedBefore
+    ? '; before the change it had only excused failures'
+    : '; it passed before the change';
+  const before = check.failedBefore ? '; it failed before the change too' : green;
   return `failed (${describeExit(check)})${check.failedBefore === null ? '' : before}`;
 }
 

@@ -36,7 +36,11 @@ describe.each([EXCUSE, { knownFailing: ['old'] }])('with %j', (config) => {
     ['a test that is now skipped', {}, files('skipped'), /ran before the change and not now: b.test.js > other/],
     ['a later step', { checks: { test: 'node --test && test ! -e README.md' } }, README, /still fails \(exit 1\)/],
   ])('%s blocks', async (_, more, edit, note) => {
-    expect(await review({ ...config, ...more }, edit)).toMatchObject({ ...blocked(note), failedBefore: false });
+    expect(await review({ ...config, ...more }, edit)).toMatchObject({
+      ...blocked(note),
+      failedBefore: false,
+      excusedBefore: true,
+    });
   });
 });
 

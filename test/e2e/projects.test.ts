@@ -3,7 +3,7 @@ import { mkdirSync, symlinkSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { fakeModel, sreview } from '../support/cli.ts';
 import { approve, byRole, call, findings, generation, lastSaid, turns } from '../support/replies.ts';
-import { makeRepository, writeFiles } from '../support/repository.ts';
+import { makeRepository, scratchFolder, writeFiles } from '../support/repository.ts';
 
 const json = (value) => JSON.stringify(value, null, 2);
 const HALF = 'exports.half = (n) => {\n  return n / 2;\n};\n';
@@ -207,6 +207,22 @@ test.each([
   writeFiles(root, { 'apps/web/README.md': 'Hello\n' });
   const result = await review(root);
   expect([result.code, result.stdout + result.stderr]).toEqual([code, expect.stringContaining(said)]);
+});
+
+test('a check whose folder is outside the sparse set, or was renamed, has a remedy that works', async () => {
+  const config = (cwd) => json({ checks: { web: { run: 'true', cwd } } });
+  const { root, git, commit } = makeRepository({ 'sreview.json': config('a'), 'a/x.js': '1;\n' });
+  const last = (...more) => sreview(['review', '--no-model', 'HEAD~..HEAD', ...more], { cwd: root });
+  git('mv', 'a', 'b');
+  writeFiles(root, { 'sreview.json': config('b') });
+  commit();
+  expect((await last()).stdout).toContain('--config');
+  const outside = scratchFolder();
+  writeFiles(outside, { 'sreview.json': config('b') });
+  git('sparse-checkout', 'set', 'other');
+  expect((await last('--config', `${outside}/sreview.json`)).stdout).toContain('git sparse-checkout add b');
+  git('sparse-checkout', 'add', 'b');
+  expect((await last('--config', `${outside}/sreview.json`)).code).toBe(0);
 });
 
 test('a config in a subfolder is named', async () => {

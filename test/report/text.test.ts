@@ -80,6 +80,11 @@ describe('a review', () => {
     );
   });
 
+  it('does not say that a check with excused failures passed before', async () => {
+    const checks = [aCheck({ status: 'failed', exitCode: 1, failedBefore: false, excusedBefore: true })];
+    expect(await text(aReport({ verdict: 'blocked', checks }))).toContain('it had only excused failures');
+  });
+
   it("shows only the failure of a long repro's output, and everything with verbose", async () => {
     const repro = aRepro({ expect: 'line 50.', after: { exitCode: 1, output: numbered(100).join('\n') } });
     const report = aReport({ findings: [aFinding({ repro })] });

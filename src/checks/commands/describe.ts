@@ -10,11 +10,12 @@ const describeExcused = (tests: string[]): string =>
 /** A check's result as either model is shown it. */
 export function describeCheck(check: CheckResult): string {
   const { name, command, status, exitCode: code, failedBefore, note, output } = check;
+  const green = check.excusedBefore ? 'check#excused-before' : 'check#passed-before';
   const lines = [
     prompt('check#name', { name }),
     command && prompt('check#command', { command: commandFromRoot(check) }),
     code === null ? prompt('check#result', { status }) : prompt('check#result-with-code', { status, code }),
-    failedBefore !== null && prompt(failedBefore ? 'check#failed-before' : 'check#passed-before'),
+    failedBefore !== null && prompt(failedBefore ? 'check#failed-before' : green),
     check.kind === 'build' && prompt('check#build'),
     check.excusedTests ? describeExcused(check.excusedTests) : note,
     output && `\n${output}`,

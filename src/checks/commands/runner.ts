@@ -6,7 +6,6 @@ import { prompt } from '../../core/prompts.ts';
 import { type CheckResult, commandFromRoot, isGreen } from '../../core/report.ts';
 import { clip } from '../../core/text.ts';
 import type { Revisions, TreeId, Trees } from '../../git/types.ts';
-import { CONFIG_FILE } from '../../rules/settings.ts';
 import { type CommandResult, type Copy, CopyError, type Sandbox } from '../../sandbox/types.ts';
 import type { Masker } from '../../secrets/masker.ts';
 import { presentOutput } from '../../tools/command-output.ts';
@@ -20,6 +19,7 @@ import {
   oldFailuresAmong,
   ruleOn,
 } from './excuse.ts';
+import { describeMissingFolder } from './missing-folder.ts';
 import type { Recording } from './recording.ts';
 import { readTestRun } from './test-output.ts';
 import { hasFailed, type TestResult } from './test-results.ts';
@@ -93,8 +93,11 @@ export class CheckRunner {
   private async compared(check: Check, result: CheckResult, { base, head }: Revisions): Promise<CheckResult> {
     const { masker, trees } = this.options;
     const recorded = result.status === 'failed' ? await this.recordings.get(keyOf(check, base)) : null;
-    if (recorded && (isClean(recorded) || recorded.tests.some(hasFailed)))
-      return { ...result, failedBefore: !isGreenAlone(recorded, this.options) };
+    if (recorded && isClean(recorded)) return { ...result, failedBefore: false };
+    if (recorded?.tests.some(hasFailed)) {
+      const isExcused = isGreenAlone(recorded, this.options);
+      return { ...result, failedBefore: !isExcused, ...(isExcused && { excusedBefore: true }) };
+    }
     const before = await this.outcome(check, base, BEFORE);
     if (before.status === 'not-run') return result;
     const failedBefore = before.status === 'failed';
@@ -178,7 +181,7 @@ export class CheckRunner {
     const copy = await (await this.options.sandbox()).openCopy(tree);
     try {
       if (check.cwd && !existsSync(join(copy.folder, check.cwd)))
-        throw new CopyError(`Its folder ${check.cwd} is not in the project. Correct "cwd" in ${CONFIG_FILE}.`);
+        throw new CopyError(await describeMissingFolder(check.cwd, this.options.trees.files(tree)));
       return await work(copy);
     } finally {
       await copy.dispose();
