@@ -99,9 +99,10 @@ async function openStored(call: Call, id: string, request: LoopRequest): Promise
   }
   const { branch } = GivenSettings.parse(run.settings);
   if (branch && run.result.applied) {
-    // sreview never moves a branch. More work goes to a new one, or to the working tree if that branch is checked out.
-    const isCheckedOut = branch === (await repository.history.currentBranch());
-    run.settings = { ...run.settings, branch: isCheckedOut ? undefined : `${branch}-${run.result.rounds.length + 1}` };
+    // sreview never moves a branch. More work goes to a new one, until the user has merged or deleted the last.
+    const [tip, head] = [await findCommit(repository, `refs/heads/${branch}`), await findCommit(repository, 'HEAD')];
+    const isTaken = !tip || !head || (await repository.history.mergeBase(tip, head)) === tip;
+    run.settings = { ...run.settings, branch: isTaken ? undefined : `${branch}-${run.result.rounds.length + 1}` };
   }
   const given = mergeLayers(GivenSettings.parse(run.settings), call.given);
   await loadTrees(run, { ...call, project });

@@ -55,6 +55,8 @@ export const PatchRun = z.object({
   held: z.array(Finding),
   /** The last round before a follow-up was added to the task. */
   followUpAfter: z.number().optional(),
+  /** A round that passed and is in the user's files, where they may have edited it since. */
+  appliedRound: z.int().nullish(),
   /** Dependencies that a person was asked to install. */
   requested: z.array(z.string()),
   result: LoopReport,

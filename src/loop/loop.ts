@@ -18,8 +18,8 @@ export interface Steps {
   rejudge(report: Report, patch: Patch, held: Finding[], countScores?: boolean): Promise<Report>;
   /** Whether a reviewer would be given the same code for both. */
   isSameChange(one: Patch, other: Patch): Promise<boolean>;
-  /** Whether a patch has the code that a finding quotes. */
-  hasCode(patch: Patch, finding: Finding): Promise<boolean>;
+  /** Whether a patch has the code that a finding quotes, or for removed code, removes it too. */
+  hasEdit(patch: Patch, finding: Finding): Promise<boolean>;
   save(): Promise<unknown>;
   progress: Progress;
 }
@@ -73,7 +73,8 @@ async function resumePosition(run: PatchRun, patch: Patch, hasGuidance: boolean,
   const reviewed = run.patches.find(({ round }) => round === best?.round);
   if (!best || !reviewed) return { patch, review: null, attempt: null };
   const isCurrent = !run.draft && (await steps.isSameChange(reviewed, patch));
-  if (!run.draft && !hasGuidance && (!isCurrent || best.report.gaps.length > 0)) {
+  const hasWorkLeft = hasGuidance || best.round <= (run.followUpAfter ?? -1);
+  if (!run.draft && !hasWorkLeft && (!isCurrent || best.report.gaps.length > 0)) {
     const last = rounds.at(-1)?.round ?? 0;
     if (last === 0) {
       // Round 0 is the user's own change, so it is done again.
@@ -134,8 +135,7 @@ async function keepScoredRound(
   if (!earlier || !patch || !blockedByScoresAlone(earlier.report)) return null;
   for (const finding of retry.findings ?? []) {
     const isOpinion = finding.blocking && finding.source === 'reviewer' && !isProven(finding);
-    // A finding that quotes a removed line is about that line's absence.
-    if (isOpinion && (await steps.hasCode(patch, finding)) === (finding.side === 'new')) return null;
+    if (isOpinion && (await steps.hasEdit(patch, finding))) return null;
   }
   const report = await steps.rejudge(earlier.report, patch, run.held, false);
   if (report.verdict !== 'pass') return null;

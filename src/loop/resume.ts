@@ -24,7 +24,9 @@ export function reopen(run: PatchRun): Patch {
 /** Moves the run onto the user's files as they are now. Their manifests win, since they did the install. */
 export async function ontoWorkingTree(run: PatchRun, patch: Patch, trees: Trees, progress: Progress): Promise<Patch> {
   const now = await trees.ofWorkingTree();
-  if (run.result.outcome === 'pass' && run.result.applied && !run.settings?.branch) {
+  const { outcome, applied, bestRound: best } = run.result;
+  if (outcome === 'pass' && applied && !run.settings?.branch) run.appliedRound = best;
+  if (!run.draft && best !== null && best === run.appliedRound) {
     // The patch is the user's now, so what they have since changed or undone of it stays that way.
     if (now !== patch.start) run.base ??= patch.start;
     return { start: now, tree: now };
@@ -43,7 +45,7 @@ export async function ontoWorkingTree(run: PatchRun, patch: Patch, trees: Trees,
   const taken = (await trees.changedPaths(patch.start, patch.tree)).some(
     (path) => !left.has(path) && !isDependencyFile(path),
   );
-  if (taken || (run.result.applied && now !== patch.start)) run.base ??= patch.start;
+  if (taken || (applied && now !== patch.start)) run.base ??= patch.start;
   run.draft = run.draft && tree !== now ? { ...run.draft, start: now, tree } : null;
   return { start: now, tree };
 }

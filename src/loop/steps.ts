@@ -66,9 +66,12 @@ export function loopSteps({ run, guidance }: LoopStart, context: LoopContext, pa
       return [...bases, ...(await trees.changedPaths(one.tree, other.tree))].every((path) => path === DISMISSALS_FILE);
     },
 
-    async hasCode({ tree }, { path, quote }) {
-      const bytes = await trees.files(tree).read(path);
-      return bytes !== null && squeeze(await context.masker.mask(shownText(path, bytes))).includes(squeeze(quote));
+    async hasEdit({ start, tree }, { path, quote, side }) {
+      const timesIn = async (id: TreeId): Promise<number> => {
+        const bytes = await trees.files(id).read(path);
+        return bytes ? squeeze(await context.masker.mask(shownText(path, bytes))).split(squeeze(quote)).length - 1 : 0;
+      };
+      return side === 'new' ? (await timesIn(tree)) > 0 : (await timesIn(tree)) < (await timesIn(run.base ?? start));
     },
 
     async review(patch, { round, held, countScores, fresh }) {

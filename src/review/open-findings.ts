@@ -16,6 +16,7 @@ import { type Code, squeeze } from './quotes.ts';
 import type { ReviewRequest, Services } from './request.ts';
 
 const MAX_LINES = 400;
+const MAX_STASHES = 20;
 
 /** What became of the findings that earlier reviews of the same work proved. */
 export interface Rechecked {
@@ -38,15 +39,9 @@ const addedBy = (files: FileChange[]): string[] =>
 const hasMostLines = ({ added }: KeptFinding, lines: Set<string>): boolean =>
   added.filter((line) => lines.has(line)).length * 2 > added.length;
 
-/** Those whose blocked edit is among these files' edits. One that only removed lines goes by its file. */
-export function broughtIn(findings: KeptFinding[], files: FileChange[]): KeptFinding[] {
-  const [lines, paths] = [new Set(addedBy(files)), touchedPaths(files)];
-  return findings.filter(
-    (kept) =>
-      hasMostLines(kept, lines) ||
-      kept.quoted.some((line) => lines.has(line)) ||
-      (kept.added.length === 0 && paths.includes(kept.finding.path)),
-  );
+/** Whether these edits may be the blocked one: they touch the cited file, or have its lines under another name. */
+export function mayBringIn(kept: KeptFinding, files: FileChange[]): boolean {
+  return touchedPaths(files).includes(kept.finding.path) || hasMostLines(kept, new Set(addedBy(files)));
 }
 
 /** The proven findings of earlier runs, as they bear on one change. No reviewer is told of them. */
@@ -173,7 +168,7 @@ export class OpenFindings {
       this.touches(finding.path) ||
       this.sharesLines(kept) ||
       !isAwaited ||
-      (kept.branch !== null && (await this.mayHaveCode(kept, revisions.head)));
+      (kept.branch !== null && !(await this.isStashed(kept)));
     return baseHasLines || !this.touchesCode(finding) || !isOwnWork ? 'elsewhere' : { cannotRun: remaining.note ?? '' };
   }
 
@@ -190,15 +185,18 @@ export class OpenFindings {
     return null;
   }
 
-  /** False where the cited file is gone and the change shows no sign of it, as when the work is stashed. */
-  private async mayHaveCode(kept: KeptFinding, head: TreeId): Promise<boolean> {
-    const { files } = this.request.change;
-    const lines = new Set(addedBy(files));
-    return (
-      files.some(({ status, path }) => status === 'added' && isProgramPath(path)) ||
-      kept.added.some((line) => lines.has(line)) ||
-      Boolean(await this.services.trees?.files(head).read(kept.finding.path))
-    );
+  /** Whether the blocked lines are in one of the user's latest stashes. */
+  private async isStashed(kept: KeptFinding): Promise<boolean> {
+    const project = this.services.execution?.project;
+    if (!project) return false;
+    const log = await project.repository.probe(['log', '-g', `-${MAX_STASHES}`, '--format=%H %P', 'refs/stash', '--']);
+    // A stash's third parent holds the untracked files.
+    const commits = (log ?? '').split('\n').flatMap((line) => line.split(' ').filter((_, at) => at === 0 || at === 3));
+    for (const commit of commits.filter(Boolean)) {
+      if (hasMostLines(kept, await this.linesIn(await project.trees.ofCommit(commit), [kept.finding.path])))
+        return true;
+    }
+    return false;
   }
 
   private touches(path: string): boolean {

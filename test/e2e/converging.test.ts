@@ -88,6 +88,15 @@ describe.skipIf(!hasBubblewrap())('a loop', () => {
     expect([code, json.bestRound]).toEqual([0, 1]);
   });
 
+  test('goes on where the earlier round removed that line too, though another like it remains', async () => {
+    const removed = findings({ path: 'src/cart.js', line: 2, quote: CART.split('\n')[1].trim() });
+    const { root } = shop({ 'src/cart.js': CART + CART.replace('total', 'twin') });
+    const first = FIXED + CART.replace('total', 'twin');
+    const model = await fakeModel(turns(writing(first), lowScores, writing(`${first}// Better.\n`), removed));
+    const { code, json } = await loop(root, model, 'Tidy', '--max-rounds', '2');
+    expect([code, json.rounds[1].report.findings[0].side]).toEqual([4, 'old']);
+  });
+
   const REFUSAL = { stopReason: 'refusal' };
 
   test.each([
@@ -155,7 +164,9 @@ describe.skipIf(!hasBubblewrap())('a loop', () => {
     const model = await fakeModel(turns(first, approve, generation({ 'NOTES.txt': 'Hello.\n' }), approve));
     const { json } = await loop(root, model, 'Tidy');
     write({ 'EXTRA.txt': null });
-    expect((await loop(root, model, '--resume', json.id, 'now also say hello')).code).toBe(0);
+    const failing = await fakeModel(() => REFUSAL);
+    expect((await loop(root, failing, '--resume', json.id, 'now also say hello')).code).toBe(3);
+    expect((await loop(root, model, '--resume', json.id)).code).toBe(0);
     expect(git('status', '--porcelain')).toBe(' M src/cart.js\n?? NOTES.txt\n');
   });
 

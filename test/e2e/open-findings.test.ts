@@ -117,6 +117,8 @@ describe.skipIf(!hasBubblewrap())('a proven finding', () => {
     git('stash', '-qu');
     write({ 'index.js': 'export const one = 1;\nexport const two = 2;\n' });
     expect(await review('--no-model')).toMatchObject({ verdict: 'pass', fixed: [] });
+    git('stash', 'drop', '-q');
+    expect((await review('--no-model')).verdict).toBe('incomplete');
   });
 
   test('stops a push to main, though a backup branch on the remote has its commit', async () => {
@@ -126,8 +128,11 @@ describe.skipIf(!hasBubblewrap())('a proven finding', () => {
     expect((await push(model, 'main')).code).toBe(1);
     git('push', '-q', '--no-verify', 'origin', 'main:backup');
     expect(await push(model, 'main')).toMatchObject({ code: 1, output: expect.stringContaining('1 open') });
-    commit({ 'src/cart.js': COMMENTED });
+    commit({ 'src/cart.js': BUGGY.replace('line);', 'line); // Sums.') });
+    git('push', '-q', '--no-verify', 'origin', 'main:backup');
+    commit({ 'src/other.js': 'export const other = 1;\n' });
     expect(await push(model, 'main')).toMatchObject({ code: 1, output: expect.stringContaining('1 open') });
+    expect((await push(model, 'main:refs/heads/on-backup')).code).toBe(0);
   });
 
   test('that was dismissed for one run still stops the push', async () => {

@@ -1,13 +1,14 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Change } from '../../change/change.ts';
+import { type Change, changeBetween } from '../../change/change.ts';
 import { pushedChanges } from '../../change/pushed.ts';
 import { takeChange } from '../../change/sources.ts';
 import { UsageError } from '../../core/errors.ts';
 import type { NextStep, Report } from '../../core/report.ts';
+import { DEFAULT_BRANCH_NAMES } from '../../git/history.ts';
 import { findCommit } from '../../git/revisions.ts';
 import type { Project } from '../../git/types.ts';
-import { broughtIn } from '../../review/open-findings.ts';
+import { mayBringIn } from '../../review/open-findings.ts';
 import { loadRules } from '../../rules/load.ts';
 import { CONFIG_FILE } from '../../rules/settings.ts';
 import { type Call, requireProject } from '../call.ts';
@@ -55,7 +56,7 @@ async function isElsewhere({ repository, trees }: Project, { revisions }: Change
   );
 }
 
-/** What the remote lacks. A ref that gains an open finding's code from another of its branches gets all that it gains. */
+/** What the remote lacks. A main branch that may gain an open finding's code from another branch gets all that it gains. */
 async function changesToReview(call: Call, remote: string, updates: string): Promise<Change[]> {
   const project = requireProject(call);
   const changes = new Map<string, Change>();
@@ -63,8 +64,12 @@ async function changesToReview(call: Call, remote: string, updates: string): Pro
     changes.set(ref, await takeChange(request, project));
   const open = (await (await openFindingsFor(call, null))?.all())?.filter(({ isOpen }) => isOpen) ?? [];
   for (const { ref, request } of open.length > 0 ? await pushedChanges(project.repository, null, updates) : []) {
-    const [gained, faced] = [await takeChange(request, project), broughtIn(open, changes.get(ref)?.files ?? [])];
-    if (broughtIn(open, gained.files).some((kept) => !faced.includes(kept))) changes.set(ref, gained);
+    if (!DEFAULT_BRANCH_NAMES.some((name) => ref === `refs/heads/${name}`)) continue;
+    const gained = await takeChange(request, project);
+    if (!gained.revisions) continue;
+    const { base, head } = gained.revisions;
+    const leftOut = await changeBetween(project.trees, base, changes.get(ref)?.revisions?.base ?? head, '');
+    if (open.some((kept) => mayBringIn(kept, leftOut.files))) changes.set(ref, gained);
   }
   return [...changes.values()];
 }

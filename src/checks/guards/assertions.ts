@@ -29,7 +29,7 @@ const ASSERTION = anyOf([
 ]);
 /** An import or a function's signature can contain an assertion's name without asserting. */
 const NOT_AN_ASSERTION =
-  /^\s*(?:import|from|use) |[^=!]= *require\(['"]|^\s*require\(['"][^'"]*['"]\)[\w.]*(?:\(\))?;?$|^\s*(?:def|fn|func|function|pub|private|public|static|async|export) .*[:{(,]$/;
+  /^\s*(?:import|from|use) |(?:^|[^=!]=)\s*require\(['"][^'"]*['"]\)[\w.]*(?:\(\))?[;,]?$|^\s*(?:def|fn|func|function|pub|private|public|static|async|export) .*[:{(,]$/;
 
 const VACUOUS = anyOf([
   VACUOUS_TYPE_ASSERTION,

@@ -91,6 +91,10 @@ describe('assertions', () => {
     ['assert.equal(f(g(true))[0].size, 3)', 'assert(f(g(true))[0].size)'],
     ["assert.equal(await f(), 3, 'size')", "assert.ok(await f(), 'size')"],
     ['t.equal(x, 3)', 't.ok(x > 1)'],
+    [
+      "{ const a = require('./a.js'); expect(a.f()).toBe(3); }",
+      "{ const a = require('./a.js'); expect(a.f()).toBeDefined(); }",
+    ],
     ["expect(require('./a.js').f(6)).toBe(3)", "expect(require('./a.js').f(6)).toBeDefined()"],
     ['assert.ok(x === 0)', 'assert.ok(!x)'],
     ['assert.equal(x, 3)', 'assert.notEqual(x, null)'],
