@@ -301,6 +301,15 @@ describe.skipIf(!hasBubblewrap())('test strength', () => {
     );
   });
 
+  test('tests that hang on the old code are stopped long before the check limit, and are not known', async () => {
+    const model = await fakeModel(approve);
+    const check = 'grep -q items.map src/cart.js || sleep 600';
+    const { code, json, stderr } = await review(withTest(CART, 'assert.equal(total([]), 0);'), model, '--test', check);
+    expect({ code, findings: json.findings }).toEqual({ code: 0, findings: [] });
+    expect(stderr).toContain('whether the new tests exercise the change is not known');
+    expect(openingOf(model.requests[0])).toContain('is not known');
+  });
+
   test('a repro that is kept as a test may pass on the old code', async () => {
     const { root, write } = editedShop();
     await review(root, await fakeModel(findings({ ...EMPTY_CART, severity: 'minor' })));

@@ -35,11 +35,24 @@ export interface CheckRunnerOptions extends Excuses {
 interface CheckOutcome extends Pick<CheckResult, 'status' | 'exitCode' | 'output' | 'note'> {
   /** From its JUnit XML. Absent unless the check ended in failure with output that may be read. */
   tests?: TestResult[];
+  /** How long the command took, without its copy and the build. */
+  seconds?: number;
+  timedOut?: boolean;
+}
+
+/** How to make one run. */
+interface Attempt {
+  /** Ends the phrase "Running test". */
+  where: string;
+  /** In seconds, where that is less than --check-timeout. */
+  limit?: number | undefined;
 }
 
 const RUNNER_MISSING =
   /^npm (error|ERR!) (Missing script|enoent)|ERR_PNPM_NO_SCRIPT|^\S*python[\d.]*: No module named /m;
-const BEFORE = ' on the code before the change';
+const BEFORE: Attempt = { where: ' on the code before the change' };
+/** Other code gets this many times the check's own duration, and some seconds more, in which to compile. */
+const PATIENCE = { times: 3, seconds: 5 };
 const LAST_LINES = 40;
 const MAX_NOTE_CHARACTERS = 4000;
 
@@ -49,7 +62,8 @@ function couldNotStart({ exitCode, output }: CommandResult): boolean {
 
 const isClean = ({ exitCode, gap, tests }: Recording): boolean => exitCode === 0 && !gap && !tests.some(hasFailed);
 
-const keyOf = (check: Check, tree: TreeId): string => `${tree} ${check.kind} ${commandFromRoot(check)}`;
+const keyOf = (check: Check, tree: TreeId, limit?: number): string =>
+  `${tree} ${limit} ${check.kind} ${commandFromRoot(check)}`;
 
 /**
  * Runs each check in a clean copy of its own, once on each tree and just as it is written. Only where its failing tests
@@ -62,11 +76,27 @@ export class CheckRunner {
   constructor(private readonly options: CheckRunnerOptions) {}
 
   /** Runs a check on `head`. Its old failures are those that it has on `base`. */
-  async run(check: Check, revisions: Revisions, where = ''): Promise<CheckResult> {
+  run(check: Check, revisions: Revisions, where = ''): Promise<CheckResult> {
+    return this.result(check, revisions, { where });
+  }
+
+  /**
+   * Whether a check that is green on `base` stays green on `head`, where it may well hang. Null if it has not ended
+   * within a few times its duration on `base`.
+   */
+  async staysGreen(check: Check, revisions: Revisions, where: string): Promise<boolean | null> {
+    const { seconds = Infinity } = await this.outcome(check, revisions.base, { where: '' });
+    const limit = Math.ceil(PATIENCE.times * seconds + PATIENCE.seconds);
+    const attempt = { where, limit: limit < this.options.timeoutSeconds ? limit : undefined };
+    if ((await this.outcome(check, revisions.head, attempt)).timedOut) return null;
+    return isGreen(await this.result(check, revisions, attempt));
+  }
+
+  private async result(check: Check, revisions: Revisions, attempt: Attempt): Promise<CheckResult> {
     const { masker } = this.options;
-    const outcome = await this.outcome(check, revisions.head, where);
-    const ruling = this.mayBeExcused(check, outcome) ? await this.ruling(check, outcome, revisions, where) : {};
-    const { tests: _, ...fields } = { ...outcome, ...ruling };
+    const outcome = await this.outcome(check, revisions.head, attempt);
+    const ruling = this.mayBeExcused(check, outcome) ? await this.ruling(check, outcome, revisions, attempt) : {};
+    const { tests: _tests, seconds: _seconds, timedOut: _timedOut, ...fields } = { ...outcome, ...ruling };
     // A cached output may contain a secret that the masker found after it was cached.
     const output = masker.hideKnown(fields.output);
     return checkResult({ ...check, command: await masker.mask(check.command), ...fields, output });
@@ -101,7 +131,7 @@ export class CheckRunner {
     if (result.status === 'not-run') {
       return { ...result, status: 'failed', failedBefore, note: 'The command could start before the change.' };
     }
-    const { tests } = await this.outcome(check, head, '');
+    const { tests } = await this.outcome(check, head, { where: '' });
     if (result.note || !tests?.some(hasFailed) || (failedBefore && !before.tests?.length))
       return { ...result, failedBefore };
     const old = oldFailuresAmong(tests, before.tests ?? [], await trees.changedPaths(base, head));
@@ -120,19 +150,19 @@ export class CheckRunner {
     check: Check,
     { output }: CheckOutcome,
     { base, head }: Revisions,
-    where: string,
+    attempt: Attempt,
   ): Promise<Partial<CheckResult>> {
     const { masker, trees, knownFailing } = this.options;
     const onlyOld = knownFailing.length === 0;
     if (onlyOld && (await this.outcomes.get(keyOf(check, base)))?.status === 'passed') return {};
-    const before = await this.recording(check, base, base === head ? where : BEFORE);
+    const before = await this.recording(check, base, base === head ? attempt : BEFORE);
     if (before?.timedOut) return { note: noExcuse('the check reached --check-timeout before the change.') };
     if (onlyOld) {
       // Most failures are new, and then the run on the code before settles it.
       if (!before || isClean(before)) return {};
       if (before.tests.length === 0 && !before.gap) return { note: NO_RESULTS };
     }
-    const after = await this.recording(check, head, where);
+    const after = await this.recording(check, head, attempt);
     if (!after) return {};
     const changed = { paths: await trees.changedPaths(base, head), base: trees.files(base), head: trees.files(head) };
     const ruling = await ruleOn({ output, after, changed, before: before?.tests ?? [] }, this.options);
@@ -149,25 +179,26 @@ export class CheckRunner {
     return { note, output: `${output}\n\n${prompt('check#run-again')}\n${ending}` };
   }
 
-  private outcome(check: Check, tree: TreeId, where: string): Promise<CheckOutcome> {
-    const key = keyOf(check, tree);
-    const outcome = this.outcomes.get(key) ?? this.execute(check, tree, where).catch(notRun);
+  private outcome(check: Check, tree: TreeId, attempt: Attempt): Promise<CheckOutcome> {
+    const key = keyOf(check, tree, attempt.limit);
+    const known = this.outcomes.get(keyOf(check, tree)) ?? this.outcomes.get(key);
+    const outcome = known ?? this.execute(check, tree, attempt).catch(notRun);
     this.outcomes.set(key, outcome);
     return outcome;
   }
 
   /** Null where no copy can be made to run it in, or the run says nothing of the real files. */
-  private recording(check: Check, tree: TreeId, where: string): Promise<Recording | null> {
+  private recording(check: Check, tree: TreeId, { where, limit }: Attempt): Promise<Recording | null> {
     const { progress, timeoutSeconds, trees } = this.options;
     const record = async (): Promise<Recording | null> => {
       progress.step(`Running ${check.name}${where}, for each test's result`);
       const { recordCheck } = await import('./recording.ts');
       const run = await this.inCopy(check, tree, (copy) =>
-        recordCheck(check, copy, trees.files(tree), timeoutSeconds * 1000),
+        recordCheck(check, copy, trees.files(tree), (limit ?? timeoutSeconds) * 1000),
       );
       return run.obstacle || run.isOutputWithheld ? null : run;
     };
-    const key = keyOf(check, tree);
+    const key = keyOf(check, tree, limit);
     const recording =
       this.recordings.get(key) ?? record().catch((error) => (preventsRun(error) ? null : Promise.reject(error)));
     this.recordings.set(key, recording);
@@ -185,14 +216,16 @@ export class CheckRunner {
     }
   }
 
-  private async execute(check: Check, tree: TreeId, where: string): Promise<CheckOutcome> {
+  private async execute(check: Check, tree: TreeId, { where, limit }: Attempt): Promise<CheckOutcome> {
     const { masker, progress, timeoutSeconds, trees } = this.options;
     progress.step(`Running ${check.name}${where}: ${await masker.mask(check.command)}`);
     const sandbox = await this.options.sandbox();
     if (check.kind === 'build' && sandbox.build) return this.outcomeOf(await sandbox.build(tree));
     return this.inCopy(check, tree, async (copy) => {
-      const result = await copy.run(commandFromRoot(check), { timeoutMs: timeoutSeconds * 1000 });
-      const outcome = await this.outcomeOf(result);
+      const started = performance.now();
+      const result = await copy.run(commandFromRoot(check), { timeoutMs: (limit ?? timeoutSeconds) * 1000 });
+      const seconds = (performance.now() - started) / 1000;
+      const outcome = { ...(await this.outcomeOf(result)), seconds, timedOut: result.timedOut };
       if (outcome.status !== 'failed' || result.timedOut || result.isOutputWithheld) return outcome;
       const { collectJUnit } = await import('./junit.ts');
       return { ...outcome, tests: (await collectJUnit(copy.folder, trees.files(tree), result.output))?.tests ?? [] };

@@ -13,7 +13,7 @@ const isTypeCheck = (check: Check): boolean =>
 
 /** Runs the change's tests on the old code. If every test check still passes, they do not exercise the change. */
 export const probeTestStrength: Probe = async (input) => {
-  const { files, revisions, trees, execution, settings } = input;
+  const { files, revisions, trees, execution, settings, progress } = input;
   if (settings.guards['tests-pass-before'] === false) return {};
   const tests = files.filter((file) => isTestPath(file.path));
   const checks = input.checks.filter(isTestCheck);
@@ -39,7 +39,11 @@ export const probeTestStrength: Probe = async (input) => {
   // A test that fails with the change too is the only kind of failure that says nothing here.
   const reverted = { base: revisions.head, head: oldCodeNewTests };
   for (const check of checks) {
-    if (!isGreen(await execution.checks.run(check, reverted, ' with the new tests on the old code'))) return {};
+    const passes = await execution.checks.staysGreen(check, reverted, ' with the new tests on the old code');
+    if (passes === false) return {};
+    if (passes) continue;
+    progress.note(`Stopped ${check.name} on the old code, so whether the new tests exercise the change is not known.`);
+    return { observations: [prompt('review/tests-hang-before', { name: check.name })] };
   }
 
   const firstLine = testFile.hunks
