@@ -27,6 +27,7 @@ import { createMasker } from '../secrets/masker.ts';
 import { openCache } from '../store/cache.ts';
 import { OpenFindingStore } from '../store/open-findings.ts';
 import { openScratch } from '../store/scratch.ts';
+import { Snapshots } from '../store/snapshots.ts';
 import { projectPath } from '../tools/paths.ts';
 import { type Call, signalWithin } from './call.ts';
 import { surroundingsOf } from './surroundings.ts';
@@ -91,10 +92,10 @@ export async function openFindingsFor(
 
 /** The means to run a project's code. There are none outside a repository, or with --no-exec. */
 export async function openExecution(
-  context: Call & Pick<Services, 'settings' | 'masker'>,
+  context: Call & Pick<Services, 'settings' | 'masker'> & Pick<Rules, 'trust'>,
   { change, withheld }: GitView = { change: null, withheld: [] },
 ): Promise<Pick<Services, 'execution' | 'repros' | 'surroundings'>> {
-  const { project, settings, masker, progress, signal } = context;
+  const { project, settings, masker, progress, signal, store, trust } = context;
   const around = (sandbox: (() => Promise<Sandbox>) | null): Services['surroundings'] =>
     project && surroundingsOf(project.repository, sandbox, [DISMISSALS_FILE]);
   if (!project || !settings.exec) return { execution: null, repros: async () => null, surroundings: around(null) };
@@ -102,7 +103,9 @@ export async function openExecution(
   const sandbox = once(async () => {
     const { openSandbox } = await import('../sandbox/open.ts');
     const view = { change, withheld: [DISMISSALS_FILE, ...withheld] };
-    const opened = await openSandbox({ ...project, settings: sandboxSettings(settings), view, signal });
+    const snapshots = new Snapshots(join(store.folder, 'builds-v1'));
+    const buildCaches = settings.cache ? { snapshots, isByAgent: trust === 'agent' } : undefined;
+    const opened = await openSandbox({ ...project, settings: sandboxSettings(settings), view, signal, buildCaches });
     context.onClose(() => opened.dispose());
     if (!settings.build) return opened;
     const { withBuild } = await import('../checks/commands/build.ts');
@@ -205,6 +208,8 @@ export async function openCalibration(context: Context, model: string, exec: boo
   const settings = {
     ...context.settings,
     exec,
+    // The cases' code is not the project's.
+    cache: false,
     // The figures are for the model that they name.
     fallbackModel: undefined,
     ignore,

@@ -5,6 +5,7 @@ import { dirname, join } from 'node:path';
 import { crossesLink, isFolder, isWithin } from '../core/paths.ts';
 import type { Repository, TreeId, Trees } from '../git/types.ts';
 import { openBubblewrap } from './bubblewrap.ts';
+import { type BuildCacheOptions, BuildCaches } from './build-caches/caches.ts';
 import { capsOf } from './caps.ts';
 import { checkOutCopy } from './checkout.ts';
 import { type Job, runCommand, startJob } from './command.ts';
@@ -45,6 +46,8 @@ export interface SandboxOptions {
   folder: string;
   settings: SandboxSettings;
   view: GitView;
+  /** Without these, every copy compiles from nothing. */
+  buildCaches?: BuildCacheOptions | undefined;
   /** On abort, everything running is ended, and `run` rejects with the signal's reason. */
   signal: AbortSignal;
 }
@@ -60,6 +63,10 @@ export async function openSandboxWith(probe: SandboxSupport, options: SandboxOpt
   const { repository, trees, settings, view, signal } = options;
   setMaxListeners(0, signal);
   const stateOf = gitStates(options, view, settings.refs);
+  // Unconfined commands have the user's own HOME, with its caches.
+  const buildCaches =
+    options.buildCaches && isConfined(probe.kind) ? new BuildCaches(options, options.buildCaches) : null;
+  let hasRunSetup = false;
 
   // Set up on first use, because many runs never open a copy and need not scan the machine.
   let folder: string | undefined;
@@ -91,14 +98,18 @@ export async function openSandboxWith(probe: SandboxSupport, options: SandboxOpt
     const privateDir = await mkdtemp(join(host.folder, 'copy-'));
     const copyPaths = { folder: join(privateDir, 'project'), privateDir, installation, installing };
     try {
+      const caches = installing ? undefined : await buildCaches?.fetch(tree, privateDir);
       const pointers = await checkOutCopy(copyPaths, options, tree, { ...state, decrypted });
       // A check's output goes to the reviewer, so a search of the files must not find these.
       for (const path of forCheck ? options.view.withheld : [])
         if (!crossesLink(copyPaths.folder, dirname(path))) await rm(join(copyPaths.folder, path), { force: true });
       await git.write(copyPaths, state);
       if (!installing) await refuseStalePackages(installation, trees.files(tree), copyPaths.folder);
-      const launcher = await equip(await confinement.prepare(copyPaths), copyPaths, { kind: probe.kind, git, host });
-      return { copyPaths, copy: { ...manageCopy(copyPaths, tree, launcher, options), pointers } };
+      const equipped = await equip(await confinement.prepare(copyPaths), copyPaths, { kind: probe.kind, git, host });
+      const launcher = (await caches?.restore(equipped)) ?? equipped;
+      // Models can read the caches, and may have chosen what a set-up command installed.
+      const save = forCheck && !decrypted && !hasRunSetup ? caches?.save : undefined;
+      return { copyPaths, copy: { ...manageCopy(copyPaths, tree, launcher, options, save), pointers } };
     } catch (error) {
       await removeLargeFolder(privateDir);
       signal.throwIfAborted();
@@ -123,6 +134,7 @@ export async function openSandboxWith(probe: SandboxSupport, options: SandboxOpt
     },
 
     async install(tree, command, limits) {
+      hasRunSetup = true;
       const { copy, copyPaths } = await openTracked(tree, { installing: true });
       const registryFiles = await copyRegistrySettings(repository.root, copyPaths.folder);
       const result = await copy.run(command, limits);
@@ -148,6 +160,8 @@ export async function openSandboxWith(probe: SandboxSupport, options: SandboxOpt
   };
 }
 
+const isConfined = (kind: Sandbox['kind']): boolean => kind === 'bubblewrap' || kind === 'sandbox-runtime';
+
 async function confine(kind: Sandbox['kind'], host: SandboxHost, installed: Installation): Promise<Confinement> {
   if (kind === 'bubblewrap') return openBubblewrap(host, installed);
   return kind === 'sandbox-runtime' ? openRuntime(host, installed) : openUnconfined(host);
@@ -171,7 +185,7 @@ async function equip(
   { privateDir, installation: { outerModules } }: CopyPaths,
   { kind, git, host }: { kind: Sandbox['kind']; git: GitDirectories; host: SandboxHost },
 ): Promise<Launcher> {
-  const hasOwnHome = kind === 'bubblewrap' || kind === 'sandbox-runtime';
+  const hasOwnHome = isConfined(kind);
   const config = join(privateDir, 'home/.gitconfig');
   await git.writeGlobalConfig(config, { included: hasOwnHome ? [] : ['/etc/gitconfig'] });
   const readable = [...outerModules, ...(kind === 'bubblewrap' ? [] : linkOuterModules(outerModules, privateDir))];
@@ -193,6 +207,7 @@ function manageCopy(
   tree: TreeId,
   launcher: Launcher,
   { trees, signal, settings }: SandboxOptions,
+  saveCaches?: () => Promise<void>,
 ): Omit<Copy, 'pointers'> {
   const { folder, privateDir } = copyPaths;
   const outer = copyPaths.installation.outerEnvironment;
@@ -214,10 +229,12 @@ function manageCopy(
     return work.finally(() => running.delete(work));
   };
 
+  const exitCodes: (number | null)[] = [];
   const run: Copy['run'] = async (command, { timeoutMs }) => {
     closing.signal.throwIfAborted();
     const launch = await launcher.wrap(['/bin/sh', '-c', command], { readable: [], writable: [] });
     const result = await runCommand(launch, { privateDir, timeoutMs, caps, signal: closing.signal });
+    exitCodes.push(result.exitCode);
     signal.throwIfAborted();
     // Unless the copy is a mount point, a command can replace it with a symlink, which sreview would then follow.
     if (!isFolder(folder)) throw new CopyError('A command removed or replaced the folder that it ran in.');
@@ -240,6 +257,8 @@ function manageCopy(
     signal.removeEventListener('abort', interrupt);
     closing.abort(new Error('This copy has been disposed of.'));
     while (running.size > 0) await Promise.allSettled(running);
+    // A compiler that was stopped may have left half a file.
+    if (!signal.aborted && exitCodes.length > 0 && !exitCodes.includes(null)) await saveCaches?.();
     if (!signal.aborted) await launcher.release?.();
     await removeLargeFolder(privateDir);
   };

@@ -1,4 +1,4 @@
-import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
+import { lutimes, mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { isFolder, isTaken } from '../core/paths.ts';
@@ -58,4 +58,8 @@ export async function placeOutput({ folder, paths }: KeptOutput, copy: string): 
     if (!isFolder(join(copy, parent))) await rm(join(copy, parent), { force: true });
   for (const path of paths) if (isTaken(join(copy, path))) await rm(join(copy, path), { recursive: true });
   await cloneInto(copy, [`${folder}/.`]);
+  // Cargo would take a generated source that is older than the copy's build cache to be unchanged.
+  const now = new Date();
+  for (const path of paths.filter((each) => each.endsWith('.rs') && !each.split('/').includes('target')))
+    await lutimes(join(copy, path), now, now);
 }

@@ -45,7 +45,7 @@ function useOldBubblewrap() {
 }
 
 /** A sandbox on a real repository. `open` gives a copy of the working tree with some files changed. */
-export async function startSandbox(root, mode, settings = {}, { take = () => null, withheld = [] } = {}) {
+export async function startSandbox(root, mode, settings = {}, { take = () => null, withheld = [], buildCaches } = {}) {
   if (mode === 'bubblewrap without overlays') useOldBubblewrap();
   const repository = await findRepository(root, process.env);
   const folder = scratchFolder();
@@ -57,6 +57,7 @@ export async function startSandbox(root, mode, settings = {}, { take = () => nul
     trees,
     folder,
     view: { change, withheld },
+    buildCaches,
     signal: controller.signal,
     settings: {
       mode: mode === 'none' ? 'none' : 'auto',

@@ -1,0 +1,159 @@
+import { readdirSync, renameSync, statSync, utimesSync } from 'node:fs';
+import { userInfo } from 'node:os';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { takeChange } from '../../src/change/sources.ts';
+import { placeOutput } from '../../src/sandbox/output.ts';
+import { Snapshots } from '../../src/store/snapshots.ts';
+import { available } from '../support/programs.ts';
+import { makeRepository, scratchFolder, writeFiles } from '../support/repository.ts';
+import { bubblewrap, LIMIT, SANDBOXES, setEnv, startSandbox } from './support.ts';
+
+/** A repository, and a way to run a command in it as one whole run of sreview would. */
+function project(files, mode = 'bubblewrap') {
+  const repository = makeRepository(files);
+  const snapshots = new Snapshots(scratchFolder());
+  const run = async (command, { edits, request, isByAgent = false, settings, limit = LIMIT, ...options } = {}) => {
+    const take = (project) => request && takeChange(request, project);
+    const buildCaches = { snapshots, isByAgent };
+    const { sandbox, treeWith, change } = await startSandbox(repository.root, mode, settings, { take, buildCaches });
+    const tree = change?.revisions.head ?? (await treeWith(edits ?? {}));
+    const copy = await sandbox.openCopy(tree, { forCheck: true, ...options });
+    return copy.run(command, limit).finally(() => copy.dispose());
+  };
+  return { ...repository, run };
+}
+
+const MARKS = '"$GOCACHE"';
+const mark = (name) => `mkdir -p ${MARKS} && touch ${MARKS}/${name}.mark`;
+const marksSeenBy = async (run, options) =>
+  (await run(`ls ${MARKS}`, { ...options, forCheck: false })).output.match(/\w+(?=\.mark)/g) ?? [];
+
+describe.runIf(bubblewrap)('who may write a build cache', () => {
+  test.each(SANDBOXES)("a check of the user's code does, and a model's command reads it, under %s", async (mode) => {
+    const { run } = project({ 'go.mod': '' }, mode);
+    await run(mark('user'));
+    expect(await marksSeenBy(run)).toEqual(['user']);
+  });
+
+  test("a model's command or code, an agent, plain text, a variable and a stopped check leave nothing", async () => {
+    const { run } = project({ 'go.mod': '' });
+    await run(mark('command'), { forCheck: false });
+    await run(mark('patch'), { edits: { 'fix.go': '' } });
+    await run(mark('agent'), { isByAgent: true });
+    await run(mark('plain'), { decrypted: true });
+    await run(mark('variable'), { settings: { env: { KEY: 'value' } } });
+    await run(`${mark('stopped')} && sleep 600`, { limit: { timeoutMs: 2000 } });
+    expect(await marksSeenBy(run)).toEqual([]);
+  });
+
+  test("a fork's code serves only itself, even when it is checked out and bears the user's name", async () => {
+    const { run, git, root, commit } = project({ 'go.mod': '' });
+    git('checkout', '-qb', 'mine');
+    commit({ 'mine.go': '' });
+    await run(mark('user'));
+    const fork = makeRepository();
+    fork.git('pull', '-q', root, 'main');
+    fork.commit({ 'theirs.go': '' });
+    git('fetch', '-q', fork.root, 'main:theirs');
+    const request = { kind: 'range', range: 'main..theirs' };
+    await run(mark('fetched'), { request });
+    git('checkout', '-q', 'theirs');
+    await run(mark('checkedOut'));
+    expect(await marksSeenBy(run)).toEqual(['checkedOut', 'fetched', 'user']);
+    git('checkout', '-q', 'main');
+    expect(await marksSeenBy(run)).toEqual(['user']);
+  });
+
+  test('a link in place of a cache is not followed', async () => {
+    const { run } = project({ 'go.mod': '' });
+    const outside = scratchFolder();
+    writeFiles(outside, { 'go-build/private.mark': '' });
+    await run(`ln -s ${outside} ~/.cache`);
+    expect(await marksSeenBy(run)).toEqual([]);
+    expect(readdirSync(outside)).toEqual(['go-build']);
+  });
+});
+
+describe.runIf(bubblewrap && available('go', 'go', ['version']))('Go', () => {
+  test('compiles once, and still sees a changed source, script or header', async () => {
+    const { run, write } = project({
+      'go.mod': 'module m\n\ngo 1.19\n',
+      'm.go': 'package m\n\nconst N = 1\n',
+      'ok.sh': 'exit 0\n',
+      'm_test.go': `package m
+import ("os/exec"; "testing")
+func TestN(t *testing.T) { if N != 1 || exec.Command("sh", "ok.sh").Run() != nil { t.Fatal("wrong") } }\n`,
+    });
+    const check = 'go test -vet=off -x . 2>&1';
+    const COMPILED = /compile .* -p m /;
+    expect(await run(check)).toMatchObject({ exitCode: 0, output: expect.stringMatching(COMPILED) });
+    write({ 'ok.sh': 'exit 1\n' });
+    expect(await run(check)).toMatchObject({ exitCode: 1, output: expect.not.stringMatching(COMPILED) });
+    write({ 'ok.sh': 'exit 0\n', 'm.go': 'package m\n\nconst N = 2\n' });
+    expect(await run(check)).toMatchObject({ exitCode: 1, output: expect.stringContaining('wrong') });
+    write({ 'include/n.h': '' });
+    expect((await run('ls "$GOCACHE"')).exitCode).not.toBe(0);
+  }, 300_000);
+});
+
+const rustup = { RUSTUP_HOME: join(userInfo().homedir, '.rustup') };
+
+describe.runIf(bubblewrap)('Cargo', () => {
+  test('compiles a dependency once, and never runs stale code', async (context) => {
+    setEnv(rustup);
+    if (!available('cargo')) context.skip();
+    const manifest = (name) => `[package]\nname = "${name}"\nversion = "1.0.0"\nedition = "2021"\n`;
+    const main = (n) => `fn main() { println!("sum {}", dep::N + ${n}); }\n`;
+    const { run, write } = project({
+      'Cargo.toml': `${manifest('app')}[dependencies]\ndep = "1"\n`,
+      '.cargo/config.toml': '[source.crates-io]\nreplace-with = "v"\n[source.v]\ndirectory = "crates/v"\n',
+      'src/main.rs': main(1),
+      'crates/v/dep/Cargo.toml': manifest('dep'),
+      'crates/v/dep/.cargo-checksum.json': '{"files":{}}',
+      'crates/v/dep/src/lib.rs': 'pub const N: u8 = 10;\n',
+    });
+    const outputOf = async (command) => (await run(command)).output;
+    expect(await outputOf('cargo run')).toMatch(/Compiling dep.*sum 11/s);
+    write({ 'src/main.rs': main(2) });
+    const warm = await outputOf('target/debug/app; cargo run');
+    expect(warm).toMatch(/not found.*sum 12/s);
+    expect(warm).not.toContain('Compiling dep');
+    write({ 'crates/v/dep/src/lib.rs': 'pub const N: u8 = 20;\n' });
+    expect(await outputOf('cargo run')).toContain('sum 22');
+  }, 300_000);
+});
+
+test("a source that the build generated is newer than any of a copy's caches", async () => {
+  const [folder, copy] = [scratchFolder(), scratchFolder()];
+  const paths = ['api/lib.rs', 'target/debug/build/out.rs'];
+  writeFiles(folder, Object.fromEntries(paths.map((path) => [path, ''])));
+  for (const path of paths) utimesSync(join(folder, path), 1, 1);
+  await placeOutput({ folder, paths }, copy);
+  expect(paths.map((path) => statSync(join(copy, path)).mtimeMs > 1000)).toEqual([true, false]);
+});
+
+describe('snapshots', () => {
+  const folderOf = (kilobytes) => {
+    const folder = scratchFolder();
+    writeFiles(folder, { file: 'x'.repeat(kilobytes * 1024) });
+    return folder;
+  };
+
+  test('are bounded, and the oldest go', async () => {
+    const snapshots = new Snapshots(scratchFolder(), { entries: 10, each: 200, total: 250 });
+    for (const key of ['a', 'b', 'c']) await snapshots.save(key, folderOf(100));
+    await snapshots.save('c', folderOf(300));
+    expect(['a', 'b', 'c'].filter((key) => snapshots.find([key]))).toEqual(['b']);
+  });
+
+  test('can be saved by two runs at once, and one from the future is not used', async () => {
+    const folder = scratchFolder();
+    const snapshots = new Snapshots(folder);
+    await Promise.all([snapshots.save('a', folderOf(1)), new Snapshots(folder).save('a', folderOf(1))]);
+    expect(readdirSync(snapshots.find(['a']))).toEqual(['file']);
+    await snapshots.save('a', folderOf(1));
+    renameSync(snapshots.find(['a']), join(folder, `a-${Date.now() + 1e9}-1-0`));
+    expect(snapshots.find(['a'])).toBeUndefined();
+  });
+});
