@@ -134,7 +134,11 @@ export function defineProgram(argv: string[] = [], onExit: (code: number) => voi
     .option('--stats', 'print the pass rate, streak of approvals, refuted and dismissed findings, and cost');
   addExamples(runs, ['sreview runs', 'sreview runs --stats']);
 
-  const show = command('show [id]', 'print a run (default: the newest)', () => import('./commands/show.ts'))
+  const show = command(
+    'show [id]',
+    'print a run (default: the newest) or a finding',
+    () => import('./commands/show.ts'),
+  )
     .option('--packet', 'print exactly what the reviewer was sent')
     .addOption(option('--patch', "print the run's patch").conflicts('packet'))
     .addOption(valueOption('--round <n>', 'print only this round', wholeNumber(0, 10_000)))
