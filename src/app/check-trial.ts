@@ -17,7 +17,9 @@ const LINE_LENGTH = 200;
 
 export async function tryCheck(check: Check, tree: TreeId, execution: Execution): Promise<CheckTrial> {
   const started = Date.now();
-  const [result] = (await execution.checks.judge([check], { base: tree, head: tree })) as [CheckResult];
+  const [result] = (await execution.checks.judge([check], { base: tree, head: tree }, { isFresh: true })) as [
+    CheckResult,
+  ];
   const seconds = (Date.now() - started) / 1000;
   return { check, result, seconds, cause: await execution.causeOf(result, tree) };
 }

@@ -4,6 +4,7 @@ import { parseEnv } from 'node:util';
 import type { CalibrationSetup } from '../calibrate/stage.ts';
 import type { Change } from '../change/change.ts';
 import { maskChange } from '../change/mask.ts';
+import { CheckMemory } from '../checks/commands/memory.ts';
 import { CheckRunner } from '../checks/commands/runner.ts';
 import type { App, Execution } from '../checks/probes/probe.ts';
 import { once } from '../core/async.ts';
@@ -25,6 +26,7 @@ import type { GitView, Sandbox, SandboxSettings } from '../sandbox/types.ts';
 import { secretsIn } from '../secrets/environment.ts';
 import { createMasker } from '../secrets/masker.ts';
 import { openCache } from '../store/cache.ts';
+import { CheckResultStore } from '../store/check-results.ts';
 import { OpenFindingStore } from '../store/open-findings.ts';
 import { openScratch } from '../store/scratch.ts';
 import { Snapshots } from '../store/snapshots.ts';
@@ -134,7 +136,13 @@ export async function openExecution(
   const checkSandbox = once(async () =>
     (await import('../sandbox/for-checks.ts')).forChecks(await sandbox(), project.repository),
   );
+  const memory = new CheckMemory(new CheckResultStore(join(store.folder, 'checks-v1')), {
+    sandbox: checkSandbox,
+    timeoutSeconds: checkTimeout,
+    isOn: settings.cache,
+  });
   const checks = new CheckRunner({
+    memory,
     trees,
     sandbox: checkSandbox,
     masker,

@@ -1,20 +1,11 @@
-import type { Change } from '../change/change.ts';
 import { commandFromRoot, isGreen, type Report } from '../core/report.ts';
 import type { Run } from '../core/run.ts';
-import { findCommit } from '../git/revisions.ts';
-import type { Project, Revisions } from '../git/types.ts';
+import type { Revisions } from '../git/types.ts';
 import { guardFindings, planReview } from '../review/facts.ts';
 import { OpenFindings } from '../review/open-findings.ts';
 import { type ReviewRequest, rulesDigest } from '../review/request.ts';
 import { blockingAmong, decide } from '../review/verdict.ts';
 import type { Context } from './context.ts';
-
-/** What a check can learn from git that the change's two trees do not say: HEAD, and the base commit or the index. */
-export async function gitStateOf({ commits }: Change, project: Project | null): Promise<string> {
-  if (!project) return '';
-  const head = await findCommit(project.repository, commits?.head ?? 'HEAD');
-  return `${head} ${commits ? commits.base : await project.trees.ofIndex()}`;
-}
 
 /** A run's reviews of exactly these trees, newest first. */
 function reviewsOf({ base, head }: Revisions, run: Run): { id: string; round: number; report: Report }[] {
@@ -61,14 +52,13 @@ export async function findEarlierPass(request: ReviewRequest, context: Context):
     const didAll =
       files.every(({ path }) => read.has(path) || plan.skipped.has(path)) &&
       commands.every((command) => ran.has(command));
-    const { standard, base = revisions.base, gitState } = context.store.runs.material(id, round) ?? {};
+    const { standard, base = revisions.base } = context.store.runs.material(id, round) ?? {};
     const isAlike = standard === rulesDigest(request, context.settings) && base === revisions.base;
     if (!didAll || !isAlike || report.verdict !== 'pass' || judged.verdict !== 'pass') continue;
     // The guards are stricter with an agent than with the person who may have asked for that review.
     const hits = request.isByAgent ? await guardFindings(request, plan, context) : [];
-    // A check that asks git what changed gives another answer once the work is staged or committed.
-    const due = gitState === (await gitStateOf(request.change, context.project)) ? [] : request.checks;
-    const results = (await context.execution?.checks.judge(due, revisions)) ?? [];
+    // The runner repeats only the checks that could end differently now.
+    const results = (await context.execution?.checks.judge(request.checks, revisions)) ?? [];
     return blockingAmong(hits, request.policy).length === 0 && results.every(isGreen) ? judged : null;
   }
   return null;

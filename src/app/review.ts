@@ -21,7 +21,7 @@ import { newRunId } from '../store/store.ts';
 import { withAuthorsWords } from './authors-words.ts';
 import { acceptAsFault, type Call } from './call.ts';
 import { type Context, openCalibration, openContext } from './context.ts';
-import { findEarlierPass, gitStateOf } from './earlier-pass.ts';
+import { findEarlierPass } from './earlier-pass.ts';
 
 export interface ChangeOptions {
   range?: string | undefined;
@@ -138,7 +138,6 @@ export async function dryRunReview(call: Call, subject: Subject): Promise<Previe
 export async function reviewAndKeep(request: ReviewRequest, round: number, context: Context): Promise<Report> {
   const { project, store, settings } = context;
   const openSetup = (model: string): Promise<CalibrationSetup> => openCalibration(context, model, settings.exec);
-  const gitState = await gitStateOf(request.change, project);
   const review = await (project
     ? watchedReview(request, context, store.folder, openSetup)
     : reviewChange(request, context));
@@ -149,7 +148,6 @@ export async function reviewAndKeep(request: ReviewRequest, round: number, conte
       packets,
       standard: rulesDigest(request, settings),
       base: request.change.revisions?.base,
-      gitState,
     });
     for (const [name, bytes] of screenshots) runs.attach(request.id, name, bytes);
   });

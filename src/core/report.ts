@@ -56,6 +56,7 @@ export const CheckResult = z.object({
     .array(z.string())
     .optional()
     .describe('The failing tests that `knownFailing` or `oldFailures` excused.'),
+  reused: z.boolean().optional().describe('It was not run: it passed in an earlier run that saw all the same.'),
   note: z.string().nullable(),
 });
 export type CheckResult = z.infer<typeof CheckResult>;

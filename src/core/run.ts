@@ -80,9 +80,8 @@ export const RoundMaterial = z.object({
   packets: z.array(Packet),
   /** A digest of the criteria and settings that governed the review. */
   standard: z.string().optional(),
-  /** The tree that the review compared with, and the state of git that its checks saw. */
+  /** The tree that the review compared with. */
   base: z.string().optional(),
-  gitState: z.string().optional(),
 });
 export type RoundMaterial = z.infer<typeof RoundMaterial>;
 

@@ -166,6 +166,7 @@ export function describeExit({ exitCode }: Pick<CommandOutcome, 'exitCode'>): st
 }
 
 export function describeCheckStatus(check: CheckResult): string {
+  if (check.reused) return 'passed (reused from an earlier run)';
   if (check.status !== 'failed') return CHECK_WORDS[check.status];
   const before = check.failedBefore ? '; it failed before the change too' : '; it passed before the change';
   return `failed (${describeExit(check)})${check.failedBefore === null ? '' : before}`;

@@ -237,7 +237,7 @@ export const RUN_SETTINGS = {
   useModel: setting(on, 'Run only the checks and guards; needs no key', { flag: ['models', '--no-model'] }),
   exec: setting(on, "Run none of the project's code", { flag: ['checks', '--no-exec'] }),
   tools: setting(on, 'Give the reviewer no tools', { flag: ['models', '--no-tools'] }),
-  cache: setting(on, 'Use no cached review or build', { flag: ['models', '--no-cache'] }),
+  cache: setting(on, 'Use no cached review, check result or build', { flag: ['models', '--no-cache'] }),
   maxRounds: setting(z.int().min(1).max(MAX_ROUNDS).default(MAX_ROUNDS), 'The most rounds', {
     flag: ['loop', '--max-rounds <n>'],
     isTransient: true,

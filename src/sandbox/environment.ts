@@ -78,7 +78,10 @@ function inherited(env: Env, keep: (name: string, value: string) => boolean): En
 const forInstalling = (name: string): boolean => NETWORK_SETTINGS.test(name) || REGISTRY_SETTINGS.test(name);
 
 /** For a sandbox: only what is known to be harmless. */
-export function confinedEnvironment({ settings, env }: SandboxHost, { installing }: CopyPaths): Environment {
+export function confinedEnvironment(
+  { settings, env }: SandboxHost,
+  { installing }: Pick<CopyPaths, 'installing'>,
+): Environment {
   const kept = inherited(
     env,
     (name) =>

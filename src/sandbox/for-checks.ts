@@ -26,6 +26,7 @@ export async function forChecks(sandbox: Sandbox, repository: Repository): Promi
   const { build } = sandbox;
   return {
     ...sandbox,
+    fingerprint: async (tree) => (decrypts ? null : sandbox.fingerprint(tree)),
     ...(build && {
       async build(tree) {
         const result = await (decrypts

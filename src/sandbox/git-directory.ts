@@ -88,7 +88,7 @@ export class GitDirectories {
 
 const IDENTITY_CONFIG = `[user]\nname = ${IDENTITY.name}\nemail = ${IDENTITY.email}\n`;
 
-async function preferencesOf(repository: Repository): Promise<Preferences> {
+export async function preferencesOf(repository: Repository): Promise<Preferences> {
   const { env, commonDir } = repository;
   const [settings, excludesFile] = await Promise.all([
     repository.probe(['config', '--get-regexp', String.raw`^(core\.(autocrlf|eol)|init\.defaultbranch)$`]),

@@ -3,6 +3,7 @@ import { setMaxListeners } from 'node:events';
 import { mkdir, mkdtemp, realpath, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { crossesLink, isFolder, isWithin } from '../core/paths.ts';
+import { digest } from '../core/text.ts';
 import type { Repository, TreeId, Trees } from '../git/types.ts';
 import { openBubblewrap } from './bubblewrap.ts';
 import { type BuildCacheOptions, BuildCaches } from './build-caches/caches.ts';
@@ -19,6 +20,7 @@ import {
 } from './dependencies/installation.ts';
 import { refuseStalePackages } from './dependencies/local-packages.ts';
 import { unconfinedEnvironment } from './environment.ts';
+import { gitDigest, isJvmManifest, surroundingsDigest } from './fingerprint.ts';
 import { relocate, removeLargeFolder } from './folders.ts';
 import { GitDirectories } from './git-directory.ts';
 import { gitStates } from './git-state.ts';
@@ -124,9 +126,27 @@ export async function openSandboxWith(probe: SandboxSupport, options: SandboxOpt
     return opening;
   };
 
+  const surroundings = new Map<boolean, Promise<string>>();
+
   return {
     ...probe,
     openCopy: async (tree, copyOptions = {}) => (await openTracked(tree, copyOptions)).copy,
+
+    async fingerprint(tree) {
+      const seesMore = settings.network || settings.ports.length > 0 || settings.paths.length > 0;
+      if (seesMore || hasRunSetup || !isConfined(probe.kind)) return null;
+      ready ??= initialise();
+      const [{ host, installation }, state, files] = await Promise.all([
+        ready,
+        stateOf(tree, true),
+        trees.files(tree).list(),
+      ]);
+      const usesJvm = files.some(isJvmManifest);
+      const around = surroundings.get(usesJvm) ?? surroundingsDigest(host, installation, usesJvm);
+      surroundings.set(usesJvm, around);
+      const base = view.change?.revisions?.base ?? state.committed;
+      return digest(tree, base, gitDigest(state), await around, ...view.withheld);
+    },
 
     async installation() {
       ready ??= initialise();

@@ -83,6 +83,8 @@ export interface Sandbox extends SandboxSupport {
    * installed, and the user's own stay as they were. Gives the tree with whatever the command wrote, such as a lock file.
    */
   install(tree: TreeId, command: string, options: { timeoutMs: number }): Promise<CommandResult & { tree: TreeId }>;
+  /** A digest of all that a check can see in a copy of this tree. Null where it can see what sreview cannot follow. */
+  fingerprint(tree: TreeId): Promise<string | null>;
   /** The dependencies that a new copy would get. */
   installation(): Promise<Installation>;
   /** Disposes of every copy that is still open. */

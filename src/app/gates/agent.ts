@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Change } from '../../change/change.ts';
 import { describeCheck } from '../../checks/commands/describe.ts';
 import { MAX_ROUNDS } from '../../core/choices.ts';
 import { needsFixing } from '../../core/finding.ts';
@@ -14,7 +15,6 @@ import { OWN_RULES } from '../../rules/rule-files.ts';
 import { CONFIG_FILE } from '../../rules/settings.ts';
 import { type Call, requireProject } from '../call.ts';
 import { openFindingsFor } from '../context.ts';
-import { gitStateOf } from '../earlier-pass.ts';
 import { runReview, type Subject } from '../review.ts';
 import { acceptedDismissals, noteReported, waysOut } from './agent-dismissals.ts';
 import { AgentMemory, type Session } from './agent-memory.ts';
@@ -118,4 +118,10 @@ export async function reviewAgentStop(call: Call, stop: AgentStop): Promise<Stop
     };
   const forPerson = startsAfresh ? `the change is still BLOCKED. ${details} ${waysOut(report)}` : aboutRules;
   return { forAgent: feedback(report, rounds + 1), forPerson };
+}
+
+/** What a check can learn from git that the change's two trees do not say: HEAD, and the base commit or the index. */
+async function gitStateOf({ commits }: Change, project: Project): Promise<string> {
+  const head = await findCommit(project.repository, commits?.head ?? 'HEAD');
+  return `${head} ${commits ? commits.base : await project.trees.ofIndex()}`;
 }

@@ -1,5 +1,6 @@
 import { mkdtemp } from 'node:fs/promises';
 import { join } from 'node:path';
+import { digest } from '../../core/text.ts';
 import type { Project, TreeId } from '../../git/types.ts';
 import { withoutDismissals } from '../../rules/dismissals.ts';
 import { type KeptOutput, keepOutput, placeOutput, writeTimestamp } from '../../sandbox/output.ts';
@@ -51,6 +52,11 @@ export function withBuild(sandbox: Sandbox, { command, timeoutMs, trees, folder 
   return {
     ...sandbox,
     build: async (tree, options) => (await buildOf(tree, options?.decrypted)).result,
+
+    async fingerprint(tree) {
+      const seen = await sandbox.fingerprint(tree);
+      return seen && digest(seen, command);
+    },
 
     async openCopy(tree, { builtFrom = tree, ...options } = {}) {
       if (builtFrom === null) return sandbox.openCopy(tree, options);

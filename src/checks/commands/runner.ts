@@ -20,6 +20,7 @@ import {
   oldFailuresAmong,
   ruleOn,
 } from './excuse.ts';
+import type { CheckMemory } from './memory.ts';
 import type { Recording } from './recording.ts';
 import { readTestRun } from './test-output.ts';
 import { hasFailed, type TestResult } from './test-results.ts';
@@ -27,16 +28,17 @@ import { hasFailed, type TestResult } from './test-results.ts';
 export interface CheckRunnerOptions extends Excuses {
   trees: Trees;
   sandbox(): Promise<Sandbox>;
+  memory: CheckMemory;
   masker: Masker;
   progress: Progress;
   timeoutSeconds: number;
 }
 
-interface CheckOutcome extends Pick<CheckResult, 'status' | 'exitCode' | 'output' | 'note'> {
+interface CheckOutcome extends Pick<CheckResult, 'status' | 'exitCode' | 'output' | 'note' | 'reused'> {
   /** From its JUnit XML. Absent unless the check ended in failure with output that may be read. */
   tests?: TestResult[];
   /** How long the command took, without its copy and the build. */
-  seconds?: number;
+  seconds?: number | undefined;
   timedOut?: boolean;
 }
 
@@ -46,6 +48,8 @@ interface Attempt {
   where: string;
   /** In seconds, where that is less than --check-timeout. */
   limit?: number | undefined;
+  /** Runs it even if it passed in an earlier run. */
+  isFresh?: boolean;
 }
 
 const RUNNER_MISSING =
@@ -67,7 +71,7 @@ const keyOf = (check: Check, tree: TreeId, limit?: number): string =>
 
 /**
  * Runs each check in a clean copy of its own, once on each tree and just as it is written. Only where its failing tests
- * might be excused does it run again, to record them.
+ * might be excused does it run again, to record them. A pass is remembered across runs.
  */
 export class CheckRunner {
   private readonly outcomes = new Map<string, Promise<CheckOutcome>>();
@@ -85,11 +89,15 @@ export class CheckRunner {
    * within a few times its duration on `base`.
    */
   async staysGreen(check: Check, revisions: Revisions, where: string): Promise<boolean | null> {
-    const { seconds = Infinity } = await this.outcome(check, revisions.base, { where: '' });
+    const { status, seconds = Infinity } = await this.outcome(check, revisions.base, { where: '' });
+    const failure = await this.options.memory.entry('fails-as-expected', check, revisions.head);
+    if (failure.known && status === 'passed') return false;
     const limit = Math.ceil(PATIENCE.times * seconds + PATIENCE.seconds);
     const attempt = { where, limit: limit < this.options.timeoutSeconds ? limit : undefined };
     if ((await this.outcome(check, revisions.head, attempt)).timedOut) return null;
-    return isGreen(await this.result(check, revisions, attempt));
+    const result = await this.result(check, revisions, attempt);
+    if (result.status === 'failed' && status === 'passed') failure.remember({ output: '' });
+    return isGreen(result);
   }
 
   private async result(check: Check, revisions: Revisions, attempt: Attempt): Promise<CheckResult> {
@@ -108,10 +116,10 @@ export class CheckRunner {
   }
 
   /** Runs the checks on a change, and for each that fails, finds out whether it failed before too. */
-  async judge(checks: Check[], revisions: Revisions): Promise<CheckResult[]> {
+  async judge(checks: Check[], revisions: Revisions, { isFresh = false } = {}): Promise<CheckResult[]> {
     const results: CheckResult[] = [];
     for (const check of checks) {
-      const result = await this.run(check, revisions);
+      const result = await this.result(check, revisions, { where: '', isFresh });
       const needsComparison = result.status === 'failed' || (result.status === 'not-run' && result.exitCode !== null);
       results.push(needsComparison ? await this.compared(check, result, revisions) : result);
       // Without the build's output, the other checks would fail for no fault of their own.
@@ -182,7 +190,7 @@ export class CheckRunner {
   private outcome(check: Check, tree: TreeId, attempt: Attempt): Promise<CheckOutcome> {
     const key = keyOf(check, tree, attempt.limit);
     const known = this.outcomes.get(keyOf(check, tree)) ?? this.outcomes.get(key);
-    const outcome = known ?? this.execute(check, tree, attempt).catch(notRun);
+    const outcome = known ?? this.recallOrExecute(check, tree, attempt).catch(notRun);
     this.outcomes.set(key, outcome);
     return outcome;
   }
@@ -214,6 +222,16 @@ export class CheckRunner {
     } finally {
       await copy.dispose();
     }
+  }
+
+  private async recallOrExecute(check: Check, tree: TreeId, attempt: Attempt): Promise<CheckOutcome> {
+    const { known, remember, forget } = await this.options.memory.entry('passes', check, tree);
+    if (known && !attempt.isFresh)
+      return { status: 'passed', exitCode: 0, output: known.output, seconds: known.seconds, note: null, reused: true };
+    const outcome = await this.execute(check, tree, attempt);
+    if (outcome.status === 'passed') remember(outcome);
+    else await forget();
+    return outcome;
   }
 
   private async execute(check: Check, tree: TreeId, { where, limit }: Attempt): Promise<CheckOutcome> {

@@ -1,0 +1,35 @@
+import { describe, expect, test } from 'vitest';
+import { fakeModel, sreview } from '../support/cli.ts';
+import { hasBubblewrap } from '../support/programs.ts';
+import { hookedShop } from '../support/pushing.ts';
+import { approve } from '../support/replies.ts';
+import { makeRepository } from '../support/repository.ts';
+
+function project(config) {
+  const repository = makeRepository({ 'sreview.json': JSON.stringify(config), 'a.js': 'old\n', 'a.test.js': 'old\n' });
+  repository.write({ 'a.js': 'new\n' });
+  const run = (...args) => sreview(args, { cwd: repository.root });
+  return { ...repository, run, review: (...args) => run('review', '--no-model', '--format', 'json', ...args) };
+}
+
+describe.runIf(hasBubblewrap())('a check that has passed', () => {
+  test('is not run again, nor are the build and the new tests on the old code', async () => {
+    const { review, run, write } = project({ build: 'true', checks: { test: 'grep new a.js' } });
+    write({ 'a.test.js': 'new\n' });
+    expect((await review()).stderr.match(/Running/g)).toHaveLength(3);
+    const { json, stderr } = await review();
+    expect(stderr).not.toContain('Running');
+    expect(json.checks).toMatchObject([{ reused: true }, { status: 'passed', output: 'new', reused: true }]);
+    expect((await run('show')).stdout).toContain('test passed (reused from an earlier run)');
+  });
+
+  test('is not run by a push of the branch that was reviewed', async () => {
+    const { root, git, commit, push } = await hookedShop({ checks: { test: 'true' } });
+    git('checkout', '-qb', 'work');
+    commit({ 'src/more.js': 'export const more = 1;\n' });
+    await sreview(['review'], { cwd: root, model: await fakeModel(approve) });
+    const { output } = await push(null, 'work');
+    expect(output).toContain('already passed');
+    expect(output).not.toContain('Running');
+  });
+});
