@@ -43,7 +43,7 @@ interface CheckOutcome extends Pick<CheckResult, 'status' | 'exitCode' | 'output
 }
 
 /** How to make one run. */
-interface Attempt {
+interface RunOptions {
   /** Ends the phrase "Running test". */
   where: string;
   /** In seconds, where that is less than --check-timeout. */
@@ -54,7 +54,7 @@ interface Attempt {
 
 const RUNNER_MISSING =
   /^npm (error|ERR!) (Missing script|enoent)|ERR_PNPM_NO_SCRIPT|^\S*python[\d.]*: No module named /m;
-const BEFORE: Attempt = { where: ' on the code before the change' };
+const BEFORE: RunOptions = { where: ' on the code before the change' };
 /** Other code gets this many times the check's own duration, and some seconds more, in which to compile. */
 const PATIENCE = { times: 3, seconds: 5 };
 const LAST_LINES = 40;
@@ -93,17 +93,17 @@ export class CheckRunner {
     const failure = await this.options.memory.entry('fails-as-expected', check, revisions.head);
     if (failure.known && status === 'passed') return false;
     const limit = Math.ceil(PATIENCE.times * seconds + PATIENCE.seconds);
-    const attempt = { where, limit: limit < this.options.timeoutSeconds ? limit : undefined };
-    if ((await this.outcome(check, revisions.head, attempt)).timedOut) return null;
-    const result = await this.result(check, revisions, attempt);
+    const how = { where, limit: limit < this.options.timeoutSeconds ? limit : undefined };
+    if ((await this.outcome(check, revisions.head, how)).timedOut) return null;
+    const result = await this.result(check, revisions, how);
     if (result.status === 'failed' && status === 'passed') failure.remember({ output: '' });
     return isGreen(result);
   }
 
-  private async result(check: Check, revisions: Revisions, attempt: Attempt): Promise<CheckResult> {
+  private async result(check: Check, revisions: Revisions, how: RunOptions): Promise<CheckResult> {
     const { masker } = this.options;
-    const outcome = await this.outcome(check, revisions.head, attempt);
-    const ruling = this.mayBeExcused(check, outcome) ? await this.ruling(check, outcome, revisions, attempt) : {};
+    const outcome = await this.outcome(check, revisions.head, how);
+    const ruling = this.mayBeExcused(check, outcome) ? await this.ruling(check, outcome, revisions, how) : {};
     const { tests: _tests, seconds: _seconds, timedOut: _timedOut, ...fields } = { ...outcome, ...ruling };
     // A cached output may contain a secret that the masker found after it was cached.
     const output = masker.hideKnown(fields.output);
@@ -158,19 +158,19 @@ export class CheckRunner {
     check: Check,
     { output }: CheckOutcome,
     { base, head }: Revisions,
-    attempt: Attempt,
+    how: RunOptions,
   ): Promise<Partial<CheckResult>> {
     const { masker, trees, knownFailing } = this.options;
     const onlyOld = knownFailing.length === 0;
     if (onlyOld && (await this.outcomes.get(keyOf(check, base)))?.status === 'passed') return {};
-    const before = await this.recording(check, base, base === head ? attempt : BEFORE);
+    const before = await this.recording(check, base, base === head ? how : BEFORE);
     if (before?.timedOut) return { note: noExcuse('the check reached --check-timeout before the change.') };
     if (onlyOld) {
       // Most failures are new, and then the run on the code before settles it.
       if (!before || isClean(before)) return {};
       if (before.tests.length === 0 && !before.gap) return { note: NO_RESULTS };
     }
-    const after = await this.recording(check, head, attempt);
+    const after = await this.recording(check, head, how);
     if (!after) return {};
     const changed = { paths: await trees.changedPaths(base, head), base: trees.files(base), head: trees.files(head) };
     const ruling = await ruleOn({ output, after, changed, before: before?.tests ?? [] }, this.options);
@@ -187,16 +187,16 @@ export class CheckRunner {
     return { note, output: `${output}\n\n${prompt('check#run-again')}\n${ending}` };
   }
 
-  private outcome(check: Check, tree: TreeId, attempt: Attempt): Promise<CheckOutcome> {
-    const key = keyOf(check, tree, attempt.limit);
+  private outcome(check: Check, tree: TreeId, how: RunOptions): Promise<CheckOutcome> {
+    const key = keyOf(check, tree, how.limit);
     const known = this.outcomes.get(keyOf(check, tree)) ?? this.outcomes.get(key);
-    const outcome = known ?? this.recallOrExecute(check, tree, attempt).catch(notRun);
+    const outcome = known ?? this.recallOrExecute(check, tree, how).catch(notRun);
     this.outcomes.set(key, outcome);
     return outcome;
   }
 
   /** Null where no copy can be made to run it in, or the run says nothing of the real files. */
-  private recording(check: Check, tree: TreeId, { where, limit }: Attempt): Promise<Recording | null> {
+  private recording(check: Check, tree: TreeId, { where, limit }: RunOptions): Promise<Recording | null> {
     const { progress, timeoutSeconds, trees } = this.options;
     const record = async (): Promise<Recording | null> => {
       progress.step(`Running ${check.name}${where}, for each test's result`);
@@ -224,17 +224,17 @@ export class CheckRunner {
     }
   }
 
-  private async recallOrExecute(check: Check, tree: TreeId, attempt: Attempt): Promise<CheckOutcome> {
+  private async recallOrExecute(check: Check, tree: TreeId, how: RunOptions): Promise<CheckOutcome> {
     const { known, remember, forget } = await this.options.memory.entry('passes', check, tree);
-    if (known && !attempt.isFresh)
+    if (known && !how.isFresh)
       return { status: 'passed', exitCode: 0, output: known.output, seconds: known.seconds, note: null, reused: true };
-    const outcome = await this.execute(check, tree, attempt);
+    const outcome = await this.execute(check, tree, how);
     if (outcome.status === 'passed') remember(outcome);
     else await forget();
     return outcome;
   }
 
-  private async execute(check: Check, tree: TreeId, { where, limit }: Attempt): Promise<CheckOutcome> {
+  private async execute(check: Check, tree: TreeId, { where, limit }: RunOptions): Promise<CheckOutcome> {
     const { masker, progress, timeoutSeconds, trees } = this.options;
     progress.step(`Running ${check.name}${where}: ${await masker.mask(check.command)}`);
     const sandbox = await this.options.sandbox();

@@ -17,7 +17,7 @@ export interface BuildCacheOptions {
 }
 
 /** One toolchain's cache in one copy. */
-interface Cache {
+interface CompileCache {
   compiler: Compiler;
   places: string[];
   /** The key to save under, then the one to fall back on. */
@@ -53,7 +53,7 @@ export class BuildCaches {
   /** Must end before the checkout begins: Cargo takes a file that is older than its cache to be unchanged. */
   async fetch(tree: TreeId, privateDir: string): Promise<CopyCaches> {
     const files = await this.project.trees.files(tree).list();
-    const caches: Cache[] = [];
+    const caches: CompileCache[] = [];
     for (const compiler of COMPILERS) {
       const places = compiler.places(files);
       if (places.length === 0) continue;
@@ -76,7 +76,7 @@ export class BuildCaches {
     return [others.length > 0 ? digest(own, others.join()) : own, own];
   }
 
-  private async copyOut(keys: Cache['keys'], privateDir: string): Promise<string | null> {
+  private async copyOut(keys: CompileCache['keys'], privateDir: string): Promise<string | null> {
     const { snapshots } = this.options;
     const snapshot = snapshots.isEmpty() ? undefined : snapshots.find(await keys());
     if (!snapshot) return null;
@@ -85,7 +85,7 @@ export class BuildCaches {
     return isTaken(snapshot) ? fetched : null;
   }
 
-  private async save(caches: Cache[], tree: TreeId, privateDir: string): Promise<void> {
+  private async save(caches: CompileCache[], tree: TreeId, privateDir: string): Promise<void> {
     for (const { compiler, places, keys } of caches) {
       const parts = places
         .filter((place) => isFolder(join(privateDir, place)))
@@ -109,7 +109,7 @@ export class BuildCaches {
   }
 }
 
-async function restore(caches: Cache[], privateDir: string, launcher: Launcher): Promise<Launcher> {
+async function restore(caches: CompileCache[], privateDir: string, launcher: Launcher): Promise<Launcher> {
   const placed = [...launcher.placed];
   for (const { compiler, places, fetched } of caches) {
     if (!fetched) continue;

@@ -65,10 +65,4 @@ const cargo: Compiler = {
   },
 };
 
-/** The bytecode of programs that ask Node to keep it, as tsc, vitest and npm do. */
-const node: Compiler = {
-  name: 'node',
-  places: (files) => (named(files, 'package.json').length > 0 ? ['tmp/node-compile-cache'] : []),
-};
-
-export const COMPILERS: Compiler[] = [go, cargo, node];
+export const COMPILERS: Compiler[] = [go, cargo];
