@@ -3,7 +3,7 @@ import type { Run } from '../core/run.ts';
 import type { Revisions } from '../git/types.ts';
 import { guardFindings, planReview } from '../review/facts.ts';
 import { OpenFindings } from '../review/open-findings.ts';
-import { type ReviewRequest, rulesDigest } from '../review/request.ts';
+import { openProver, type ReviewRequest, rulesDigest } from '../review/request.ts';
 import { blockingAmong, decide } from '../review/verdict.ts';
 import type { Context } from './context.ts';
 
@@ -44,7 +44,6 @@ export async function findEarlierPass(request: ReviewRequest, context: Context):
       (check) => check.status === 'failed' && commands.includes(commandFromRoot(check)),
     );
     if (failed || judged.findings.some(({ blocking }) => blocking)) return null;
-    if (await new OpenFindings(request, context).areNewerThan(id)) return null;
     // A person's review excuses a break that an agent's must not.
     if (request.isByAgent && report.findings.some(({ deliberate }) => deliberate?.excused)) return null;
     const read = new Set(report.files.filter(({ coverage }) => coverage === 'reviewed').map(({ path }) => path));
@@ -55,6 +54,10 @@ export async function findEarlierPass(request: ReviewRequest, context: Context):
     const { standard, base = revisions.base } = context.store.runs.material(id, round) ?? {};
     const isAlike = standard === rulesDigest(request, context.settings) && base === revisions.base;
     if (!didAll || !isAlike || report.verdict !== 'pass' || judged.verdict !== 'pass') continue;
+    // That run may not have faced them: one was proven since, or was dismissed for that run alone.
+    const prover = (): ReturnType<typeof openProver> => openProver(context, request, revisions.base);
+    const { open, gaps } = await new OpenFindings(request, context).recheck(prover, plan.code);
+    if (gaps.length > 0 || blockingAmong(open, request.policy).length > 0) return null;
     // The guards are stricter with an agent than with the person who may have asked for that review.
     const hits = request.isByAgent ? await guardFindings(request, plan, context) : [];
     // The runner repeats only the checks that could end differently now.

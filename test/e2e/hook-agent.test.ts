@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'jsonc-parser';
@@ -328,6 +329,13 @@ describe('a dismissal', () => {
     expect(await stops({ session_id: 'two' })).toEqual({});
     write({ '.sreview-dismissals.json': null });
     expect(await stops()).toEqual(SENT_BACK);
+  });
+
+  test.runIf(available('script'))('on a terminal counts even before the hook has reported the finding', async () => {
+    const { root, id, stops } = await reviewed();
+    const command = `${process.execPath} ${SREVIEW} dismiss ${id} --reason Meant`;
+    execFileSync('script', ['-qec', command, '/dev/null'], { cwd: root });
+    expect(await stops(NEW_TURN)).toEqual(told(/passed review/));
   });
 
   test('by the agent does not: before its first stop, during its retries, or in a later turn', async () => {
