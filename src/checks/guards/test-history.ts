@@ -46,17 +46,21 @@ export function traceTests(sources: Source[]): TestHistory {
     programs,
     ...pairTests(before, after),
     isTestLine,
-    codeChanged: code.flatMap(editsOf).some((line) => line.code !== '' && !isTestLine(line)),
+    codeChanged: code.some((source) => editsOf(source).some((line) => line.code !== '' && !isTestLine(line))),
     usesRemovedCode: (lines) => shareIn(wordsIn(lines), gone()) > 0,
   };
 }
 
 /** In Python, a later function of the same name in the same class replaces a test, which therefore never ran. */
 function withoutShadowed({ language, before }: ProgramSource, tests: TestCase[]): TestCase[] {
-  if (language !== 'python') return tests;
-  const classes = before.filter(({ code }) => /^\s*class\b/.test(code));
-  const keyOf = ({ name, header }: TestCase): string =>
-    `${/^\s/.test(header.text) && classes.findLast(({ number }) => number < header.number)?.number} ${name}`;
+  if (language !== 'python' || tests.length === 0) return tests;
+  const classAbove = new Map<Line, number | undefined>();
+  let last: number | undefined;
+  for (const line of before) {
+    classAbove.set(line, last);
+    if (/^\s*class\b/.test(line.code)) last = line.number;
+  }
+  const keyOf = ({ name, header }: TestCase): string => `${/^\s/.test(header.text) && classAbove.get(header)} ${name}`;
   return [...new Map(tests.map((test) => [keyOf(test), test])).values()];
 }
 

@@ -5,6 +5,7 @@ import { type ChangeOptions, chooseChange, dryRunReview, runReview, type Subject
 import { isPathFrom, misplacedArguments } from '../../change/misplaced.ts';
 import { isRange } from '../../change/sources.ts';
 import type { ReviewRun } from '../../core/run.ts';
+import { preloadProvider } from '../../model/models.ts';
 import { type Handler, type TerminalCall, trustHere, withTerminal } from '../command.ts';
 import { exitCodeOf, unlessUndelivered } from '../exit-codes.ts';
 import { type Destination, destinationsOf, emit, emitPreview, OutputFlags } from '../io/output.ts';
@@ -69,6 +70,7 @@ export const run: Handler = (args, options) => {
     const change = changeOptions(argument, flags, call);
     const choose = (): Promise<Subject> => chooseChange(call, { ...change, paths }, trustHere());
     if (flags.dryRun) return emitPreview(await dryRunReview(call, await choose()), destinations, call);
+    if (call.given.useModel !== false && call.given.provider !== 'claude-code') void preloadProvider();
     const post = flags.post && (await prepareToPost(flags, destinations, call));
     const { run: stored } = await runReview(call, choose);
     const delivered = await emit(stored, destinations, call, flags.verbose);
