@@ -120,8 +120,7 @@ export async function openExecution(
   const app = await openApp(context, settings, sandbox);
   const causeOf: Execution['causeOf'] = async (result, tree) => {
     const { causeOfResult } = await import('../checks/commands/cause.ts');
-    const { build, knownFailing, sandbox } = settings;
-    const given = { build, hasKnownFailing: knownFailing.length > 0, lent: sandbox.paths };
+    const given = { hasBuild: Boolean(settings.build), lent: settings.sandbox.paths };
     return causeOfResult(result, { ...project, ...given, tree, cwd: result.cwd });
   };
   const { checkTimeout, knownFailing, oldFailures } = settings;

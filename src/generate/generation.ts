@@ -54,6 +54,11 @@ export class Generation {
       const named = `The check "${result.name}" (${result.command})`;
       const cause = await execution.causeOf(result, tree);
       const lastLines = [cause?.line ?? linesShowingFailure(result.output), cause?.advice ?? []].flat().join('\n');
+      // No edit of the generator's can mend these, and each review would be incomplete.
+      if (cause && !check.paths && (isGreen(result) || cause.kind === 'ignored-file')) {
+        const known = result.status === 'excused' ? ' If its tests fail by hand too, name them in "knownFailing".' : '';
+        throw new UsageError('check-unusable', `${named} cannot be judged in a clean copy.`, `${lastLines}${known}`);
+      }
       if (result.status === 'excused') progress.warn(`${named} has failing tests that are excused: ${result.note}`);
       if (check.paths && !isGreen(result)) {
         progress.warn(`${named} is not green, so no change to ${check.paths.join(', ')} can pass.\n${lastLines}`);

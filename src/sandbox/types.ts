@@ -113,6 +113,8 @@ export interface Dependency {
   path: string;
   /** Where it is now. */
   source: string;
+  /** The user named it with --allow-path. */
+  isLent?: boolean;
 }
 
 /** The dependencies that copies are given. */

@@ -20,7 +20,7 @@ test('reads what a copy lacks from the lines that real tools print', async () =>
   });
   mkdirSync(`${root}/node_modules/@x`, { recursive: true });
   symlinkSync('../../core', `${root}/node_modules/@x/core`);
-  const context = { ...project, tree: await trees.ofCommit('HEAD'), lent: [] };
+  const context = { ...project, tree: await trees.ofCommit('HEAD'), hasBuild: false, lent: [] };
   const expected = {
     "Error: Cannot find module '../dist/index.js'": 'build',
     [`Error: Cannot find module '${root}/node_modules/@x/core/dist/index.js'`]: 'build',
@@ -33,6 +33,7 @@ test('reads what a copy lacks from the lines that real tools print', async () =>
     'Error: connect ECONNREFUSED 127.0.0.1:5432': 'service',
     'dial tcp [::1]:6379: connect: connection refused': 'service',
     'connection to server at "localhost" (127.0.0.1), port 5432 failed: Connection refused': 'service',
+    'E   ConnectionRefusedError: [Errno 111] Connection refused': 'service',
     'Error: getaddrinfo EAI_AGAIN example.com': 'network',
     [`${root}/.venv/bin/python: No module named ruff`]: 'not-installed',
     'Exception in thread "main" java.net.UnknownHostException: services.gradle.org': 'not-installed',

@@ -87,19 +87,36 @@ test('with no build set, a review is incomplete, and neither it nor doctor advis
   expect([lent.code, lent.json.reasons.join()]).toEqual([3, expect.stringContaining('may hold an old build')]);
 });
 
-test('a test that fails in silence for want of an env file is not excused', async () => {
+test.each([
+  ['.env', { build: 'test -e .env || touch .env' }],
+  ['server/.env.development', { knownFailing: ['other'] }],
+])('a test that fails in silence for want of %s is not excused', async (file, settings) => {
   const { root } = makeRepository({
-    '.gitignore': '.env\n',
-    'sreview.json': json({ checks: { test: 'node --test' }, oldFailures: 'excuse' }),
+    '.gitignore': '.env*\n',
+    'server/README.md': '',
+    'sreview.json': json({ checks: { test: 'node --test' }, oldFailures: 'excuse', ...settings }),
     'half.js': HALF,
     'half.test.js': `require('node:test').test('half', () => {
-  require('node:assert').ok(require('node:fs').existsSync('.env'));
+  require('node:assert').ok(require('node:fs').statSync('${file}', { throwIfNoEntry: false })?.size);
   ${testOf('./half.js')}});`,
   });
-  writeFiles(root, { '.env': 'SIZE=3\n', 'half.js': FLOORED });
+  writeFiles(root, { [file]: 'SIZE=3\n', 'half.js': FLOORED });
   const { code, json: report } = await review(root);
-  expect([code, report.reasons.join()]).toEqual([3, expect.stringMatching(/--allow-path \.env.*knownFailing/)]);
-  expect((await review(root, '--allow-path', '.env')).code).toBe(1);
+  expect([code, report.reasons.join()]).toEqual([3, expect.stringMatching(`--allow-path ${file}.*knownFailing`)]);
+  expect((await review(root, '--allow-path', file)).code).toBe(1);
+  const model = await fakeModel(approve);
+  expect([(await sreview(['loop', 'Tidy'], { cwd: root, model })).code, model.requests]).toEqual([2, []]);
+});
+
+test.each([
+  ['config/local.js', 'a.txt'],
+  ['build/settings.json', 'build/make.sh'],
+])('the ignored %s can be lent as advised', async (file, tracked) => {
+  const config = json({ checks: { test: `node -e "require('./${file}')"` } });
+  const { root } = makeRepository({ '.gitignore': `${file}\n`, 'sreview.json': config, [tracked]: '' });
+  writeFiles(root, { [file]: '{}', 'a.js': '' });
+  expect((await review(root)).json.reasons.join()).toContain(`--allow-path ${file}`);
+  expect((await review(root, '--allow-path', file)).code).toBe(0);
 });
 
 test('a check that newly needs a service blocks, with the remedy', async () => {

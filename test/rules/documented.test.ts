@@ -8,6 +8,5 @@ const page = readFileSync(new URL('../../docs/configuration.md', import.meta.url
 test('its examples are valid configs', () => {
   const examples = [...page.matchAll(/```jsonc?\n(.*?)```/gs)];
   expect(examples).not.toHaveLength(0);
-  for (const [, text] of examples)
-    expect(parseJsonFile(Buffer.from(text), 'example', ProjectConfig)).toHaveProperty('checks');
+  for (const [, text] of examples) expect(parseJsonFile(Buffer.from(text), 'example', ProjectConfig)).not.toEqual({});
 });

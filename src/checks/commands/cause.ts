@@ -8,7 +8,8 @@ import { shellQuote } from '../../core/text.ts';
 import type { Project, TreeId } from '../../git/types.ts';
 import { CONFIG_FILE } from '../../rules/settings.ts';
 import { withheldPaths } from '../../sandbox/dependencies/installation.ts';
-import { lentBuild, looksBuilt } from './setup-warnings.ts';
+import { isExcusedByName } from './excuse.ts';
+import { ignoredPart, isEnvFile, isSurelyBuilt, lentInside, looksBuilt } from './setup-warnings.ts';
 
 export interface Cause {
   kind: 'not-installed' | 'build' | 'ignored-file' | 'service' | 'network';
@@ -21,8 +22,7 @@ export interface Cause {
 export interface CauseContext extends Project {
   tree: TreeId;
   cwd?: string | undefined;
-  build: string | undefined;
-  hasKnownFailing: boolean;
+  hasBuild: boolean;
   /** The paths that the user lets commands read. */
   lent: string[];
 }
@@ -47,7 +47,6 @@ const LOCAL_PORT =
   /(?:ECONNREFUSED|[Cc]onnection refused).{0,80}?(?:127\.0\.0\.1|localhost|::1\]?):(\d+)|(?:127\.0\.0\.1|localhost|::1\]?)(?::|\W{1,4}(?:\([^)]*\)\W+)?port[ =])(\d+)\b.{0,200}?[Rr]efused/;
 const NO_NETWORK =
   /ENOTFOUND|EAI_AGAIN|ENETUNREACH|ENOTCACHED|UnknownHostException|name resolution|not resolve host|no such host|[Nn]etwork is unreachable/;
-const ENV_FILE = /(^|\/)\.env(\.(local|test)[^/]*)?$/;
 const OWN_CONFIG = '.git/sreview/config.json';
 
 const allow = (flag: string, setting: object): string =>
@@ -76,8 +75,7 @@ function onDisk(root: string, path: string): string | null {
 }
 
 async function missingPath(line: string, withheld: string[], context: CauseContext): Promise<Cause | null> {
-  const { repository, trees, tree, cwd = '.' } = context;
-  const hasBuild = Boolean(context.build);
+  const { repository, trees, tree, hasBuild, cwd = '.' } = context;
   const files = trees.files(tree);
   const build = (what: string): Cause => {
     const remedy = hasBuild
@@ -94,7 +92,7 @@ async function missingPath(line: string, withheld: string[], context: CauseConte
       const ignored = withheld.find((other) => isWithin(path, other) || other.startsWith(`${path}.`));
       const needed = ignored && onDisk(repository.root, path);
       if (!ignored || !needed || (await files.list(path)).length > 0) continue;
-      return looksBuilt(needed) || looksBuilt(ignored) ? build(`${ignored}, which a build makes`) : lend(needed, line);
+      return looksBuilt(ignoredPart(needed, ignored)) ? build(`${ignored}, which a build makes`) : lend(needed, line);
     }
     // Once a build has passed, output that is missing by hand too is the code's own fault.
     for (const path of hasBuild || word.startsWith('../') ? [] : pathsMeantBy(word, [cwd, '.'], repository.root)) {
@@ -113,15 +111,17 @@ const lending = (path: string): string => allow(`--allow-path ${shellQuote(path)
 
 function lend(path: string, line: string): Cause {
   // A name cannot tell whether a file is generated, and a lent one would be out of date.
-  const unlessMade = ENV_FILE.test(path)
-    ? ''
-    : `If a command makes it, set "build" in ${CONFIG_FILE} to that. If not: `;
+  const unlessMade = isEnvFile(path) ? '' : `If a command makes it, set "build" in ${CONFIG_FILE} to that. If not: `;
   const advice = `It needs ${path}, which git ignores, so no copy has it. ${unlessMade}${lending(path)}`;
   return { kind: 'ignored-file', line, advice };
 }
 
-const envFileAmong = (withheld: string[], { cwd }: CauseContext): string | undefined =>
-  withheld.find((path) => ENV_FILE.test(path) && ['.', cwd].includes(posix.dirname(path)));
+/** One in the check's folder, or above or below it. */
+const envFileAmong = (withheld: string[], { cwd = '.', repository: { root } }: CauseContext): string | undefined =>
+  withheld.filter(isEnvFile).find((path) => {
+    const [one, other] = [posix.resolve(root, posix.dirname(path)), posix.resolve(root, cwd)];
+    return isWithin(one, other) || isWithin(other, one);
+  });
 
 /** Null where nothing in the output points at the copy, so that the code itself is probably at fault. */
 export async function findCause(output: string, context: CauseContext): Promise<Cause | null> {
@@ -144,6 +144,14 @@ export async function findCause(output: string, context: CauseContext): Promise<
     }
     const refused = lineWith(LOCAL_PORT);
     const port = Number(refused && LOCAL_PORT.exec(refused)?.slice(1).find(Boolean));
+    // Python's error does not say where it tried to connect.
+    const unnamed = !refused && lineWith(/ConnectionRefusedError: \[Errno/);
+    if (unnamed)
+      return {
+        kind: 'service',
+        line: unnamed,
+        advice: 'It needs a local service. Start that, and pass --allow-port with its port.',
+      };
     if (refused)
       return {
         kind: 'service',
@@ -166,21 +174,26 @@ export async function findCause(output: string, context: CauseContext): Promise<
 }
 
 /** Why a check's result in a copy, green or not, may differ from its result by hand. */
-export async function causeOfResult({ status, output }: CheckResult, context: CauseContext): Promise<Cause | null> {
-  const { repository, lent, build } = context;
-  const stale = lentBuild(repository.root, lent);
+export async function causeOfResult(result: CheckResult, context: CauseContext): Promise<Cause | null> {
+  const { status, output } = result;
+  const { repository, lent } = context;
+  const inside = lentInside(repository.root, lent);
+  const ignored = inside.length > 0 ? await withheldPaths(repository, []) : [];
+  const stale = inside.find((path) =>
+    ignored.some((top) => isWithin(path, top) && isSurelyBuilt(ignoredPart(path, top))),
+  );
   if (stale && (status === 'passed' || status === 'excused')) {
     const advice = `${stale} is lent as it is, so it may hold an old build. Set "build" in ${CONFIG_FILE}, and stop lending it.`;
     return { kind: 'build', line: null, advice };
   }
   // A test that the user has named is excused whatever its cause.
-  if (status === 'passed' || (status === 'excused' && context.hasKnownFailing)) return null;
+  if (status === 'passed' || isExcusedByName(result)) return null;
   const cause = await findCause(output, context);
   // A test that needs a missing program fails by hand too.
   if (status !== 'excused' || (cause && cause.kind !== 'not-installed')) return cause;
   // A test that lacks a variable seldom says so, and to excuse it would pass any break in what it covers.
   const envFile = envFileAmong(await withheldPaths(repository, lent), context);
-  if (!envFile || build?.includes('.env')) return null;
+  if (!envFile) return null;
   const advice = `Its failing tests may need ${envFile}, which git ignores, so no copy has it. ${lending(envFile)}`;
   return { kind: 'ignored-file', line: null, advice };
 }

@@ -1,5 +1,6 @@
 // The one rule by which failing tests do not fail their check, for `knownFailing` and `oldFailures` alike.
 import { isTestPath } from '../../change/file-kinds.ts';
+import type { CheckResult } from '../../core/report.ts';
 import type { Settings } from '../../rules/settings.ts';
 import type { Recording } from './recording.ts';
 import { readTestRun } from './test-output.ts';
@@ -24,6 +25,11 @@ export interface Ruling {
 }
 
 const MOST_NAMES = 10;
+const BY_NAME = 'in "knownFailing"';
+
+/** Whether the user has named every test that a check's result excuses. */
+export const isExcusedByName = ({ status, note }: CheckResult): boolean =>
+  status === 'excused' && Boolean(note?.endsWith(`${BY_NAME})`));
 
 const GAPS: Record<RunGap['kind'], (where: string) => string> = {
   'fail-fast': (where) =>
@@ -117,12 +123,13 @@ export async function ruleOn(red: RedCheck, settings: Excuses): Promise<Ruling> 
   ].filter(Boolean);
   if (faults.length > 0) return { excused: null, note: faults.join(' ') };
   const ran = tests.filter(({ status }) => status !== 'skipped').length;
+  const unnamed = failed.filter((test) => !entries.some(({ named }) => named.includes(test)));
   const reason =
-    rest.length === failed.length
+    unnamed.length === failed.length
       ? 'failing before the change too'
-      : rest.length > 0
-        ? 'in "knownFailing" or failing before'
-        : 'in "knownFailing"';
+      : unnamed.length > 0
+        ? `${BY_NAME} or failing before`
+        : BY_NAME;
   return {
     excused: failed.map(({ name }) => name),
     note: `${listed(failed)} (${failed.length} of ${ran} tests, ${reason})`,

@@ -10,22 +10,26 @@ export interface SetupWarning {
   remedy: string;
 }
 
-const OUTPUT_FOLDER =
-  /(^|\/)(\.?(dist|build|out|output|next|nuxt|svelte-kit)([-_][^/]*)?|esm|cjs|target|generated)(\/|$)/;
-/** Names that are also given to what no build makes. */
-const DOUBTFUL_OUTPUT =
-  /(^|\/)((dist|build|out)\.[^/]*|libs?|es|bin|obj|gen|compiled)(\/|$)|\.([cm]?js|d\.ts|o|so|dylib|node|wasm|class|jar)$|[._](pb2?|pb2_grpc|gen|generated)\.\w+$/;
+const OUTPUT =
+  /(^|\/)(\.?(dist|build|out|output|next|nuxt|svelte-kit)([-_][^/]*)?|lib|es|esm|cjs|target|gen|generated|compiled)(\/|$)|[._](pb2?|pb2_grpc|gen|generated)\.\w+$/;
+/** Names that are also given to what no build makes, such as downloaded tools. */
+const DOUBTFUL_OUTPUT = /(^|\/)((dist|build|out)\.[^/]*|libs|bin|obj)(\/|$)|\.(d\.ts|o|so|dylib|node|wasm|class|jar)$/;
+
+export const isEnvFile = (path: string): boolean =>
+  /(^|\/)\.env(\.(?!example$|sample$|template$|dist$)[^/]+)?$/.test(path);
+
+export const isSurelyBuilt = (path: string): boolean => !isEnvFile(path) && OUTPUT.test(path);
 
 /** Whether an ignored path is named like something that a build makes. */
-export const looksBuilt = (path: string): boolean => OUTPUT_FOLDER.test(path) || DOUBTFUL_OUTPUT.test(path);
+export const looksBuilt = (path: string): boolean => isSurelyBuilt(path) || DOUBTFUL_OUTPUT.test(path);
+
+/** The part of a path that git ignores. The name of a tracked folder above it says nothing of what made it. */
+export const ignoredPart = (path: string, ignored: string): string =>
+  posix.relative(`/${posix.dirname(ignored)}`, `/${path}`);
 
 /** The lent paths that are inside the project, from its root. */
-const lentInside = (root: string, lent: string[]): string[] =>
+export const lentInside = (root: string, lent: string[]): string[] =>
   lent.filter((path) => isWithin(path, root)).map((path) => relative(root, path));
-
-/** A lent folder that is unmistakably the user's own build. */
-export const lentBuild = (root: string, lent: string[]): string | undefined =>
-  lentInside(root, lent).find((path) => OUTPUT_FOLDER.test(path));
 
 /** Settings that do less than the user may think, for a command run from a folder or on these changed files. */
 export function setupWarnings(settings: Settings, project: Project | null, changed: string[] = []): SetupWarning[] {

@@ -1,8 +1,9 @@
-import { existsSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import { copyFile } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { fromByteString } from '../../core/encoding.ts';
 import type { Env } from '../../core/environment.ts';
+import { orElse } from '../../core/errors.ts';
 import { crossesLink, entriesOf, isFolder, isTaken, isWithin, realPath, searchPath } from '../../core/paths.ts';
 import { userGit, withSubmodules } from '../../git/repository.ts';
 import type { Repository } from '../../git/types.ts';
@@ -39,7 +40,7 @@ export async function findInstallation({
     : worktrees.find((worktree) => join(worktree, 'node_modules') === outerModules[0]);
   const dependencies = outermost([...found.filter((path) => isInstalled(root, path)), ...granted]).flatMap((path) => {
     const source = realPath(join(path === 'node_modules' ? (lender ?? root) : root, path));
-    return source ? [{ path, source }] : [];
+    return source ? [{ path, source, ...(granted.includes(path) && { isLent: true }) }] : [];
   });
   const linked = dependencies.find(({ source }) => source === active);
   const outerEnvironment = active && !inner && !linked ? { path: active, source: active } : null;
@@ -109,6 +110,10 @@ export const cacheIn = (privateDir: string, path: string): string =>
 
 /** The dependencies that can be placed in this copy: the parent is a real folder, and the path is free. */
 export function dependenciesFor({ folder, installation }: CopyPaths): Dependency[] {
+  // A lent file's folder may hold nothing that git tracks.
+  for (const { path, isLent } of installation.dependencies)
+    if (isLent && !crossesLink(folder, path))
+      orElse(() => mkdirSync(dirname(join(folder, path)), { recursive: true }), undefined);
   return installation.dependencies.filter(
     ({ path }) => isFolder(dirname(join(folder, path))) && !crossesLink(folder, path) && !isTaken(join(folder, path)),
   );
