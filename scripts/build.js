@@ -31,6 +31,16 @@ const common = {
   logLevel: 'warning',
 };
 
+// The command's whole script is read and hashed at every start, so GitLab's large client is kept beside it.
+const GITLAB_CLIENT = 'gitlab-client.cjs';
+const gitlabClientApart = {
+  name: 'gitlab-client-apart',
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /^\.\/client\.ts$/ }, ({ resolveDir }) =>
+      resolveDir === join(root, 'src/hosts/gitlab') ? { path: `./${GITLAB_CLIENT}`, external: true } : null,
+    ),
+};
+
 rmSync(`${root}dist`, { recursive: true, force: true });
 const bundles = await Promise.all([
   build({
@@ -39,12 +49,14 @@ const bundles = await Promise.all([
     outfile: 'dist/main.cjs',
     format: 'cjs',
     external: notBundled,
+    plugins: [gitlabClientApart],
     // bin/compile-cache.js runs the bundle as a script that gives one function. A cached script cannot call import().
     banner: { js: '(function(require,bundleUrl){"use strict";' },
     footer: { js: '})' },
     define: { 'import.meta.url': 'bundleUrl', __filename: 'bundleUrl' },
     supported: { 'dynamic-import': false },
   }),
+  build({ ...common, entryPoints: ['src/hosts/gitlab/client.ts'], outfile: `dist/${GITLAB_CLIENT}`, format: 'cjs' }),
   build({
     ...common,
     entryPoints: ['src/index.ts'],

@@ -165,6 +165,16 @@ async function examineHook({ repository }: Project): Promise<Diagnosis> {
   return installed ? ok('hook', detail) : warn('hook', detail, 'Run `sreview hook install`, if you want one.');
 }
 
+/** A job may have a token for other uses, so a fault is a failure only where posting is asked for. */
+async function examineGitLab(call: Call): Promise<Diagnosis[]> {
+  const isAskedFor = call.env.SREVIEW_POST === 'gitlab';
+  if (!isAskedFor && !call.env.CI_API_V4_URL) return [];
+  const { examineAccess } = await import('../hosts/gitlab/access.ts');
+  const { canPost, detail, fix } = await examineAccess(call.env, call);
+  if (fix === null) return [ok('gitlab', detail)];
+  return [(isAskedFor && !canPost ? fail : warn)('gitlab', detail, fix)];
+}
+
 async function examineConfig(context: Context): Promise<Diagnosis> {
   const { project, cwd, env, given, ruleFiles, settings } = context;
   const hasOwn = existsSync(join(project?.repository.root ?? cwd, CONFIG_FILE));
@@ -209,6 +219,7 @@ async function* examineAll(call: Call, onOpen: (context: Context) => void): Asyn
   }
   yield await examineSandbox(rules?.settings.sandbox.mode ?? call.given.sandbox?.mode, call.env);
   if (call.project) yield await examineHook(call.project);
+  yield* await examineGitLab(call);
   if (!rules || !context) {
     // The config says where requests go, so none is sent without it.
     yield* ['credentials', 'model', 'checks'].map((name) => skip(name, 'Needs a valid config'));

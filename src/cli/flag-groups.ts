@@ -2,7 +2,7 @@
 
 import type { Option } from 'commander';
 import * as z from 'zod';
-import { CAP_FOR_A_REVIEW, DEFAULT_FLOOR, HALVES, REVIEW_MODES } from '../core/choices.ts';
+import { CAP_FOR_A_REVIEW, DEFAULT_FLOOR, HALVES, HOSTS, REVIEW_MODES } from '../core/choices.ts';
 import { type FlagGroup, LOOP_DEFAULTS } from '../rules/settings.ts';
 import { type FlagLayout, option, outputOptions, settingOptions, valueOption, wholeNumber } from './options.ts';
 
@@ -40,7 +40,7 @@ export const reviewFlags = (): FlagLayout => ({
     ...judging(),
     Output: [
       ...outputOptions(),
-      option('--post <host>', 'post the review to the pull request').choices(['github']),
+      option('--post <host>', 'post the review to the pull or merge request').choices(HOSTS),
       dryRun(),
     ],
   },

@@ -5,6 +5,7 @@ export const SANDBOX_MODES = ['auto', 'none'] as const;
 
 export const MAX_ROUNDS = 3;
 
+export const HOSTS = ['github', 'gitlab'] as const;
 export const FORMATS = ['text', 'json', 'markdown', 'sarif', 'github', 'gitlab', 'rdjson', 'html'] as const;
 export type Format = (typeof FORMATS)[number];
 

@@ -5,14 +5,14 @@ import type { Progress } from '../core/progress.ts';
 const RETRIES = 3;
 const REQUEST_SECONDS = 30;
 const TOTAL_WAIT_SECONDS = 120;
-/** GitHub asks for a minute's pause where a limit gives no time of its own. */
+/** Both hosts want a minute's pause where a limit gives no time of its own. */
 const UNSTATED_WAIT_SECONDS = 60;
 const FIRST_FAULT_WAIT_SECONDS = 0.25;
 
 type FetchAttempt = { response: Response; body: string } | { error: unknown };
 
 /** Retries after rate limits and transient failures. All its calls share one limit on the total wait. */
-export function retryingFetch(fetch: Fetch, progress: Progress, signal: AbortSignal): Fetch {
+export function retryingFetch(fetch: Fetch, host: string, progress: Progress, signal: AbortSignal): Fetch {
   let secondsLeft = TOTAL_WAIT_SECONDS;
   return async (url, init) => {
     for (let retry = 0; ; retry++) {
@@ -23,11 +23,12 @@ export function retryingFetch(fetch: Fetch, progress: Progress, signal: AbortSig
       const wait = limited ?? (faulty ? FIRST_FAULT_WAIT_SECONDS * 2 ** retry : null);
 
       if (wait === null || retry === RETRIES || wait > secondsLeft) {
-        if (limited !== null) throw new Error(`the rate limit was reached, and GitHub asks for a wait of ${limited} s`);
+        if (limited !== null)
+          throw new Error(`the rate limit was reached, and ${host} asks for a wait of ${limited} s`);
         if ('error' in attempt) throw attempt.error;
         return new Response(attempt.body || null, attempt.response);
       }
-      if (limited !== null) progress.note(`GitHub's rate limit was reached. Waiting ${limited} s.`);
+      if (limited !== null) progress.note(`${host}'s rate limit was reached. Waiting ${limited} s.`);
       secondsLeft -= wait;
       await sleep(wait * 1000, undefined, { signal });
     }
@@ -54,8 +55,10 @@ function rateLimitSeconds({ status, headers }: Response, body: string): number |
   if (status !== 403 && status !== 429) return null;
   const stated = Number.parseInt(headers.get('retry-after') ?? '', 10);
   if (stated >= 0) return stated;
-  const reset = Number.parseInt(headers.get('x-ratelimit-reset') ?? '', 10);
-  if (headers.get('x-ratelimit-remaining') === '0' && reset > 0) {
+  // GitHub's names have the prefix, and GitLab's do not.
+  const limit = (name: string): string => headers.get(`x-ratelimit-${name}`) ?? headers.get(`ratelimit-${name}`) ?? '';
+  const reset = Number.parseInt(limit('reset'), 10);
+  if (limit('remaining') === '0' && reset > 0) {
     return Math.max(1, Math.ceil(reset - Date.now() / 1000));
   }
   return status === 429 || /rate limit/i.test(body) ? UNSTATED_WAIT_SECONDS : null;

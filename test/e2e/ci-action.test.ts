@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { packagePath } from '../../src/core/package.ts';
 import { fakeModel, SREVIEW } from '../support/cli.ts';
 import { hasBubblewrap, withoutSandbox } from '../support/programs.ts';
-import { pullRequest } from '../support/pull-request.ts';
+import { mergeRequest, pullRequest } from '../support/pull-request.ts';
 import { approve, findings, openingOf } from '../support/replies.ts';
 import { scratchFolder, writeFiles } from '../support/repository.ts';
 import { EMPTY_CART, TEST } from '../support/shop.ts';
@@ -152,12 +152,12 @@ test('the two-job recipe reviews a fork from its test log, without checking it o
   expect(fork.github.inlineComments).toHaveLength(1);
 });
 
-test("the GitLab recipe reports, reuses its cache, distrusts a change's own, and works with no key", async () => {
-  const { cwd, baseSha } = await pullRequest({ base });
+test("the GitLab recipe posts, reports, reuses its cache, distrusts a change's own, and works with no key", async () => {
+  const { cwd, gitlab, env: pipeline } = await mergeRequest({ base });
   const jobs = recipe('.gitlab-ci.yml');
   const bin = scratchFolder();
   symlinkSync(SREVIEW, `${bin}/sreview`);
-  const host = { CI: 'true', CI_MERGE_REQUEST_DIFF_BASE_SHA: baseSha, PATH: `${bin}:${process.env.PATH}` };
+  const host = { ...pipeline, PATH: `${bin}:${process.env.PATH}` };
   const review = (env) =>
     shell(jobs['.review'].script.join('\n'), cwd, { ...host, ...filled(jobs['.review'].variables), ...env });
   expect((await shell(jobs.test.script.slice(1).join('\n'), cwd)).exitCode).toBe(0);
@@ -165,11 +165,13 @@ test("the GitLab recipe reports, reuses its cache, distrusts a change's own, and
   const model = await fakeModel(findings({ ...EMPTY_CART, repro: null }));
   for (const _ of ['first', 'rerun']) expect((await review(model.env)).exitCode).toBe(1);
   expect(model.requests).toHaveLength(1);
+  expect([gitlab.threads().length, gitlab.comments().length]).toEqual([1, 1]);
   expect(JSON.parse(readFileSync(`${cwd}/quality.json`, 'utf8'))).toMatchObject([
     { location: { path: 'src/cart.js' } },
   ]);
   await shell('git add .sreview-cache', cwd);
   await review(model.env);
   expect(model.requests).toHaveLength(2);
-  expect(await review({})).toMatchObject({ exitCode: 0, all: expect.stringMatching(/no model/i) });
+  const inFork = await review({ GITLAB_TOKEN: '' });
+  expect(inFork).toMatchObject({ exitCode: 0, all: expect.stringMatching(/no model.*Nothing was posted/is) });
 });

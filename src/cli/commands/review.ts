@@ -4,7 +4,9 @@ import { type Call, signalWithin } from '../../app/call.ts';
 import { type ChangeOptions, chooseChange, dryRunReview, runReview, type Subject } from '../../app/review.ts';
 import { isPathFrom, misplacedArguments } from '../../change/misplaced.ts';
 import { isRange } from '../../change/sources.ts';
+import { HOSTS } from '../../core/choices.ts';
 import type { ReviewRun } from '../../core/run.ts';
+import { findPoster } from '../../hosts/index.ts';
 import { preloadProvider } from '../../model/models.ts';
 import { type Handler, type TerminalCall, trustHere, withTerminal } from '../command.ts';
 import { exitCodeOf, unlessUndelivered } from '../exit-codes.ts';
@@ -18,7 +20,7 @@ const ReviewFlags = OutputFlags.extend({
   /** What follows `--`. */
   paths: z.array(z.string()),
   allowEmpty: z.boolean().optional(),
-  post: z.literal('github').optional(),
+  post: z.enum(HOSTS).optional(),
   pr: z.number().optional(),
 });
 type ReviewFlags = z.infer<typeof ReviewFlags>;
@@ -43,19 +45,20 @@ async function hasRangeAsPath({ paths, staged, base, diff }: ReviewFlags, { proj
 
 /** Gives the step that posts. The pull request is looked for now, before anything is spent. */
 async function prepareToPost(
+  host: (typeof HOSTS)[number],
   flags: ReviewFlags,
   shown: Destination[],
   call: TerminalCall,
 ): Promise<(run: ReviewRun) => Promise<void>> {
-  const { findPullRequest, postToGitHub } = await import('../../hosts/github/post.ts');
-  const target = findPullRequest(call.env, flags.pr ?? null);
+  const post = await findPoster(host, call.env, flags.pr ?? null);
   return async (run) => {
     // The call's signal has no time limit, so a review that ran out of time is still posted.
-    const { outcome, message } = await postToGitHub(run.report, target, call);
+    const { outcome, message } = await post(run.report, call);
     call.progress[outcome === 'posted' ? 'note' : 'warn'](message);
     // Annotations would spoil any other format on stdout, and would be doubled where they are one.
     const onlyText = shown.every(({ file, format }) => (file === null ? format === 'text' : format !== 'github'));
-    if (outcome !== 'posted' && onlyText) await emit(run, [{ format: 'github', file: null }], call);
+    if (host === 'github' && outcome !== 'posted' && onlyText)
+      await emit(run, [{ format: 'github', file: null }], call);
   };
 }
 
@@ -71,7 +74,7 @@ export const run: Handler = (args, options) => {
     const choose = (): Promise<Subject> => chooseChange(call, { ...change, paths }, trustHere());
     if (flags.dryRun) return emitPreview(await dryRunReview(call, await choose()), destinations, call);
     if (call.given.useModel !== false && call.given.provider !== 'claude-code') void preloadProvider();
-    const post = flags.post && (await prepareToPost(flags, destinations, call));
+    const post = flags.post && (await prepareToPost(flags.post, flags, destinations, call));
     const { run: stored } = await runReview(call, choose);
     const delivered = await emit(stored, destinations, call, flags.verbose);
     await post?.(stored);

@@ -3,6 +3,7 @@ import { paginateRest } from '@octokit/plugin-paginate-rest';
 import * as z from 'zod';
 import { VERSION } from '../../core/package.ts';
 import type { Progress } from '../../core/progress.ts';
+import { describeHostFault, statusOf } from '../faults.ts';
 import { retryingFetch } from '../retrying-fetch.ts';
 import type { PullRequestTarget } from './target.ts';
 
@@ -68,9 +69,8 @@ const ThreadsAnswer = z.object({ repository: z.object({ pullRequest: z.object({ 
 const ACTIONS_LOGIN = 'github-actions[bot]';
 const Client = Octokit.plugin(paginateRest);
 
-/** The HTTP status of a failed call. Octokit gives 500 to one that had no answer. */
-export function statusOf(error: unknown): number | undefined {
-  return error instanceof Error && 'status' in error && typeof error.status === 'number' ? error.status : undefined;
+export function describeFault(error: unknown, { token }: PullRequestTarget): string {
+  return describeHostFault(error, token, 'GitHub', 'GITHUB_API_URL');
 }
 
 /** The calls that posting makes on one repository. */
@@ -84,7 +84,7 @@ export class GitHub {
       auth: token,
       baseUrl: apiUrl,
       userAgent: `sreview/${VERSION}`,
-      request: { fetch: retryingFetch(fetch, progress, signal) },
+      request: { fetch: retryingFetch(fetch, 'GitHub', progress, signal) },
     });
   }
 
@@ -139,7 +139,7 @@ export class GitHub {
   }
 
   /** Resolves the threads that these comments began. Only GraphQL can. */
-  async resolveThreads({ number }: Pull, comments: Comment[]): Promise<void> {
+  async resolveThreads({ number }: Pull, comments: Pick<Comment, 'id'>[]): Promise<void> {
     let after: string | null = null;
     do {
       const answer: unknown = await this.#client.graphql(THREADS, { ...this.#repository, number, after });

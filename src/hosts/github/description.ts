@@ -1,8 +1,8 @@
 import type { Env } from '../../core/environment.ts';
 import { UsageError } from '../../core/errors.ts';
 import type { Progress } from '../../core/progress.ts';
-import { GitHub, statusOf } from './api.ts';
-import { describeFault } from './post.ts';
+import { statusOf } from '../faults.ts';
+import { describeFault, GitHub } from './api.ts';
 import { findPullRequest, textInEvent } from './target.ts';
 
 interface PullDescription {

@@ -2,8 +2,9 @@ import { readFileSync } from 'node:fs';
 import * as z from 'zod';
 import { readDocument } from '../../core/encoding.ts';
 import type { Env } from '../../core/environment.ts';
-import { messageOf, UsageError } from '../../core/errors.ts';
+import { messageOf, type UsageError } from '../../core/errors.ts';
 import { createFetch, type Fetch } from '../../core/http.ts';
+import { checkedToken, invalidEnvironment } from '../faults.ts';
 
 export interface PullRequestTarget {
   apiUrl: string;
@@ -64,10 +65,6 @@ function noEvent(): UsageError {
   return invalidEnvironment('No pull request is named: GITHUB_EVENT_PATH is not set.', PR_REMEDY);
 }
 
-function invalidEnvironment(cause: string, remedy: string): UsageError {
-  return new UsageError('invalid-ci-environment', cause, remedy);
-}
-
 function tokenOf(env: Env, purpose: string): string {
   const token = env.GITHUB_TOKEN?.trim() || env.GH_TOKEN?.trim();
   if (!token) {
@@ -76,11 +73,7 @@ function tokenOf(env: Env, purpose: string): string {
       'Set one, as with GH_TOKEN=$(gh auth token). In a workflow, pass github.token, and to post grant `pull-requests: write`.',
     );
   }
-  // fetch would refuse such a header with an error that quotes it.
-  if (!/^[!-~]+$/.test(token)) {
-    throw invalidEnvironment('The GitHub token has a character that no token has.', 'Set it again, on one line.');
-  }
-  return token;
+  return checkedToken(token, 'GitHub');
 }
 
 function repositoryOf(env: Env): { owner: string; repo: string } {

@@ -1,0 +1,18 @@
+import type { HOSTS } from '../core/choices.ts';
+import type { Env } from '../core/environment.ts';
+import type { Report } from '../core/report.ts';
+import type { PostContext, PostResult } from './host.ts';
+
+type Poster = (report: Report, context: PostContext) => Promise<PostResult>;
+
+/** Loads one host's code, and finds the job's pull request there, or the numbered one. It makes no request. */
+export async function findPoster(host: (typeof HOSTS)[number], env: Env, number: number | null): Promise<Poster> {
+  if (host === 'gitlab') {
+    const { findMergeRequest, postToGitLab } = await import('./gitlab/post.ts');
+    const target = findMergeRequest(env, number);
+    return (report, context) => postToGitLab(report, target, context);
+  }
+  const { findPullRequest, postToGitHub } = await import('./github/post.ts');
+  const target = findPullRequest(env, number);
+  return (report, context) => postToGitHub(report, target, context);
+}
