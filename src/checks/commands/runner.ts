@@ -19,6 +19,7 @@ import {
   oldFailuresAmong,
   ruleOn,
 } from './excuse.ts';
+import type { CheckMemory } from './memory.ts';
 import { describeMissingFolder } from './missing-folder.ts';
 import type { Recording } from './recording.ts';
 import { readTestRun } from './test-output.ts';
@@ -27,19 +28,35 @@ import { hasFailed, type TestResult } from './test-results.ts';
 export interface CheckRunnerOptions extends Excuses {
   trees: Trees;
   sandbox(): Promise<Sandbox>;
+  memory: CheckMemory;
   masker: Masker;
   progress: Progress;
   timeoutSeconds: number;
 }
 
-interface CheckOutcome extends Pick<CheckResult, 'status' | 'exitCode' | 'output' | 'note'> {
+interface CheckOutcome extends Pick<CheckResult, 'status' | 'exitCode' | 'output' | 'note' | 'reused'> {
   /** From its JUnit XML. Absent unless the check ended in failure with output that may be read. */
   tests?: TestResult[];
+  /** How long the command took, without its copy and the build. */
+  seconds?: number | undefined;
+  timedOut?: boolean;
+}
+
+/** How to make one run. */
+interface RunOptions {
+  /** Ends the phrase "Running test". */
+  where: string;
+  /** In seconds, where that is less than --check-timeout. */
+  limit?: number | undefined;
+  /** Runs it even if it passed in an earlier run. */
+  isFresh?: boolean;
 }
 
 const RUNNER_MISSING =
   /^npm (error|ERR!) (Missing script|enoent)|ERR_PNPM_NO_SCRIPT|^\S*python[\d.]*: No module named /m;
-const BEFORE = ' on the code before the change';
+const BEFORE: RunOptions = { where: ' on the code before the change' };
+/** Other code gets this many times the check's own duration, and some seconds more, in which to compile. */
+const PATIENCE = { times: 3, seconds: 5 };
 const LAST_LINES = 40;
 const MAX_NOTE_CHARACTERS = 4000;
 
@@ -49,11 +66,12 @@ function couldNotStart({ exitCode, output }: CommandResult): boolean {
 
 const isClean = ({ exitCode, gap, tests }: Recording): boolean => exitCode === 0 && !gap && !tests.some(hasFailed);
 
-const keyOf = (check: Check, tree: TreeId): string => `${tree} ${check.kind} ${commandFromRoot(check)}`;
+const keyOf = (check: Check, tree: TreeId, limit?: number): string =>
+  `${tree} ${limit} ${check.kind} ${commandFromRoot(check)}`;
 
 /**
  * Runs each check in a clean copy of its own, once on each tree and just as it is written. Only where its failing tests
- * might be excused does it run again, to record them.
+ * might be excused does it run again, to record them. A pass is remembered across runs.
  */
 export class CheckRunner {
   private readonly outcomes = new Map<string, Promise<CheckOutcome>>();
@@ -62,11 +80,31 @@ export class CheckRunner {
   constructor(private readonly options: CheckRunnerOptions) {}
 
   /** Runs a check on `head`. Its old failures are those that it has on `base`. */
-  async run(check: Check, revisions: Revisions, where = ''): Promise<CheckResult> {
+  run(check: Check, revisions: Revisions, where = ''): Promise<CheckResult> {
+    return this.result(check, revisions, { where });
+  }
+
+  /**
+   * Whether a check that is green on `base` stays green on `head`, where it may well hang. Null if it has not ended
+   * within a few times its duration on `base`.
+   */
+  async staysGreen(check: Check, revisions: Revisions, where: string): Promise<boolean | null> {
+    const { status, seconds = Infinity } = await this.outcome(check, revisions.base, { where: '' });
+    const failure = await this.options.memory.entry('fails-as-expected', check, revisions.head);
+    if (failure.known && status === 'passed') return false;
+    const limit = Math.ceil(PATIENCE.times * seconds + PATIENCE.seconds);
+    const how = { where, limit: limit < this.options.timeoutSeconds ? limit : undefined };
+    if ((await this.outcome(check, revisions.head, how)).timedOut) return null;
+    const result = await this.result(check, revisions, how);
+    if (result.status === 'failed' && status === 'passed') failure.remember({ output: '' });
+    return isGreen(result);
+  }
+
+  private async result(check: Check, revisions: Revisions, how: RunOptions): Promise<CheckResult> {
     const { masker } = this.options;
-    const outcome = await this.outcome(check, revisions.head, where);
-    const ruling = this.mayBeExcused(check, outcome) ? await this.ruling(check, outcome, revisions, where) : {};
-    const { tests: _, ...fields } = { ...outcome, ...ruling };
+    const outcome = await this.outcome(check, revisions.head, how);
+    const ruling = this.mayBeExcused(check, outcome) ? await this.ruling(check, outcome, revisions, how) : {};
+    const { tests: _tests, seconds: _seconds, timedOut: _timedOut, ...fields } = { ...outcome, ...ruling };
     // A cached output may contain a secret that the masker found after it was cached.
     const output = masker.hideKnown(fields.output);
     return checkResult({ ...check, command: await masker.mask(check.command), ...fields, output });
@@ -78,10 +116,10 @@ export class CheckRunner {
   }
 
   /** Runs the checks on a change, and for each that fails, finds out whether it failed before too. */
-  async judge(checks: Check[], revisions: Revisions): Promise<CheckResult[]> {
+  async judge(checks: Check[], revisions: Revisions, { isFresh = false } = {}): Promise<CheckResult[]> {
     const results: CheckResult[] = [];
     for (const check of checks) {
-      const result = await this.run(check, revisions);
+      const result = await this.result(check, revisions, { where: '', isFresh });
       const needsComparison = result.status === 'failed' || (result.status === 'not-run' && result.exitCode !== null);
       results.push(needsComparison ? await this.compared(check, result, revisions) : result);
       // Without the build's output, the other checks would fail for no fault of their own.
@@ -104,7 +142,7 @@ export class CheckRunner {
     if (result.status === 'not-run') {
       return { ...result, status: 'failed', failedBefore, note: 'The command could start before the change.' };
     }
-    const { tests } = await this.outcome(check, head, '');
+    const { tests } = await this.outcome(check, head, { where: '' });
     if (result.note || !tests?.some(hasFailed) || (failedBefore && !before.tests?.length))
       return { ...result, failedBefore };
     const old = oldFailuresAmong(tests, before.tests ?? [], await trees.changedPaths(base, head));
@@ -123,19 +161,19 @@ export class CheckRunner {
     check: Check,
     { output }: CheckOutcome,
     { base, head }: Revisions,
-    where: string,
+    how: RunOptions,
   ): Promise<Partial<CheckResult>> {
     const { masker, trees, knownFailing } = this.options;
     const onlyOld = knownFailing.length === 0;
     if (onlyOld && (await this.outcomes.get(keyOf(check, base)))?.status === 'passed') return {};
-    const before = await this.recording(check, base, base === head ? where : BEFORE);
+    const before = await this.recording(check, base, base === head ? how : BEFORE);
     if (before?.timedOut) return { note: noExcuse('the check reached --check-timeout before the change.') };
     if (onlyOld) {
       // Most failures are new, and then the run on the code before settles it.
       if (!before || isClean(before)) return {};
       if (before.tests.length === 0 && !before.gap) return { note: NO_RESULTS };
     }
-    const after = await this.recording(check, head, where);
+    const after = await this.recording(check, head, how);
     if (!after) return {};
     const changed = { paths: await trees.changedPaths(base, head), base: trees.files(base), head: trees.files(head) };
     const ruling = await ruleOn({ output, after, changed, before: before?.tests ?? [] }, this.options);
@@ -152,25 +190,26 @@ export class CheckRunner {
     return { note, output: `${output}\n\n${prompt('check#run-again')}\n${ending}` };
   }
 
-  private outcome(check: Check, tree: TreeId, where: string): Promise<CheckOutcome> {
-    const key = keyOf(check, tree);
-    const outcome = this.outcomes.get(key) ?? this.execute(check, tree, where).catch(notRun);
+  private outcome(check: Check, tree: TreeId, how: RunOptions): Promise<CheckOutcome> {
+    const key = keyOf(check, tree, how.limit);
+    const known = this.outcomes.get(keyOf(check, tree)) ?? this.outcomes.get(key);
+    const outcome = known ?? this.recallOrExecute(check, tree, how).catch(notRun);
     this.outcomes.set(key, outcome);
     return outcome;
   }
 
   /** Null where no copy can be made to run it in, or the run says nothing of the real files. */
-  private recording(check: Check, tree: TreeId, where: string): Promise<Recording | null> {
+  private recording(check: Check, tree: TreeId, { where, limit }: RunOptions): Promise<Recording | null> {
     const { progress, timeoutSeconds, trees } = this.options;
     const record = async (): Promise<Recording | null> => {
       progress.step(`Running ${check.name}${where}, for each test's result`);
       const { recordCheck } = await import('./recording.ts');
       const run = await this.inCopy(check, tree, (copy) =>
-        recordCheck(check, copy, trees.files(tree), timeoutSeconds * 1000),
+        recordCheck(check, copy, trees.files(tree), (limit ?? timeoutSeconds) * 1000),
       );
       return run.obstacle || run.isOutputWithheld ? null : run;
     };
-    const key = keyOf(check, tree);
+    const key = keyOf(check, tree, limit);
     const recording =
       this.recordings.get(key) ?? record().catch((error) => (preventsRun(error) ? null : Promise.reject(error)));
     this.recordings.set(key, recording);
@@ -188,14 +227,26 @@ export class CheckRunner {
     }
   }
 
-  private async execute(check: Check, tree: TreeId, where: string): Promise<CheckOutcome> {
+  private async recallOrExecute(check: Check, tree: TreeId, how: RunOptions): Promise<CheckOutcome> {
+    const { known, remember, forget } = await this.options.memory.entry('passes', check, tree);
+    if (known && !how.isFresh)
+      return { status: 'passed', exitCode: 0, output: known.output, seconds: known.seconds, note: null, reused: true };
+    const outcome = await this.execute(check, tree, how);
+    if (outcome.status === 'passed') remember(outcome);
+    else await forget();
+    return outcome;
+  }
+
+  private async execute(check: Check, tree: TreeId, { where, limit }: RunOptions): Promise<CheckOutcome> {
     const { masker, progress, timeoutSeconds, trees } = this.options;
     progress.step(`Running ${check.name}${where}: ${await masker.mask(check.command)}`);
     const sandbox = await this.options.sandbox();
     if (check.kind === 'build' && sandbox.build) return this.outcomeOf(await sandbox.build(tree));
     return this.inCopy(check, tree, async (copy) => {
-      const result = await copy.run(commandFromRoot(check), { timeoutMs: timeoutSeconds * 1000 });
-      const outcome = await this.outcomeOf(result);
+      const started = performance.now();
+      const result = await copy.run(commandFromRoot(check), { timeoutMs: (limit ?? timeoutSeconds) * 1000 });
+      const seconds = (performance.now() - started) / 1000;
+      const outcome = { ...(await this.outcomeOf(result)), seconds, timedOut: result.timedOut };
       if (outcome.status !== 'failed' || result.timedOut || result.isOutputWithheld) return outcome;
       const { collectJUnit } = await import('./junit.ts');
       return { ...outcome, tests: (await collectJUnit(copy.folder, trees.files(tree), result.output))?.tests ?? [] };
