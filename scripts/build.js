@@ -31,7 +31,17 @@ const common = {
   logLevel: 'warning',
 };
 
-// The command is read and hashed whole at every start, so this SDK is a file of its own, loaded by those who use it.
+// The command's whole script is read and hashed at every start, so GitLab's large client is kept beside it.
+const GITLAB_CLIENT = 'gitlab-client.cjs';
+const gitlabClientApart = {
+  name: 'gitlab-client-apart',
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /^\.\/client\.ts$/ }, ({ resolveDir }) =>
+      resolveDir === join(root, 'src/hosts/gitlab') ? { path: `./${GITLAB_CLIENT}`, external: true } : null,
+    ),
+};
+
+// So is OpenAI's SDK, which the command and the library share.
 const openAiApart = {
   name: 'openai-apart',
   setup: (bundler) => bundler.onResolve({ filter: /^openai$/ }, () => ({ path: './openai.cjs', external: true })),
@@ -44,14 +54,15 @@ const bundles = await Promise.all([
     entryPoints: ['src/cli/main.ts'],
     outfile: 'dist/main.cjs',
     format: 'cjs',
-    plugins: [openAiApart],
     external: notBundled,
+    plugins: [gitlabClientApart, openAiApart],
     // bin/compile-cache.js runs the bundle as a script that gives one function. A cached script cannot call import().
     banner: { js: '(function(require,bundleUrl){"use strict";' },
     footer: { js: '})' },
     define: { 'import.meta.url': 'bundleUrl', __filename: 'bundleUrl' },
     supported: { 'dynamic-import': false },
   }),
+  build({ ...common, entryPoints: ['src/hosts/gitlab/client.ts'], outfile: `dist/${GITLAB_CLIENT}`, format: 'cjs' }),
   build({
     ...common,
     entryPoints: ['src/index.ts'],

@@ -52,10 +52,15 @@ export const CheckResult = z.object({
     .enum(['passed', 'failed', 'excused', 'not-run', 'supplied'])
     .describe('`excused`: only the tests in `excusedTests` failed. `supplied`: read from --test-output.'),
   failedBefore: z.boolean().nullable().describe('For a failing check, whether it failed before the change too.'),
+  excusedBefore: z
+    .boolean()
+    .optional()
+    .describe('Set where `failedBefore` is false because its failures then were all excused.'),
   excusedTests: z
     .array(z.string())
     .optional()
     .describe('The failing tests that `knownFailing` or `oldFailures` excused.'),
+  reused: z.boolean().optional().describe('It was not run: it passed in an earlier run that saw all the same.'),
   note: z.string().nullable(),
 });
 export type CheckResult = z.infer<typeof CheckResult>;

@@ -3,7 +3,7 @@ import { mkdirSync, symlinkSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { fakeModel, sreview } from '../support/cli.ts';
 import { approve, byRole, call, findings, generation, lastSaid, turns } from '../support/replies.ts';
-import { makeRepository, writeFiles } from '../support/repository.ts';
+import { makeRepository, scratchFolder, writeFiles } from '../support/repository.ts';
 
 const json = (value) => JSON.stringify(value, null, 2);
 const HALF = 'exports.half = (n) => {\n  return n / 2;\n};\n';
@@ -87,19 +87,36 @@ test('with no build set, a review is incomplete, and neither it nor doctor advis
   expect([lent.code, lent.json.reasons.join()]).toEqual([3, expect.stringContaining('may hold an old build')]);
 });
 
-test('a test that fails in silence for want of an env file is not excused', async () => {
+test.each([
+  ['.env', { build: 'test -e .env || touch .env' }],
+  ['server/.env.development', { knownFailing: ['other'] }],
+])('a test that fails in silence for want of %s is not excused', async (file, settings) => {
   const { root } = makeRepository({
-    '.gitignore': '.env\n',
-    'sreview.json': json({ checks: { test: 'node --test' }, oldFailures: 'excuse' }),
+    '.gitignore': '.env*\n',
+    'server/README.md': '',
+    'sreview.json': json({ checks: { test: 'node --test' }, oldFailures: 'excuse', ...settings }),
     'half.js': HALF,
     'half.test.js': `require('node:test').test('half', () => {
-  require('node:assert').ok(require('node:fs').existsSync('.env'));
+  require('node:assert').ok(require('node:fs').statSync('${file}', { throwIfNoEntry: false })?.size);
   ${testOf('./half.js')}});`,
   });
-  writeFiles(root, { '.env': 'SIZE=3\n', 'half.js': FLOORED });
+  writeFiles(root, { [file]: 'SIZE=3\n', 'half.js': FLOORED });
   const { code, json: report } = await review(root);
-  expect([code, report.reasons.join()]).toEqual([3, expect.stringMatching(/--allow-path \.env.*knownFailing/)]);
-  expect((await review(root, '--allow-path', '.env')).code).toBe(1);
+  expect([code, report.reasons.join()]).toEqual([3, expect.stringMatching(`--allow-path ${file}.*knownFailing`)]);
+  expect((await review(root, '--allow-path', file)).code).toBe(1);
+  const model = await fakeModel(approve);
+  expect([(await sreview(['loop', 'Tidy'], { cwd: root, model })).code, model.requests]).toEqual([2, []]);
+});
+
+test.each([
+  ['config/local.js', 'a.txt'],
+  ['build/settings.json', 'build/make.sh'],
+])('the ignored %s can be lent as advised', async (file, tracked) => {
+  const config = json({ checks: { test: `node -e "require('./${file}')"` } });
+  const { root } = makeRepository({ '.gitignore': `${file}\n`, 'sreview.json': config, [tracked]: '' });
+  writeFiles(root, { [file]: '{}', 'a.js': '' });
+  expect((await review(root)).json.reasons.join()).toContain(`--allow-path ${file}`);
+  expect((await review(root, '--allow-path', file)).code).toBe(0);
 });
 
 test('a check that newly needs a service blocks, with the remedy', async () => {
@@ -230,6 +247,22 @@ test.each([
   writeFiles(root, { 'apps/web/README.md': 'Hello\n' });
   const result = await review(root);
   expect([result.code, result.stdout + result.stderr]).toEqual([code, expect.stringContaining(said)]);
+});
+
+test('a check whose folder is outside the sparse set, or was renamed, has a remedy that works', async () => {
+  const config = (cwd) => json({ checks: { web: { run: 'true', cwd } } });
+  const { root, git, commit } = makeRepository({ 'sreview.json': config('a'), 'a/x.js': '1;\n' });
+  const last = (...more) => sreview(['review', '--no-model', 'HEAD~..HEAD', ...more], { cwd: root });
+  git('mv', 'a', 'b');
+  writeFiles(root, { 'sreview.json': config('b') });
+  commit();
+  expect((await last()).stdout).toContain('--config');
+  const outside = scratchFolder();
+  writeFiles(outside, { 'sreview.json': config('b') });
+  git('sparse-checkout', 'set', 'other');
+  expect((await last('--config', `${outside}/sreview.json`)).stdout).toContain('git sparse-checkout add b');
+  git('sparse-checkout', 'add', 'b');
+  expect((await last('--config', `${outside}/sreview.json`)).code).toBe(0);
 });
 
 test('a config in a subfolder is named', async () => {
