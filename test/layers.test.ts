@@ -6,6 +6,7 @@ import { expect, test } from 'vitest';
 const LAYERS = [
   'index.ts',
   'cli',
+  'mcp',
   'app',
   'loop',
   'calibrate',
@@ -25,7 +26,7 @@ const LAYERS = [
   'store',
   'core',
 ];
-const FRONT_ENDS = ['index.ts', 'cli'];
+const FRONT_ENDS = ['index.ts', 'cli', 'mcp'];
 /** Facts about the machine, such as `process.platform`, are not among these. */
 const PROCESS_STATE =
   /\bprocess\s*(\.(?!ts\b|platform|arch|pid|execPath|versions|gete?uid|kill)|\[)|= process;|'node:process'|\b(homedir|tmpdir)\(|\bconsole\./;

@@ -165,6 +165,17 @@ async function examineHook({ repository }: Project): Promise<Diagnosis> {
   return installed ? ok('hook', detail) : warn('hook', detail, 'Run `sreview hook install`, if you want one.');
 }
 
+/** A line for each agent whose settings list the MCP server. */
+async function* examineMcp({ project, cwd, env }: Call, settings: Settings): AsyncGenerator<Diagnosis> {
+  const { findMcpListings, problemWith } = await import('./mcp-clients.ts');
+  const root = project?.repository.root ?? cwd;
+  for (const listing of findMcpListings(root, env)) {
+    const place = `${listing.client}, in ${listing.file}`;
+    const found = await problemWith(listing, root, settings, env);
+    yield found ? fail('mcp', `${place}: ${found.problem}`, found.remedy) : ok('mcp', `${place}: the server starts`);
+  }
+}
+
 async function examineConfig(context: Context): Promise<Diagnosis> {
   const { project, cwd, env, given, ruleFiles, settings } = context;
   const hasOwn = existsSync(join(project?.repository.root ?? cwd, CONFIG_FILE));
@@ -216,6 +227,7 @@ async function* examineAll(call: Call, onOpen: (context: Context) => void): Asyn
   }
 
   const { settings } = rules;
+  yield* examineMcp(call, settings);
   yield* examineModels(context);
   if (!context.trees) yield skip('checks', 'Needs a repository');
   else if (!settings.exec) yield skip('checks', 'Left out by --no-exec');

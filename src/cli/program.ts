@@ -177,6 +177,14 @@ export function defineProgram(argv: string[] = [], onExit: (code: number) => voi
   addOptions(hookCommand('stop', "what an agent's Stop hook runs, with its JSON on stdin", 'stop'), stopFlags());
   addExamples(hook, ['sreview hook install', 'sreview hook install --agent claude-code']);
 
+  const mcp = command(
+    'mcp [folder]',
+    'let a coding agent ask for reviews: an MCP server on stdio',
+    () => import('./commands/mcp.ts'),
+  );
+  addOptions(mcp, stopFlags());
+  addExamples(mcp, ['claude mcp add sreview -- sreview mcp', 'sreview mcp ~/shop --timeout 500']);
+
   const init = command('init', 'write sreview.json, and offer the pre-push hook', () => import('./commands/init.ts'))
     .option('-y, --yes', 'ask nothing: take the detected checks, and install the hook')
     .option('--no-hook', 'leave the hook out');

@@ -15,13 +15,13 @@ const keyOf = ({ id, reason, path, rule, quote, severity, proven }: Dismissal): 
 const newest = (keys: string[]): string[] => [...new Set(keys)].slice(0, MAX_LOGGED);
 
 export function noteReported(memory: AgentMemory, { findings, gaps }: Report): void {
-  const { reported = [], pending = [], accepted = [] } = memory.dismissalLog() ?? {};
+  const { reported = [], pending = [], accepted = [], byPerson } = memory.dismissalLog() ?? {};
   // An open finding whose repro cannot run is named only in a gap.
   const ids = [
     ...findings.filter(needsFixing).map(({ id }) => id),
     ...(gaps.join().match(/(?<=sreview dismiss )\w+/g) ?? []),
   ];
-  memory.keepDismissalLog({ reported: newest([...ids, ...reported]), pending, accepted });
+  memory.keepDismissalLog({ reported: newest([...ids, ...reported]), pending, accepted, byPerson });
 }
 
 export type Dismisser = 'person' | 'agent' | 'unknown';
@@ -29,8 +29,15 @@ export type Dismisser = 'person' | 'agent' | 'unknown';
 /** Where it may be an agent's, only a finding that a stop has reported is noted, so none is dismissed ahead of its review. */
 export function noteDismissal(memory: AgentMemory, dismissal: Dismissal, by: Dismisser): void {
   const log = memory.dismissalLog() ?? { reported: [], pending: [], accepted: [] };
+  const byPerson = by === 'person' ? newest([keyOf(dismissal), ...(log.byPerson ?? [])]) : log.byPerson;
   if (by === 'person' || (by === 'unknown' && log.reported.includes(dismissal.id)))
-    memory.keepDismissalLog({ ...log, pending: newest([keyOf(dismissal), ...log.pending]) });
+    memory.keepDismissalLog({ ...log, pending: newest([keyOf(dismissal), ...log.pending]), byPerson });
+}
+
+function dismissalsAmong(keys: string[], root: string): Dismissal[] {
+  // Breaking the file must not be a way to cancel the review.
+  const dismissals = orElse(() => parseDismissals(readIfThere(join(root, DISMISSALS_FILE))), []);
+  return dismissals.filter((dismissal) => keys.includes(keyOf(dismissal)));
 }
 
 /**
@@ -42,9 +49,13 @@ export function acceptedDismissals(memory: AgentMemory, root: string, isNewTurn:
   if (!log) return [];
   const accepted = newest([...(isNewTurn ? log.pending : []), ...log.accepted]);
   memory.keepDismissalLog({ ...log, pending: [], accepted });
-  // Breaking the file must not be a way to cancel the review.
-  const dismissals = orElse(() => parseDismissals(readIfThere(join(root, DISMISSALS_FILE))), []);
-  return dismissals.filter((dismissal) => accepted.includes(keyOf(dismissal)));
+  return dismissalsAmong(accepted, root);
+}
+
+/** Where it is not known whose turn it is: those that a stop has accepted, and those made at a person's terminal. */
+export function personsDismissals(memory: AgentMemory, root: string): Dismissal[] {
+  const { accepted = [], byPerson = [] } = memory.dismissalLog() ?? {};
+  return dismissalsAmong([...accepted, ...byPerson], root);
 }
 
 /** How the person can end a block. */

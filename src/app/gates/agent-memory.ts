@@ -23,10 +23,12 @@ const DismissalLog = z.object({
   /** Digests of the dismissals that `sreview dismiss` has made since the last stop, and of those that count. */
   pending: z.array(z.string()),
   accepted: z.array(z.string()),
+  /** Digests of those that were made at a person's terminal. */
+  byPerson: z.array(z.string()).optional(),
 });
 type DismissalLog = z.infer<typeof DismissalLog>;
 
-/** What the Stop hook keeps between its runs: each change's verdict, and where each session stands. */
+/** What is kept between reviews of an agent's work: each change's verdict, and where each of the Stop hook's sessions stands. */
 export class AgentMemory {
   private readonly folder: string;
 

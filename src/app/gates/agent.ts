@@ -1,5 +1,3 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { describeCheck } from '../../checks/commands/describe.ts';
 import { MAX_ROUNDS } from '../../core/choices.ts';
 import { needsFixing } from '../../core/finding.ts';
@@ -7,18 +5,11 @@ import { prompt } from '../../core/prompts.ts';
 import { blockedByScoresAlone, type Report } from '../../core/report.ts';
 import { describeFinding } from '../../generate/brief.ts';
 import { findCommit } from '../../git/revisions.ts';
-import type { Project } from '../../git/types.ts';
-import { DISMISSALS_FILE } from '../../rules/dismissals.ts';
-import { loadRules } from '../../rules/load.ts';
-import { OWN_RULES } from '../../rules/rule-files.ts';
-import { CONFIG_FILE } from '../../rules/settings.ts';
 import { type Call, requireProject } from '../call.ts';
-import { openFindingsFor } from '../context.ts';
-import { gitStateOf } from '../earlier-pass.ts';
-import { runReview, type Subject } from '../review.ts';
 import { acceptedDismissals, noteReported, waysOut } from './agent-dismissals.ts';
 import { AgentMemory, type Session } from './agent-memory.ts';
-import { firstStart, startAt, takeWork, type Work } from './agent-work.ts';
+import { notesOnRules, reviewWork } from './agent-review.ts';
+import { firstStart, startAt, takeWork } from './agent-work.ts';
 
 interface AgentStop {
   sessionId: string;
@@ -40,21 +31,6 @@ function feedback(report: Report, round: number): string {
   const failed = report.checks.filter(({ status }) => status === 'failed');
   const evidence = [...failed.map(describeCheck), ...findings.map(describeFinding)].join('\n\n');
   return prompt('hook/blocked', { round, rounds: MAX_ROUNDS, reasons: report.reasons.join(' '), evidence });
-}
-
-/** The edits to the rules that did not govern an agent's work, and the dismissals that did. */
-async function notesOnRules({ repository, trees }: Project, { revisions }: Work, report: Report): Promise<string> {
-  const { notes, findings } = report;
-  const isNew =
-    !(await trees.files(revisions.base).read(CONFIG_FILE)) && existsSync(join(repository.root, CONFIG_FILE));
-  const config = `${CONFIG_FILE} is not committed, or was not when this work began, so this hook does not read it, or run its checks.`;
-  const dismissed = findings.filter((finding) => finding.dismissed !== null).map(({ id }) => id);
-  const toldApart = [...(isNew ? [CONFIG_FILE] : []), ...(dismissed.length > 0 ? [DISMISSALS_FILE] : [])];
-  const edits = notes.filter(
-    (note) => note.includes(OWN_RULES) && !toldApart.some((name) => note.includes(` ${name}.`)),
-  );
-  const used = dismissed.length > 0 ? [`Dismissed: ${dismissed.join(', ')}.`] : [];
-  return [...(isNew ? [config] : []), ...edits, ...used].join(' ');
 }
 
 /** Reviews an agent's work when it stops, and sends it back up to three times. */
@@ -79,28 +55,17 @@ export async function reviewAgentStop(call: Call, stop: AgentStop): Promise<Stop
   // A review that fails, or is killed, must not move the start.
   memory.keepSession(sessionId, session);
 
-  const key = [revisions.base, revisions.head, await gitStateOf(change, project), JSON.stringify(accepted)];
-  const stored = memory.reportOn(key);
-  const isOutdated =
-    stored && (await (await openFindingsFor(call, change))?.all())?.some(({ runId }) => runId > stored.id);
-  const known = isOutdated ? null : stored;
-  const choose = async (): Promise<Subject> => {
-    const rules = await loadRules(call, { change, trust: 'agent' });
-    const policy = { ...rules.policy, dismissals: [...rules.policy.dismissals, ...accepted] };
-    return { change, rules: { ...rules, policy } };
-  };
-  const report = known ?? (await runReview(call, choose)).run.report;
+  const { report, isKnown } = await reviewWork(call, change, accepted);
   if (report.verdict !== 'pass') noteReported(memory, report);
-  const aboutRules = await notesOnRules(project, change, report);
+  const aboutRules = await notesOnRules(project, change, report, 'hook');
   const reasons = report.reasons.join(' ');
   const details = `\`sreview show ${report.id}\` has the report. ${aboutRules}`.trimEnd();
   if (report.verdict === 'incomplete')
     return { forPerson: `the review is INCOMPLETE. ${reasons} ${details}`, isIncomplete: true };
-  if (!known) memory.keepReport(key, report);
   if (report.verdict === 'pass') {
     memory.keepSession(sessionId, unblocked);
     const forPerson = `the change passed${report.model ? ' review' : ', with nothing for a model to read'}. ${details}`;
-    return known && !wasBlocked ? {} : { forPerson };
+    return isKnown && !wasBlocked ? {} : { forPerson };
   }
 
   const startsAfresh = personHasSpoken && session.leftAt && session.leftAt !== revisions.head;
