@@ -147,7 +147,7 @@ test('overlapping calls: one worktree is reviewed once, while `show` and another
   const other = join(scratchFolder(), 'other');
   git('worktree', 'add', '-q', other);
   writeFiles(other, { 'src/cart.js': FIXED });
-  let release;
+  let release = () => {};
   const held = new Promise((resolve) => {
     release = resolve;
   });
