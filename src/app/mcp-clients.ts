@@ -13,8 +13,8 @@ import type { Settings } from '../rules/settings.ts';
 
 const CODEX_TIMEOUT_SECONDS = 60;
 const START_TIMEOUT_MS = 30_000;
-/** The variables by which a model is reached. */
-const MODEL_VARIABLE = /^(ANTHROPIC|OPENAI)_(API_KEY|AUTH_TOKEN|BASE_URL)$/;
+/** What follows the vendor's name in the variables by which its model is reached. */
+const MODEL_VARIABLES = ['API_KEY', 'AUTH_TOKEN', 'BASE_URL'];
 
 const ServerEntry = z.object({
   command: z.string(),
@@ -83,13 +83,23 @@ async function whyNotServing(args: string[], root: string, env: Env): Promise<st
   return complaintOf(result) ?? (result.stdout.includes('"name":"review"') ? null : 'it lists no tools');
 }
 
-function codexProblem(entry: ServerEntry, { hook }: Settings, env: Env): SetupProblem | null {
+/** A flag's value in the listed arguments, or else its variable's. */
+function givenIn({ args, env }: ServerEntry, flag: string): string | undefined {
+  const value = new RegExp(`--${flag}[ =](\\S+)`).exec(args.join(' '))?.[1] ?? env[`SREVIEW_${flag.toUpperCase()}`];
+  return value === undefined ? undefined : String(value);
+}
+
+function codexProblem(entry: ServerEntry, { hook, provider }: Settings, env: Env): SetupProblem | null {
+  const [vendor] = (givenIn(entry, 'provider') ?? provider).toUpperCase().split('-');
   const passed = [...entry.env_vars, ...Object.keys(entry.env)];
-  const names = Object.keys(env).filter((name) => env[name] && MODEL_VARIABLE.test(name));
-  if (names.length > 0 && !names.some((name) => passed.includes(name)))
-    return { problem: 'Codex passes it no key.', remedy: `Add env_vars = ${JSON.stringify(names)} to its table.` };
-  const given = /--timeout[ =](\d+)/.exec(entry.args.join(' '))?.[1] ?? entry.env.SREVIEW_TIMEOUT;
-  const needed = Number(given ?? hook.timeout);
+  const withheld = MODEL_VARIABLES.map((name) => `${vendor}_${name}`).filter(
+    (name) => env[name] && !passed.includes(name),
+  );
+  if (withheld.length > 0) {
+    const remedy = `Set env_vars = ${JSON.stringify([...entry.env_vars, ...withheld])} in its table.`;
+    return { problem: `Codex does not pass on ${withheld.join(' or ')}.`, remedy };
+  }
+  const needed = Number(givenIn(entry, 'timeout') ?? hook.timeout);
   if (entry.tool_timeout_sec > needed) return null;
   return {
     problem: `Codex ends a call after ${entry.tool_timeout_sec} s, and a review may take ${needed} s.`,

@@ -7,6 +7,7 @@ import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { textOf } from '../../src/core/paths.ts';
+import { DISMISSALS_FILE } from '../../src/rules/dismissals.ts';
 import { fakeModel, SREVIEW, sreview } from '../support/cli.ts';
 import { available, hasBubblewrap } from '../support/programs.ts';
 import { approve, findings, openingOf } from '../support/replies.ts';
@@ -106,6 +107,20 @@ test('a looser rule does not govern, even after it has been committed and passed
   expect(passed.notes[0]).toContain('The change edits sreview.json');
   write({ 'src/cart.js': BUGGY });
   expect((await review()).verdict).toBe('blocked');
+});
+
+test.each([
+  [DISMISSALS_FILE, '[]'],
+  ['src/AGENTS.md', 'An empty cart may throw.'],
+  ['.gitattributes', 'src/* linguist-generated\n'],
+])('a committed %s that has passed does not weaken the next review', async (path, content) => {
+  const { root, commit, write } = shop();
+  const model = await fakeModel(judge());
+  const { review } = await connect(root, { model });
+  commit({ [path]: content });
+  expect((await review()).verdict).toBe('pass');
+  write({ 'src/cart.js': BUGGY });
+  expect(await review()).toMatchObject({ verdict: 'blocked', change: "the agent's work, with its commits" });
 });
 
 test('a weakened test blocks, and the fourth blocked version is sent to the user', async () => {
@@ -220,7 +235,7 @@ test("doctor accepts the manual's settings for each agent, and names what is wro
   const { root, write } = shop();
   const [HOME, bin] = [scratchFolder(), scratchFolder()];
   symlinkSync(SREVIEW, join(bin, 'sreview'));
-  const env = { HOME, PATH: `${bin}:${process.env.PATH}`, ANTHROPIC_API_KEY: 'dummy-key' };
+  const env = { HOME, PATH: `${bin}:${process.env.PATH}`, ANTHROPIC_API_KEY: 'dummy-key', OPENAI_API_KEY: 'dummy-key' };
   const doctor = async () => {
     const { json } = await sreview(['doctor', '--no-model', '--no-exec', '--format', 'json'], { cwd: root, env });
     return json.filter(({ name }) => name === 'mcp').map(({ status, detail, fix }) => `${status} ${detail} ${fix}`);
@@ -244,6 +259,12 @@ test("doctor accepts the manual's settings for each agent, and names what is wro
     '.codex/config.toml': toml.replace(/^env_vars.*/m, ''),
     '.cursor/mcp.json': '{ "sreview"',
   });
-  const faults = [/is not found/, /unknown option '--timeot'/, /Add env_vars/, /tool_timeout_sec = 600/, /be parsed/];
+  const faults = [
+    /is not found/,
+    /unknown option '--timeot'/,
+    /not pass on ANTHROPIC_API_KEY\./,
+    /tool_timeout_sec = 600/,
+    /be parsed/,
+  ];
   expect(await doctor()).toEqual(faults.map((fault) => expect.stringMatching(new RegExp(`^fail .*${fault.source}`))));
 });

@@ -2,18 +2,20 @@
 
 import { resolve } from 'node:path';
 import pLimit, { type LimitFunction } from 'p-limit';
+import { touchedPaths } from '../../core/diff.ts';
 import { UsageError } from '../../core/errors.ts';
 import { isFolder, isWithin, realPath } from '../../core/paths.ts';
 import type { Report } from '../../core/report.ts';
 import { findRepository } from '../../git/repository.ts';
 import { findCommit } from '../../git/revisions.ts';
 import type { TreeId } from '../../git/types.ts';
+import { protectedAmong } from '../../rules/protected.ts';
 import { OWN_RULES } from '../../rules/rule-files.ts';
 import { type Call, type Caller, requireProject, withCall } from '../call.ts';
 import { personsDismissals } from './agent-dismissals.ts';
 import { AgentMemory } from './agent-memory.ts';
 import { notesOnRules, reviewWork } from './agent-review.ts';
-import { firstStart, startAt, takeWork, type WorkStart } from './agent-work.ts';
+import { firstStart, startAt, takeWork, type Work, type WorkStart } from './agent-work.ts';
 
 /** Where the work in one worktree stands. */
 interface Worksite {
@@ -81,6 +83,12 @@ export class AgentRequests {
   }
 }
 
+/** The notes name the rule files that this review read. Others may govern the next, and `.gitattributes` can have files skipped. */
+function editsRules({ files }: Work, { notes }: Report): boolean {
+  const edited = protectedAmong(touchedPaths(files), { globs: ['**/.gitattributes'], ruleFiles: [] });
+  return edited.length > 0 || notes.some((note) => note.includes(OWN_RULES));
+}
+
 async function reviewAt(site: Worksite, call: Call): Promise<RequestedReview> {
   const project = requireProject(call);
   const head = await findCommit(project.repository, 'HEAD');
@@ -98,7 +106,6 @@ async function reviewAt(site: Worksite, call: Call): Promise<RequestedReview> {
   if (report.verdict === 'blocked') site.blocked.add(change.revisions.head);
   if (report.verdict === 'pass') site.blocked.clear();
   // Otherwise an agent could have a looser rule pass by itself, and then be judged by it.
-  const editsRules = report.notes.some((note) => note.includes(OWN_RULES));
-  site.passed = report.verdict === 'pass' && !editsRules ? change.revisions.head : null;
+  site.passed = report.verdict === 'pass' && !editsRules(change, report) ? change.revisions.head : null;
   return { report, rounds: site.blocked.size, aboutRules: await notesOnRules(project, change, report, 'server') };
 }
