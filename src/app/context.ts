@@ -4,6 +4,7 @@ import { parseEnv } from 'node:util';
 import type { CalibrationSetup } from '../calibrate/stage.ts';
 import type { Change } from '../change/change.ts';
 import { scanChange } from '../change/mask.ts';
+import { CheckMemory } from '../checks/commands/memory.ts';
 import { CheckRunner } from '../checks/commands/runner.ts';
 import type { App, Execution } from '../checks/probes/probe.ts';
 import { once } from '../core/async.ts';
@@ -25,8 +26,10 @@ import type { GitView, Sandbox, SandboxSettings } from '../sandbox/types.ts';
 import { secretsIn } from '../secrets/environment.ts';
 import { createMasker } from '../secrets/masker.ts';
 import { openCache } from '../store/cache.ts';
+import { CheckResultStore } from '../store/check-results.ts';
 import { OpenFindingStore } from '../store/open-findings.ts';
 import { openScratch } from '../store/scratch.ts';
+import { Snapshots } from '../store/snapshots.ts';
 import { projectPath } from '../tools/paths.ts';
 import { type Call, signalWithin } from './call.ts';
 import { surroundingsOf } from './surroundings.ts';
@@ -91,10 +94,10 @@ export async function openFindingsFor(
 
 /** The means to run a project's code. There are none outside a repository, or with --no-exec. */
 export async function openExecution(
-  context: Call & Pick<Services, 'settings' | 'masker'>,
+  context: Call & Pick<Services, 'settings' | 'masker'> & Pick<Rules, 'trust'>,
   { change, withheld }: GitView = { change: null, withheld: [] },
 ): Promise<Pick<Services, 'execution' | 'repros' | 'surroundings'>> {
-  const { project, settings, masker, progress, signal } = context;
+  const { project, settings, masker, progress, signal, store, trust } = context;
   const around = (sandbox: (() => Promise<Sandbox>) | null): Services['surroundings'] =>
     project && surroundingsOf(project.repository, sandbox, [DISMISSALS_FILE]);
   if (!project || !settings.exec) return { execution: null, repros: async () => null, surroundings: around(null) };
@@ -102,7 +105,9 @@ export async function openExecution(
   const sandbox = once(async () => {
     const { openSandbox } = await import('../sandbox/open.ts');
     const view = { change, withheld: [DISMISSALS_FILE, ...withheld] };
-    const opened = await openSandbox({ ...project, settings: sandboxSettings(settings), view, signal });
+    const snapshots = new Snapshots(join(store.folder, 'builds-v1'));
+    const buildCaches = settings.cache ? { snapshots, isByAgent: trust === 'agent' } : undefined;
+    const opened = await openSandbox({ ...project, settings: sandboxSettings(settings), view, signal, buildCaches });
     context.onClose(() => opened.dispose());
     if (!settings.build) return opened;
     const { withBuild } = await import('../checks/commands/build.ts');
@@ -123,7 +128,13 @@ export async function openExecution(
   const checkSandbox = once(async () =>
     (await import('../sandbox/for-checks.ts')).forChecks(await sandbox(), project.repository),
   );
+  const memory = new CheckMemory(new CheckResultStore(join(store.folder, 'checks-v1')), {
+    sandbox: checkSandbox,
+    timeoutSeconds: checkTimeout,
+    isOn: settings.cache,
+  });
   const checks = new CheckRunner({
+    memory,
     trees,
     sandbox: checkSandbox,
     masker,
@@ -197,6 +208,8 @@ export async function openCalibration(context: Context, model: string, exec: boo
   const settings = {
     ...context.settings,
     exec,
+    // The cases' code is not the project's.
+    cache: false,
     // The figures are for the model that they name.
     fallbackModel: undefined,
     ignore,

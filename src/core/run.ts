@@ -55,6 +55,8 @@ export const PatchRun = z.object({
   held: z.array(Finding),
   /** The last round before a follow-up was added to the task. */
   followUpAfter: z.number().optional(),
+  /** A round that passed and is in the user's files, where they may have edited it since. */
+  appliedRound: z.int().nullish(),
   /** Dependencies that a person was asked to install. */
   requested: z.array(z.string()),
   result: LoopReport,
@@ -80,9 +82,8 @@ export const RoundMaterial = z.object({
   packets: z.array(Packet),
   /** A digest of the criteria and settings that governed the review. */
   standard: z.string().optional(),
-  /** The tree that the review compared with, and the state of git that its checks saw. */
+  /** The tree that the review compared with. */
   base: z.string().optional(),
-  gitState: z.string().optional(),
 });
 export type RoundMaterial = z.infer<typeof RoundMaterial>;
 

@@ -3,14 +3,14 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Report } from '../../core/report.ts';
+import { findCommit } from '../../git/revisions.ts';
 import type { Project } from '../../git/types.ts';
 import { DISMISSALS_FILE, type Dismissal } from '../../rules/dismissals.ts';
 import { loadRules } from '../../rules/load.ts';
 import { OWN_RULES } from '../../rules/rule-files.ts';
 import { CONFIG_FILE } from '../../rules/settings.ts';
-import type { Call } from '../call.ts';
+import { type Call, requireProject } from '../call.ts';
 import { openFindingsFor } from '../context.ts';
-import { gitStateOf } from '../earlier-pass.ts';
 import { runReview, type Subject } from '../review.ts';
 import { AgentMemory } from './agent-memory.ts';
 import type { Work } from './agent-work.ts';
@@ -24,7 +24,7 @@ export async function reviewWork(
   const memory = new AgentMemory(call.store);
   const { base, head } = change.revisions;
   // The hook and an MCP server may have been given different flags.
-  const key = [base, head, await gitStateOf(change, call.project), JSON.stringify([accepted, call.given])];
+  const key = [base, head, await gitStateOf(change, requireProject(call)), JSON.stringify([accepted, call.given])];
   const stored = memory.reportOn(key);
   const isOutdated =
     stored && (await (await openFindingsFor(call, change))?.all())?.some(({ runId }) => runId > stored.id);
@@ -56,4 +56,10 @@ export async function notesOnRules(
   );
   const used = dismissed.length > 0 ? [`Dismissed: ${dismissed.join(', ')}.`] : [];
   return [...(isNew ? [config] : []), ...edits, ...used].join(' ');
+}
+
+/** What a check can learn from git that the change's two trees do not say: HEAD, and the base commit or the index. */
+async function gitStateOf({ commits }: Work, project: Project): Promise<string> {
+  const head = await findCommit(project.repository, commits?.head ?? 'HEAD');
+  return `${head} ${commits ? commits.base : await project.trees.ofIndex()}`;
 }
