@@ -28,7 +28,10 @@ test.each(['openai', 'openai-compatible'])(
 );
 
 test('a repository can choose no provider, by name or by model', async () => {
-  const [claude, openai] = [await fakeModel(approve, { models: { 'gpt-6.1-sol': {} } }), await fakeOpenAi(reviewing(approve))];
+  const [claude, openai] = [
+    await fakeModel(approve, { models: { 'gpt-6.1-sol': {} } }),
+    await fakeOpenAi(reviewing(approve)),
+  ];
   const review = (config) =>
     sreview(REVIEW, {
       cwd: editedShop(FIXED, { 'sreview.json': JSON.stringify(config) }).root,
