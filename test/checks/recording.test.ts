@@ -60,8 +60,16 @@ def test_old(): assert 0
     null,
     'test_a.py::test_ok passed',
     'test_a.py::test_old failed',
-    'test_a.py::test_old (teardown) failed',
+    'test_a.py::db (teardown) failed',
   ]);
   const mended = tests.slice(0, 2);
   expect(await unrunTests(tests, mended, { paths: [], base: filesOf({}), head: filesOf({}) })).toEqual([]);
+});
+
+test.skipIf(!RUNNERS.pytest.isThere())('pytest: a deselected row is skipped, unless another run has it', async () => {
+  const files = { 'test_a.py': 'import pytest\n@pytest.mark.parametrize("n", [2, 5])\ndef test_h(n): pass\n' };
+  const [first, second] = [5, 2].map((row) => `${RUNNERS.pytest.command} --deselect 'test_a.py::test_h[${row}]'`);
+  const statuses = async (command) => (await record(files, command)).tests.map(({ status }) => status);
+  expect(await statuses(first)).toEqual(['passed', 'skipped']);
+  expect(await statuses(`${first} && ${second}`)).toEqual(['passed', 'passed']);
 });

@@ -31,3 +31,13 @@ test.each([
   const unrun = await unrunTests([gone], after, { paths: [], base: files, head: files });
   expect(unrun).toEqual(isMissed ? [gone] : []);
 });
+
+test.each([
+  ['node --test --test-skip-pattern=6', js('half 6'), js('half 4')],
+  ['go test -skip TestHalf/six ./...', go('TestHalf/six'), go('TestHalf/four')],
+  ['pytest -n 2 -k "not 6"', py('test_half[6]'), py('test_half[4]')],
+])('a row is not taken for removed when the change adds `%s`', async (command, gone, kept) => {
+  const head = filesOf({ 'a.test.js': "test('half ' + n)", Makefile: command });
+  const unrunSince = (base) => unrunTests([gone, kept], [kept], { paths: ['Makefile'], base, head });
+  expect([await unrunSince(files), await unrunSince(head)]).toEqual([[gone], []]);
+});

@@ -38,6 +38,9 @@ const RecordedTest = z.object({
   titles: z.array(z.string()),
   status: TestStatus,
   isTeardown: z.boolean().optional(),
+  /** The shared fixture whose teardown this is. */
+  fixture: z.string().nullish(),
+  isDeselected: z.boolean().optional(),
 });
 const RunRecord = z.object({ tests: z.array(RecordedTest), gap: RunGap.nullish() });
 
@@ -64,7 +67,7 @@ function gapInOutput(output: string, patterns: [RunGap['kind'], RegExp][]): RunG
   return null;
 }
 
-function testOf({ file, titles, status, isTeardown }: z.infer<typeof RecordedTest>): TestResult {
+function testOf({ file, titles, status, isTeardown, fixture, isDeselected }: z.infer<typeof RecordedTest>): TestResult {
   const title = titles.at(-1) ?? '';
   const isPython = file.endsWith('.py');
   // A runner names a file from the folder that it runs in.
@@ -74,8 +77,15 @@ function testOf({ file, titles, status, isTeardown }: z.infer<typeof RecordedTes
   const inJUnit = isPython
     ? classes.flatMap((name) => [`${name}.${title}`, `${name}${SEPARATOR}${title}`])
     : [titles.join(' '), titles.join(' › ')];
-  const test = { name: names[0] ?? title, title, status, file, spellings: [...names, ...inJUnit] };
-  return isTeardown ? { ...test, name: `${test.name} (teardown)`, isTeardown } : test;
+  const test = {
+    name: names[0] ?? title,
+    title,
+    status,
+    file,
+    spellings: [...names, ...inJUnit],
+    ...(isDeselected && { isDeselected }),
+  };
+  return isTeardown ? { ...test, name: `${fixture ?? test.name} (teardown)`, isTeardown } : test;
 }
 
 function parseRecord(name: string, text: string): TestResults {

@@ -14,6 +14,8 @@ export interface TestResult {
   spellings?: string[];
   /** An error in the clean-up after this test, which has a result only when it fails. */
   isTeardown?: boolean;
+  /** Skipped in that the runner found it and filtered it out. */
+  isDeselected?: boolean;
 }
 
 /** Why a run's failing tests may not be all that is wrong. */
@@ -35,9 +37,12 @@ export const hasFailed = ({ status }: TestResult): boolean => status === 'failed
 
 export function joinResults(runs: TestResults[]): TestResults {
   const gaps = runs.flatMap(({ gap }) => gap ?? []);
+  const all = runs.flatMap(({ tests }) => tests);
+  // A command may divide its tests among several runs.
+  const selected = new Set(all.filter(({ isDeselected }) => !isDeselected).map(({ name }) => name));
   // A file that does not load also ends early, and the first is the better explanation.
   return {
-    tests: runs.flatMap(({ tests }) => tests),
+    tests: all.filter(({ name, isDeselected }) => !(isDeselected && selected.has(name))),
     gap: gaps.find(({ kind }) => kind === 'load') ?? gaps[0] ?? null,
   };
 }

@@ -16,6 +16,13 @@ interface Versions {
   after: string;
 }
 
+/** A line that selects tests by name. Go, node:test and pytest-xdist report nothing of those that it leaves out. */
+const FILTER =
+  /--deselect|--test-(name|skip)-pattern|pytest_collection_modifyitems|(pytest|addopts).*[ "']-k|(go test|GOFLAGS).*-(run|skip)\b/i;
+
+const addsFilter = ({ path, before, after }: Versions): boolean =>
+  !path.endsWith('.md') && after.split('\n').some((line) => FILTER.test(line) && !before.includes(line));
+
 const hasRun = ({ status }: TestResult): boolean => status !== 'skipped';
 
 /** The function that holds a test such as `tests::adds`, `TestAdd/zero` or `test_add[0]`. */
@@ -74,6 +81,7 @@ export async function unrunTests(
     decodeBytes((await files.read(path)) ?? Buffer.alloc(0));
   const isGenerated = generatorsIn(after, ({ name }) => !earlier.has(name), changed.head);
   let files: Versions[] | undefined;
+  let isFiltered: boolean | undefined;
   const unrun: TestResult[] = [];
   for (const [name, namesakes] of earlier) {
     const current = now.get(name) ?? [];
@@ -88,7 +96,11 @@ export async function unrunTests(
       })),
     );
     const isSkipped = namesakes.length - current.length < missing;
-    if (isSkipped || !(wasRemoved(test, missing, files, ran, added) || (await isGenerated(test)))) unrun.push(test);
+    isFiltered ??= files.some(addsFilter);
+    // Under a new filter, that other rows still run does not show that this one was removed.
+    const isGone =
+      wasRemoved(test, missing, files, isFiltered ? [] : ran, added) || (!isFiltered && (await isGenerated(test)));
+    if (isSkipped || !isGone) unrun.push(test);
   }
   return unrun;
 }

@@ -3,6 +3,7 @@
 import json
 import os
 import time
+import traceback
 
 import pytest
 
@@ -31,12 +32,26 @@ def pytest_configure(config):
         config.pluginmanager.register(Recorder(str(config.rootdir)))
 
 
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(call):
+    """Names the shared fixture whose teardown failed, since pytest reports it under whichever test ran last."""
+    report = (yield).get_result()
+    if call.when != "teardown" or not call.excinfo:
+        return
+    for frame, _ in traceback.walk_tb(call.excinfo.tb):
+        request = frame.f_locals.get("request")
+        if frame.f_code.co_name == "finish" and isinstance(request, pytest.FixtureRequest):
+            name = "%s::%s" % (request.node.nodeid or "session", request.fixturename)
+            report.sreview_fixture = None if request.scope == "function" else name
+
+
 class Recorder:
     def __init__(self, rootdir):
         self.rootdir = os.path.realpath(rootdir)
         self.file = os.path.join(HERE, "results", "record-%d-%d" % (time.monotonic() * 1e9, os.getpid()))
         self.statuses = {}
         self.teardowns = {}
+        self.collected = []
         self.finished = set()
         self.failures = 0
         self.gap = None
@@ -50,6 +65,9 @@ class Recorder:
         if report.failed:
             self.gap = {"kind": "load", "where": report.nodeid}
 
+    def pytest_itemcollected(self, item):
+        self.collected.append(item.nodeid)
+
     def pytest_runtest_logreport(self, report):
         if report.when not in ("setup", "call", "teardown"):
             # pytest-xdist reports a worker's crash in this way.
@@ -61,8 +79,12 @@ class Recorder:
         key = (report.nodeid, "%s %s" % (context.msg or "", dict(context.kwargs)) if context else "")
         if report.failed and not hasattr(report, "wasxfail"):
             self.failures += 1
-            # A shared fixture's teardown is reported under whichever test ran last, which may be one that failed.
-            (self.teardowns if report.when == "teardown" else self.statuses)[key] = "failed"
+            if report.when == "teardown":
+                fixture = getattr(report, "sreview_fixture", None)
+                name = fixture and os.path.relpath(os.path.join(self.rootdir, fixture), ROOT)
+                self.teardowns[fixture or key] = (key, "failed", {"isTeardown": True, "fixture": name})
+            else:
+                self.statuses[key] = "failed"
         elif (report.skipped or report.when == "call") and self.statuses.get(key) != "failed":
             self.statuses[key] = "passed" if report.passed or hasattr(report, "wasxfail") else "skipped"
 
@@ -79,12 +101,13 @@ class Recorder:
 
     def pytest_sessionfinish(self):
         tests = []
-        results = [(item, False) for item in self.statuses.items()] + [(item, True) for item in self.teardowns.items()]
-        for ((nodeid, subtest), status), is_teardown in results:
+        results = [(key, status, {}) for key, status in self.statuses.items()] + list(self.teardowns.values())
+        results += [((it, ""), "skipped", {"isDeselected": True}) for it in self.collected if it not in self.finished]
+        for (nodeid, subtest), status, details in results:
             name, bracket, parameters = nodeid.partition("[")
             path, *titles = name.split("::")
             titles = titles or [path]
             titles[-1] += bracket + parameters + (" " + subtest.strip() if subtest else "")
             file = os.path.relpath(os.path.join(self.rootdir, path), ROOT)
-            tests.append({"file": file, "titles": titles, "status": status, "isTeardown": is_teardown})
+            tests.append({"file": file, "titles": titles, "status": status, **details})
         self.write(tests, self.gap)
