@@ -165,7 +165,8 @@ it.each([
   ['pnpm --color -r run test', ['test']],
   ['yarn workspaces foreach -A -p run test', ['test']],
   ['turbo run test --filter=./apps/*', ['test']],
-  ['vitest run --config config/vitest.js', ['test']],
+  ['jest --config config/jest.js', ['test']],
+  ['vitest run', ['test', 'api-test', 'web-test']],
   ['jest apps', ['test']],
   ['cd apps/api && npm test', ['test', 'web-test']],
   ['pnpm --filter ./apps/api test', ['test', 'web-test']],
@@ -177,6 +178,23 @@ it.each([
   ['node --test scripts', ['test', 'api-test', 'web-test']],
 ])("leaves to the root's `%s` the packages that it runs", async (test, names) => {
   expect(Object.keys(await commandsOf(workspace({ test, lint: 'echo', build: 'turbo run build' })))).toEqual(names);
+});
+
+it.each([
+  ['vitest', {}, true],
+  ['vitest', { 'vitest.config.ts': "test: { projects: ['packages/*'], coverage: { include: ['src'] } }" }, true],
+  ['vitest', { 'vitest.workspace.json': '["packages/*/vitest.config.ts"]' }, true],
+  ['vitest', { 'vitest.config.ts': "test: { projects: ['apps/*'] }" }, false],
+  ['vitest', { 'vite.config.js': "test: { include: ['test/**'] }" }, false],
+  ['vitest -c unit.js', { 'unit.js': "test: { dir: 'test' }" }, false],
+  ['jest', { 'jest.config.js': "projects: ['<rootDir>/packages/*']" }, true],
+  ['jest', scripts({ test: 'jest' }, { workspaces: ['packages/*'], jest: { roots: ['test'] } }), false],
+])("the root's `%s`, with %j, runs a member's tests: %s", async (test, files, isCovered) => {
+  const root = scripts({ test }, { workspaces: ['packages/*'] });
+  const member = { 'packages/a/package.json': JSON.stringify({ scripts: { test: test.split(' ')[0] } }) };
+  expect(Object.keys(await commandsOf({ ...root, ...member, ...files }))).toEqual(
+    isCovered ? ['test'] : ['test', 'a-test'],
+  );
 });
 
 it("leaves to the root's tools only the members of its workspace", async () => {
@@ -195,7 +213,11 @@ it.each([
   ['data/words.txt', {}, true],
   ['README.md', {}, false],
   ['README.md', { 'api/a.py': "open('../README.md')" }, true],
+  ['README.md', { 'README.md': '', 'api/a.py': 'ROOT / "README.md"' }, true],
   ['core/a.py', {}, false],
+  ['core/a.py', { 'api/a.py': 'Path(__file__).parent.parent / "core"' }, true],
+  ['core/a.py', { 'api/run.sh': 'cd $ROOT/core' }, true],
+  ['core/a.py', { 'api/a.py': '"score", "core-js" # the core' }, false],
   ['core/a.py', { 'api/pyproject.toml': 'dependencies = ["acme-core>=1"]' }, true],
   ['core/a.py', { 'api/a.py': 'from acme_core.money import half' }, true],
 ])('a change to %s, with %j, runs the check: %s', async (changed, files, isRun) => {

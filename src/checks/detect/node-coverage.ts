@@ -20,6 +20,9 @@ const SELECTS = /^(-F|-C|-p|--(filter|scope|include|projects?|workspace|prefix|d
 const EXCLUDES = /^--(exclude|ignore)$/;
 const TAKES_SETTINGS = /^(-c|--(config|ignore-path|ignore-pattern|exclude))$/;
 
+const RUNNER_CONFIGS: Record<string, RegExp> = { vitest: /^vite(st)?\.(config|workspace)\./, jest: /^jest\.config\./ };
+const NARROWS = /\b(include|exclude|dir|root|roots|rootDir|test(Match|Regex|PathIgnorePatterns))["']?\s*[:,}]/;
+
 const Globs = z.array(z.string());
 const Members = z.union([Globs, z.object({ packages: Globs }).transform(({ packages }) => packages)]).catch([]);
 
@@ -42,6 +45,26 @@ async function isMember({ files, path }: ProjectFolder, nested: string): Promise
     ...(`${inPnpm}\n${inLerna}`.replace(/#.*/g, '').match(/[\w.*!@][^\s"',\]]*/g) ?? []),
   ];
   return globs.length > 0 && isSelected(globs, [nested]);
+}
+
+/** Whether the configuration of a test runner, started with these words, lets it find the tests in `nested`. */
+async function configReaches(above: ProjectFolder, [runner = '', ...args]: string[], nested: string): Promise<boolean> {
+  const given = args.filter((_, index) => /^(-c|--config)$/.test(args[index - 1] ?? ''));
+  const names = given.length > 0 ? given : above.ownPaths.filter((name) => RUNNER_CONFIGS[runner]?.test(name));
+  const texts = await Promise.all(names.map((name) => readText(above.files, posix.join(above.path, name))));
+  const config = [...texts, above.manifest.split(`"${runner}"`).find((rest) => /^\s*:\s*\{/.test(rest))].join('\n');
+  const projects = /(?:\b(?:projects|workspace)["']?\s*:|defineWorkspace\(|export default|^)\s*\[([^\]]*)/.exec(
+    config,
+  )?.[1];
+  if (projects === undefined) return !NARROWS.test(config) && !/\bprojects\b/.test(config);
+  const globs = [...projects.matchAll(/["'](?:<rootDir>\/)?([^"']+?)(?:\/[^/"']*config[^/"']*)?["']/g)];
+  return (
+    globs.length > 0 &&
+    isSelected(
+      globs.map(([, glob = '']) => glob),
+      [nested],
+    )
+  );
 }
 
 export async function scriptCovers(above: ProjectFolder, { path, folder, kind, script }: Nested): Promise<boolean> {
@@ -67,9 +90,14 @@ export async function scriptCovers(above: ProjectFolder, { path, folder, kind, s
     return reaches && isSelected(filters, [path, own?.name || path]);
   };
 
-  const walksInto = (words: string[]): boolean => {
+  const ownSteps = tasks.flatMap((task) => own?.scripts[task]?.split(/&&|;/) ?? []);
+  const walksInto = async (words: string[]): Promise<boolean> => {
     const start = words.findIndex((word) => WALKERS[kind].test(word));
     if (start < 0) return false;
+    if (kind === 'test') {
+      const isSameRunner = ownSteps.every((step) => step.split(/\s+/).includes(words[start] ?? ''));
+      if (!isSameRunner || !(await configReaches(above, words.slice(start), path))) return false;
+    }
     const targets = words
       .filter((word, index) => index > start && !word.startsWith('-') && !TAKES_SETTINGS.test(words[index - 1] ?? ''))
       .map(plain)
@@ -84,15 +112,16 @@ export async function scriptCovers(above: ProjectFolder, { path, folder, kind, s
   };
 
   // Each of the scripts, which `;` joins, starts in the package's own folder.
-  return script.split(';').some((commands) => {
+  const steps = script.split(';').flatMap((commands) => {
     let cwd = '.';
-    return commands.split(/&&|\|\|?|\n/).some((step) => {
+    return commands.split(/&&|\|\|?|\n/).map((step) => {
       const words = step.split(/[\s"'=()]+/).filter(Boolean);
       if (words[0] === 'cd') cwd = plain(posix.join(cwd, words[1] ?? '/'));
       if (cwd === '.') return runsTask(words) || walksInto(words);
       return cwd === path && STARTS_TASKS.test(words[0] ?? '') && words.some((word) => tasks.includes(word));
     });
   });
+  return (await Promise.all(steps)).includes(true);
 }
 
 function holdsFolder({ path, allPaths }: ProjectFolder, name: string): boolean {

@@ -17,6 +17,8 @@ export interface FoundProject {
   reached: string[] | null;
   /** The modules that its code imports. */
   imported: string[];
+  /** The projects' folders and the root's Markdown files whose names it has in quotes or in a path. */
+  mentioned: string[];
 }
 
 /** Folders whose projects are samples, test data or other people's code. */
@@ -26,6 +28,8 @@ const NOT_OWN =
 const CONCURRENT_SEARCHES = 4;
 
 export const isUnder = (path: string, folder: string): boolean => folder === '.' || isWithin(path, folder);
+
+export const isRootMarkdown = (path: string): boolean => /^[^/]*\.md$/.test(path);
 
 const IMPORTS = {
   python: /^\s*(?:import|from) +([\w.]+)/gm,
@@ -51,7 +55,24 @@ async function referencesOf({
   return { reached: reached ?? null, imported: [...new Set(imported)] };
 }
 
-async function projectsOf(toolchain: Toolchain, files: Files, allPaths: Set<string>): Promise<FoundProject[]> {
+/** Those of `paths` that a project may reach by a path that it builds, as in `join(root, 'web')`. */
+async function mentionedIn({ files, path: folder }: ProjectFolder, paths: string[]): Promise<string[]> {
+  const others = paths.filter((path) => path !== '.' && path !== folder);
+  if (folder === '.' || others.length === 0) return [];
+  const patternOf = (some: string[]): string => {
+    const names = some.map((path) => posix.basename(path).replace(/[$()*+.?[\\\]^{|}]/g, '\\$&'));
+    return `["'\`/](${names.join('|')})([^a-zA-Z0-9_.-]|$)`;
+  };
+  const hits = await files.search(patternOf(others), folder).catch(() => null);
+  const text = hits?.map((hit) => hit.text).join('\n');
+  return others.filter((path) => text === undefined || new RegExp(patternOf([path])).test(text));
+}
+
+async function projectsOf(
+  toolchain: Toolchain,
+  files: Files,
+  allPaths: Set<string>,
+): Promise<Omit<FoundProject, 'mentioned'>[]> {
   const foldersWith = (names: string[]): string[] =>
     [...allPaths].filter((path) => names.includes(posix.basename(path))).map(posix.dirname);
   const folders = new Set(foldersWith(toolchain.manifests));
@@ -86,8 +107,13 @@ async function projectsOf(toolchain: Toolchain, files: Files, allPaths: Set<stri
 export async function findProjects(files: Files): Promise<FoundProject[]> {
   const allPaths = new Set(await files.list());
   const found = await Promise.all(TOOLCHAINS.map((toolchain) => projectsOf(toolchain, files, allPaths)));
+  const paths = [...new Set(found.flat().map(({ folder }) => folder.path)), ...[...allPaths].filter(isRootMarkdown)];
+  const projects = await pLimit(CONCURRENT_SEARCHES).map(found.flat(), async (project) => ({
+    ...project,
+    mentioned: await mentionedIn(project.folder, paths),
+  }));
   const key = ({ folder }: FoundProject): string => (folder.path === '.' ? '' : folder.path);
-  return found.flat().sort((a, b) => key(a).localeCompare(key(b), 'en'));
+  return projects.sort((a, b) => key(a).localeCompare(key(b), 'en'));
 }
 
 /** Python takes names that differ only in case, `-`, `_` and `.` for the same. */
@@ -108,12 +134,16 @@ function usedBy({ folder, reached, imported }: FoundProject, projects: FoundProj
   });
 }
 
-/** For each project's folder, those of all the projects that it needs, in the order in which to build them. */
-export function dependencyOrder(projects: FoundProject[]): Map<string, string[]> {
+/**
+ * For each project's folder, those of all the projects that it needs, in the order in which to build them. A mention is
+ * reason to run a check, but too weak to order builds by.
+ */
+export function dependencyOrder(projects: FoundProject[], { withMentions = false } = {}): Map<string, string[]> {
   const direct = new Map<string, string[]>();
   for (const project of projects) {
     const { path } = project.folder;
-    direct.set(path, [...(direct.get(path) ?? []), ...(path === '.' ? [] : usedBy(project, projects))]);
+    const used = path === '.' ? [] : usedBy(project, projects);
+    direct.set(path, [...(direct.get(path) ?? []), ...used, ...(withMentions ? project.mentioned : [])]);
   }
   const visit = (path: string, seen: Set<string>): string[] =>
     seen.has(path) ? [] : [...(seen.add(path) && (direct.get(path) ?? [])).flatMap((used) => visit(used, seen)), path];

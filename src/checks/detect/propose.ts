@@ -3,7 +3,7 @@ import { commandFromRoot } from '../../core/report.ts';
 import { shellQuote } from '../../core/text.ts';
 import type { Files } from '../../git/types.ts';
 import type { Check } from '../commands/check.ts';
-import { dependencyOrder, type FoundProject, findProjects, isUnder } from './projects.ts';
+import { dependencyOrder, type FoundProject, findProjects, isRootMarkdown, isUnder } from './projects.ts';
 import { CHECK_KINDS, type TaskKind } from './tasks.ts';
 
 /** A check that the project's files suggest, and that has not been run. */
@@ -47,9 +47,11 @@ function pathsFor(needed: string[], projects: FoundProject[]): string[] | undefi
   const folders = [...new Set(projects.map(({ folder }) => folder.path))].filter((path) => path !== '.');
   const unused = folders.filter((path) => !needed.some((used) => isUnder(used, path) || isUnder(path, used)));
   if (unused.length === 0) return undefined;
-  const readsProse = projects
-    .filter(({ folder }) => needed.includes(folder.path))
-    .some(({ reached }) => reached?.some((path) => /^[^/]*\.md$/.test(path)) ?? true);
+  const readsProse =
+    needed.some(isRootMarkdown) ||
+    projects
+      .filter(({ folder }) => needed.includes(folder.path))
+      .some(({ reached }) => reached?.some(isRootMarkdown) ?? true);
   const outermost = unused.filter((path) => !unused.some((other) => other !== path && isUnder(path, other)));
   return ['**', ...outermost.map((path) => `!${path}/**`), ...(readsProse ? [] : ['!*.md'])];
 }
@@ -79,7 +81,7 @@ export async function proposeChecks(files: Files): Promise<Proposal[]> {
     return buildsIn('.').length > 0 ? buildsIn('.') : [...new Set([...order.values()].flat())].flatMap(buildsIn);
   };
 
-  return [...order].flatMap(([path, needed]) => {
+  return [...dependencyOrder(projects, { withMentions: true })].flatMap(([path, needed]) => {
     const isOnlyName = [...order.keys()].filter((other) => posix.basename(other) === posix.basename(path)).length === 1;
     const place = path === '.' ? [] : [isOnlyName ? posix.basename(path) : path];
     const preparations = { envFiles: at(path).slice(0, 1).flatMap(envCopies), builds: buildsFor(path) };
