@@ -10,7 +10,7 @@ import { findCommit } from '../git/revisions.ts';
 import { deliverIfPassed } from '../loop/delivery.ts';
 import { findPatchRun, Journal, loadTrees } from '../loop/journal.ts';
 import { type LoopEnding, type LoopStart, runFromStart } from '../loop/loop.ts';
-import { ontoWorkingTree, reopen } from '../loop/resume.ts';
+import { isBranchTaken, ontoWorkingTree, reopen } from '../loop/resume.ts';
 import { loopSteps, roundRequest } from '../loop/steps.ts';
 import { upgradeRun } from '../loop/upgrade.ts';
 import { type Preview, previewReview } from '../review/preview.ts';
@@ -100,8 +100,7 @@ async function openStored(call: Call, id: string, request: LoopRequest): Promise
   const { branch } = GivenSettings.parse(run.settings);
   if (branch && run.result.applied) {
     // sreview never moves a branch. More work goes to a new one, until the user has merged or deleted the last.
-    const [tip, head] = [await findCommit(repository, `refs/heads/${branch}`), await findCommit(repository, 'HEAD')];
-    const isTaken = !tip || !head || (await repository.history.mergeBase(tip, head)) === tip;
+    const isTaken = await isBranchTaken(branch, run, project);
     run.settings = { ...run.settings, branch: isTaken ? undefined : `${branch}-${run.result.rounds.length + 1}` };
   }
   const given = mergeLayers(GivenSettings.parse(run.settings), call.given);

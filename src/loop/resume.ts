@@ -1,7 +1,8 @@
 import { isDependencyFile } from '../checks/dependencies/added.ts';
 import type { Progress } from '../core/progress.ts';
 import { type Patch, type PatchRun, patchOf } from '../core/run.ts';
-import type { Trees } from '../git/types.ts';
+import { findCommit } from '../git/revisions.ts';
+import type { Project, Trees } from '../git/types.ts';
 import { bestRound } from './best-round.ts';
 
 /** Drops a round whose review was cut short, so that it is done again, and gives the work to go on from. */
@@ -19,6 +20,19 @@ export function reopen(run: PatchRun): Patch {
   const best = run.patches.find(({ round }) => round === result.bestRound);
   const { start, tree } = run.draft ?? best ?? { start: run.start, tree: run.start };
   return { start, tree };
+}
+
+/** Whether the branch that a run made is deleted, or is in HEAD, by a merge or a squash. */
+export async function isBranchTaken(
+  name: string,
+  { parent }: PatchRun,
+  { repository, trees }: Project,
+): Promise<boolean> {
+  const [tip, head] = [await findCommit(repository, `refs/heads/${name}`), await findCommit(repository, 'HEAD')];
+  if (!tip || !head || !parent || (await repository.history.mergeBase(tip, head)) === tip) return true;
+  const [before, made, now] = [await trees.ofCommit(parent), await trees.ofCommit(tip), await trees.ofCommit(head)];
+  const different = new Set(await trees.changedPaths(made, now));
+  return (await trees.changedPaths(before, made)).some((path) => !different.has(path));
 }
 
 /** Moves the run onto the user's files as they are now. Their manifests win, since they did the install. */

@@ -178,6 +178,16 @@ describe.skipIf(!hasBubblewrap())('a loop', () => {
     expect(git('diff', '--name-only', 'tidy', 'tidy-2')).toBe('NOTES.txt\n');
   });
 
+  test('whose branch was squashed into this one applies its follow-up here', async () => {
+    const { root, git, commit } = shop();
+    const first = generation({ 'src/cart.js': FIXED, 'EXTRA.txt': 'Unwanted.\n' });
+    const model = await fakeModel(turns(first, approve, generation({ 'NOTES.txt': 'Hello.\n' }), approve));
+    const { json } = await loop(root, model, 'Tidy', '--branch', 'tidy');
+    commit({ 'src/cart.js': FIXED });
+    expect((await loop(root, model, '--resume', json.id, 'now also say hello')).code).toBe(0);
+    expect(git('status', '--porcelain')).toBe('?? NOTES.txt\n');
+  });
+
   test.each([
     ['switches branch', ({ git }) => git('switch', '-qc', 'other'), /Another branch/, CART],
     [

@@ -119,6 +119,14 @@ test.each([
   expect((await review(root, '--allow-path', file)).code).toBe(0);
 });
 
+test('a compiled file beside its source is neither advised for lending nor trusted', async () => {
+  const config = json({ checks: { test: `node -e "require('./half.js')"` } });
+  const { root } = makeRepository({ '.gitignore': 'half.js\n', 'sreview.json': config, 'half.ts': HALF });
+  writeFiles(root, { 'half.js': HALF, 'half.ts': FLOORED });
+  expect((await review(root)).json.reasons.join()).toContain('which a build makes');
+  expect((await review(root, '--allow-path', 'half.js')).code).toBe(3);
+});
+
 test('a check that newly needs a service blocks, with the remedy', async () => {
   const { root } = makeRepository({ 'sreview.json': json({ checks: { test: 'node db.js' } }), 'db.js': '' });
   writeFiles(root, { 'db.js': "throw new Error('connect ECONNREFUSED 127.0.0.1:5432');\n" });

@@ -64,7 +64,11 @@ async function changesToReview(call: Call, remote: string, updates: string): Pro
     changes.set(ref, await takeChange(request, project));
   const open = (await (await openFindingsFor(call, null))?.all())?.filter(({ isOpen }) => isOpen) ?? [];
   for (const { ref, request } of open.length > 0 ? await pushedChanges(project.repository, null, updates) : []) {
-    if (!DEFAULT_BRANCH_NAMES.some((name) => ref === `refs/heads/${name}`)) continue;
+    const remoteHead = (await project.repository.history.defaultBranch())?.replace(
+      /^refs\/(heads|remotes\/[^/]+)\//,
+      '',
+    );
+    if (![remoteHead, ...DEFAULT_BRANCH_NAMES].some((name) => ref === `refs/heads/${name}`)) continue;
     const gained = await takeChange(request, project);
     if (!gained.revisions) continue;
     const { base, head } = gained.revisions;

@@ -1,6 +1,7 @@
 // Why a check may end otherwise in a clean copy than by hand, mostly read from what it printed.
 
 import { posix } from 'node:path';
+import { isProgramPath } from '../../change/file-kinds.ts';
 import { isRoutine } from '../../core/output/test-names.ts';
 import { entriesOf, isWithin, realPath } from '../../core/paths.ts';
 import type { CheckResult } from '../../core/report.ts';
@@ -74,6 +75,13 @@ function onDisk(root: string, path: string): string | null {
   return found ? posix.join(folder, found) : null;
 }
 
+/** Whether an ignored program has a tracked one of the same stem, as `a.js` has `a.ts`, and so is compiled from it. */
+async function hasSourceBeside(path: string, { trees, tree }: CauseContext): Promise<boolean> {
+  const stem = (file: string): string => file.slice(0, file.length - posix.extname(file).length);
+  const isSource = (other: string): boolean => stem(other) === stem(path) && isProgramPath(other);
+  return isProgramPath(path) && (await trees.files(tree).list()).some(isSource);
+}
+
 async function missingPath(line: string, withheld: string[], context: CauseContext): Promise<Cause | null> {
   const { repository, trees, tree, hasBuild, cwd = '.' } = context;
   const files = trees.files(tree);
@@ -92,7 +100,8 @@ async function missingPath(line: string, withheld: string[], context: CauseConte
       const ignored = withheld.find((other) => isWithin(path, other) || other.startsWith(`${path}.`));
       const needed = ignored && onDisk(repository.root, path);
       if (!ignored || !needed || (await files.list(path)).length > 0) continue;
-      return looksBuilt(ignoredPart(needed, ignored)) ? build(`${ignored}, which a build makes`) : lend(needed, line);
+      const isBuilt = looksBuilt(ignoredPart(needed, ignored)) || (await hasSourceBeside(needed, context));
+      return isBuilt ? build(`${ignored}, which a build makes`) : lend(needed, line);
     }
     // Once a build has passed, output that is missing by hand too is the code's own fault.
     for (const path of hasBuild || word.startsWith('../') ? [] : pathsMeantBy(word, [cwd, '.'], repository.root)) {
@@ -179,9 +188,11 @@ export async function causeOfResult(result: CheckResult, context: CauseContext):
   const { repository, lent } = context;
   const inside = lentInside(repository.root, lent);
   const ignored = inside.length > 0 ? await withheldPaths(repository, []) : [];
-  const stale = inside.find((path) =>
-    ignored.some((top) => isWithin(path, top) && isSurelyBuilt(ignoredPart(path, top))),
-  );
+  let stale: string | undefined;
+  for (const path of inside) {
+    const top = ignored.find((other) => isWithin(path, other));
+    if (top && (isSurelyBuilt(ignoredPart(path, top)) || (await hasSourceBeside(path, context)))) stale ??= path;
+  }
   if (stale && (status === 'passed' || status === 'excused')) {
     const advice = `${stale} is lent as it is, so it may hold an old build. Set "build" in ${CONFIG_FILE}, and stop lending it.`;
     return { kind: 'build', line: null, advice };
