@@ -106,7 +106,7 @@ export async function openExecution(
     const { openSandbox } = await import('../sandbox/open.ts');
     const view = { change, withheld: [DISMISSALS_FILE, ...withheld] };
     const snapshots = new Snapshots(join(store.folder, 'builds-v1'));
-    const buildCaches = settings.cache ? { snapshots, isByAgent: trust === 'agent' } : undefined;
+    const buildCaches = { snapshots, isByAgent: trust === 'agent', startsEmpty: !settings.cache };
     const opened = await openSandbox({ ...project, settings: sandboxSettings(settings), view, signal, buildCaches });
     context.onClose(() => opened.dispose());
     if (!settings.build) return opened;

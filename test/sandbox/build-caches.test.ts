@@ -62,6 +62,9 @@ describe.runIf(bubblewrap)('who may write a build cache', () => {
     await run(mark('checkedOut'));
     expect(await marksSeenBy(run)).toEqual(['checkedOut', 'fetched', 'user']);
     git('checkout', '-q', 'main');
+    git('merge', '-q', '--no-commit', '--no-ff', 'theirs');
+    await run(mark('merging'));
+    git('merge', '--abort');
     expect(await marksSeenBy(run)).toEqual(['user']);
   });
 
@@ -121,6 +124,25 @@ describe.runIf(bubblewrap)('Cargo', () => {
     expect(warm).not.toContain('Compiling dep');
     write({ 'crates/v/dep/src/lib.rs': 'pub const N: u8 = 20;\n' });
     expect(await outputOf('cargo run')).toContain('sum 22');
+  }, 300_000);
+
+  test('keeps nothing that a build script no longer writes, nor a library under its old name', async (context) => {
+    setEnv(rustup);
+    if (!available('cargo')) context.skip();
+    const manifest = (lib) =>
+      `[package]\nname = "app"\nversion = "1.0.0"\n[lib]\nname = "${lib}"\ncrate-type = ["cdylib"]\n`;
+    const script = (name) =>
+      `fn main() { std::fs::write(std::env::var("OUT_DIR").unwrap() + "/${name}", "").unwrap(); }\n`;
+    const { run, write } = project({
+      'Cargo.toml': manifest('first'),
+      'build.rs': script('made.rs'),
+      'src/lib.rs': 'include!(concat!(env!("OUT_DIR"), "/made.rs"));\n',
+    });
+    expect((await run('cargo build')).exitCode).toBe(0);
+    write({ 'Cargo.toml': manifest('second'), 'build.rs': script('other.rs') });
+    const { output } = await run('ls target/debug/deps; cargo build');
+    expect(output).toMatch(/couldn't read .*made\.rs/);
+    expect(output).not.toContain('libfirst.so');
   }, 300_000);
 });
 

@@ -10,7 +10,12 @@ export async function foreignCommits(repository: Repository, { change }: GitView
   const head = await findCommit(repository, change?.commits?.head ?? 'HEAD');
   if (!head) return [];
   const shared = await repository.history.defaultBranch();
-  const commits = (await repository.query(['rev-list', head, ...(shared ? [`^${shared}`] : []), '--'])).match(/\w+/g);
+  // A merge that is not committed yet has the other side's code in the working tree.
+  const merging = change?.commits ? null : await findCommit(repository, 'MERGE_HEAD');
+  const tips = merging ? [head, merging] : [head];
+  const commits = (await repository.query(['rev-list', ...tips, ...(shared ? [`^${shared}`] : []), '--'])).match(
+    /\w+/g,
+  );
   if (!commits) return [];
   const reflog = await repository.probe(['log', '--walk-reflogs', '--all', '--no-show-signature', '--format=%H %gs']);
   const madeHere = new Set(reflog?.match(/^\w+(?= commit[: ])/gm));

@@ -14,6 +14,8 @@ export interface BuildCacheOptions {
   snapshots: Snapshots;
   /** The working tree is a coding agent's work. */
   isByAgent: boolean;
+  /** Start from nothing. What is saved then replaces a cache that has gone wrong. */
+  startsEmpty?: boolean;
 }
 
 /** One toolchain's cache in one copy. */
@@ -61,7 +63,7 @@ export class BuildCaches {
       caches.push({ compiler, places, keys, fetched: await this.copyOut(keys, privateDir).catch(() => null) });
     }
     return {
-      restore: (launcher) => restore(caches, privateDir, launcher),
+      restore: (launcher) => restore(caches, files, privateDir, launcher),
       save: () => this.save(caches, tree, privateDir).catch(() => undefined),
     };
   }
@@ -77,8 +79,8 @@ export class BuildCaches {
   }
 
   private async copyOut(keys: CompileCache['keys'], privateDir: string): Promise<string | null> {
-    const { snapshots } = this.options;
-    const snapshot = snapshots.isEmpty() ? undefined : snapshots.find(await keys());
+    const { snapshots, startsEmpty } = this.options;
+    const snapshot = startsEmpty || snapshots.isEmpty() ? undefined : snapshots.find(await keys());
     if (!snapshot) return null;
     const fetched = await mkdtemp(join(privateDir, 'fetched-'));
     await cloneAs(fetched, snapshot);
@@ -109,7 +111,12 @@ export class BuildCaches {
   }
 }
 
-async function restore(caches: CompileCache[], privateDir: string, launcher: Launcher): Promise<Launcher> {
+async function restore(
+  caches: CompileCache[],
+  files: string[],
+  privateDir: string,
+  launcher: Launcher,
+): Promise<Launcher> {
   const placed = [...launcher.placed];
   for (const { compiler, places, fetched } of caches) {
     if (!fetched) continue;
@@ -123,7 +130,7 @@ async function restore(caches: CompileCache[], privateDir: string, launcher: Lau
         await mkdir(dirname(path), { recursive: true });
         await rename(join(fetched, name), path);
       }
-      compiler.prepare?.(folder);
+      compiler.prepare?.(folder, join(privateDir, 'project'), files);
       if (isWithin(place, 'project')) placed.push(relative('project', place));
     }
   }
