@@ -1,3 +1,4 @@
+import { KNOWN_FAILING_ADVICE } from '../checks/commands/excuse.ts';
 import type { NewDependency } from '../checks/dependencies/added.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import type { Finding } from '../core/finding.ts';
@@ -56,7 +57,7 @@ export class Generation {
       const lastLines = [cause?.line ?? linesShowingFailure(result.output), cause?.advice ?? []].flat().join('\n');
       // No edit of the generator's can mend these, and each review would be incomplete.
       if (cause && !check.paths && (isGreen(result) || cause.kind === 'ignored-file')) {
-        const known = result.status === 'excused' ? ' If its tests fail by hand too, name them in "knownFailing".' : '';
+        const known = result.status === 'excused' ? KNOWN_FAILING_ADVICE : '';
         throw new UsageError('check-unusable', `${named} cannot be judged in a clean copy.`, `${lastLines}${known}`);
       }
       if (result.status === 'excused') progress.warn(`${named} has failing tests that are excused: ${result.note}`);

@@ -4,6 +4,9 @@ import { ALWAYS_SET } from './git.ts';
 
 export const DEFAULT_BRANCH_NAMES = ['main', 'master', 'trunk', 'develop'];
 
+/** A ref's branch name, without its remote. */
+export const branchName = (ref: string): string => ref.replace(/^refs\/(heads|remotes\/[^/]+)\//, '');
+
 /** Git's own variables could point it at another repository, except those that find its programs and settings. */
 const DROPPED_VARIABLE = /^GIT_(?!(EXEC_PATH|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM))$)/i;
 

@@ -1,4 +1,4 @@
-import { DEFAULT_BRANCH_NAMES } from './history.ts';
+import { branchName, DEFAULT_BRANCH_NAMES } from './history.ts';
 import { findCommit } from './revisions.ts';
 import type { Commit, Outline, Repository } from './types.ts';
 
@@ -87,8 +87,6 @@ async function listRefs(repository: Repository): Promise<Ref[]> {
     return { name, commit, target, upstream, isCurrent: mark === '*' };
   });
 }
-
-const branchName = (ref: string): string => ref.replace(/^refs\/(heads|remotes\/[^/]+)\//, '');
 
 /** Chooses the refs that keep their names. */
 function nameRefs(all: Ref[], head: string, wanted: Map<string, string>): Omit<Outline, 'commits'> {

@@ -4,6 +4,7 @@ import { isProgramPath, languageOf } from '../change/file-kinds.ts';
 import { type AddedSecret, maskChange } from '../change/mask.ts';
 import { hidesCode, skipReasons } from '../change/skip.ts';
 import { checkResult } from '../checks/commands/check.ts';
+import { KNOWN_FAILING_ADVICE } from '../checks/commands/excuse.ts';
 import { type GuardHit, runGuards } from '../checks/guards/index.ts';
 import { probeApp } from '../checks/probes/app.ts';
 import type { Execution, Probe, ProbeResult } from '../checks/probes/probe.ts';
@@ -175,7 +176,7 @@ async function unlessCopyIsAtFault(result: CheckResult, tree: TreeId, execution:
     return needsOutside ? { ...result, note: note.filter(Boolean).join(' ') } : result;
   }
   const mayBeOld = needsOutside || (result.status === 'excused' && cause.kind === 'ignored-file');
-  const known = mayBeOld ? ' If its tests fail by hand too, name them in "knownFailing".' : '';
+  const known = mayBeOld ? KNOWN_FAILING_ADVICE : '';
   const { excusedTests: _, ...ran } = result;
   return {
     ...ran,

@@ -2,11 +2,11 @@ import type { GuardHit } from '../checks/guards/index.ts';
 import { type Finding, isProven, type Repro, SEVERITIES } from '../core/finding.ts';
 import { GUARD_RULES } from '../core/guard-rules.ts';
 import { isNotebook } from '../core/notebook/cells.ts';
-import { digest } from '../core/text.ts';
+import { digest, squeeze } from '../core/text.ts';
 import type { Dismissal } from '../rules/dismissals.ts';
 import { projectPath } from '../tools/paths.ts';
 import type { PlacedClaim } from './evidence.ts';
-import { type Code, type Place, squeeze } from './quotes.ts';
+import type { Code, Place } from './quotes.ts';
 import type { ClaimedRepro } from './submission.ts';
 
 const ID_LENGTH = 10;

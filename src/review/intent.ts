@@ -1,8 +1,8 @@
 import type { Finding } from '../core/finding.ts';
 import type { GuardRule } from '../core/guard-rules.ts';
 import type { Requirement } from '../core/report.ts';
+import { squeeze } from '../core/text.ts';
 import type { Document } from '../rules/criteria.ts';
-import { squeeze } from './quotes.ts';
 import type { ReviewRequest } from './request.ts';
 
 const WEAKENING: string[] = [

@@ -6,13 +6,13 @@ import { messageOf, onTimeout } from '../core/errors.ts';
 import { type Finding, isProven } from '../core/finding.ts';
 import { shownText } from '../core/notebook/view.ts';
 import type { Report } from '../core/report.ts';
-import { digest } from '../core/text.ts';
+import { digest, squeeze } from '../core/text.ts';
 import type { Revisions, TreeId } from '../git/types.ts';
 import type { KeptFinding } from '../store/open-findings.ts';
 import { applyDismissals, isSameProof } from './findings.ts';
 import { proofNote } from './proof/output.ts';
 import { asHeld, type Prover } from './proof/prover.ts';
-import { type Code, squeeze } from './quotes.ts';
+import type { Code } from './quotes.ts';
 import type { ReviewRequest, Services } from './request.ts';
 
 const MAX_LINES = 400;

@@ -9,8 +9,6 @@ import { squeeze } from '../core/text.ts';
 import type { Files } from '../git/types.ts';
 import type { Masker } from '../secrets/masker.ts';
 
-export { squeeze };
-
 import { maskedLines } from '../tools/masked-lines.ts';
 import { projectPath } from '../tools/paths.ts';
 import type { Citation } from './submission.ts';

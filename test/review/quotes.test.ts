@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { parseDiff } from '../../src/change/parse.ts';
-import { Code, matchesIn, passageOfFile, squeeze } from '../../src/review/quotes.ts';
+import { squeeze } from '../../src/core/text.ts';
+import { Code, matchesIn, passageOfFile } from '../../src/review/quotes.ts';
 import { createMasker } from '../../src/secrets/masker.ts';
 import { noise } from '../support/secrets.ts';
 

@@ -5,7 +5,7 @@ import { pushedChanges } from '../../change/pushed.ts';
 import { takeChange } from '../../change/sources.ts';
 import { UsageError } from '../../core/errors.ts';
 import type { NextStep, Report } from '../../core/report.ts';
-import { DEFAULT_BRANCH_NAMES } from '../../git/history.ts';
+import { branchName, DEFAULT_BRANCH_NAMES } from '../../git/history.ts';
 import { findCommit } from '../../git/revisions.ts';
 import type { Project } from '../../git/types.ts';
 import { mayBringIn } from '../../review/open-findings.ts';
@@ -63,12 +63,13 @@ async function changesToReview(call: Call, remote: string, updates: string): Pro
   for (const { ref, request } of await pushedChanges(project.repository, remote, updates))
     changes.set(ref, await takeChange(request, project));
   const open = (await (await openFindingsFor(call, null))?.all())?.filter(({ isOpen }) => isOpen) ?? [];
-  for (const { ref, request } of open.length > 0 ? await pushedChanges(project.repository, null, updates) : []) {
-    const remoteHead = (await project.repository.history.defaultBranch())?.replace(
-      /^refs\/(heads|remotes\/[^/]+)\//,
-      '',
-    );
-    if (![remoteHead, ...DEFAULT_BRANCH_NAMES].some((name) => ref === `refs/heads/${name}`)) continue;
+  if (open.length === 0) return [...changes.values()];
+  const shared = await project.repository.history.defaultBranch();
+  const mainRefs = [...(shared ? [branchName(shared)] : []), ...DEFAULT_BRANCH_NAMES].map(
+    (name) => `refs/heads/${name}`,
+  );
+  for (const { ref, request } of await pushedChanges(project.repository, null, updates)) {
+    if (!mainRefs.includes(ref)) continue;
     const gained = await takeChange(request, project);
     if (!gained.revisions) continue;
     const { base, head } = gained.revisions;

@@ -4,7 +4,7 @@ import { posix } from 'node:path';
 import { isProgramPath } from '../../change/file-kinds.ts';
 import { isRoutine } from '../../core/output/test-names.ts';
 import { entriesOf, isWithin, realPath } from '../../core/paths.ts';
-import type { CheckResult } from '../../core/report.ts';
+import { type CheckResult, isGreen } from '../../core/report.ts';
 import { shellQuote } from '../../core/text.ts';
 import type { Project, TreeId } from '../../git/types.ts';
 import { CONFIG_FILE } from '../../rules/settings.ts';
@@ -182,18 +182,23 @@ export async function findCause(output: string, context: CauseContext): Promise<
   return cause && { ...cause, line: cause.line?.slice(0, LINE_LENGTH) ?? null };
 }
 
+/** The first lent path that a build made. */
+async function lentBuild(context: CauseContext): Promise<string | null> {
+  const inside = lentInside(context.repository.root, context.lent);
+  const ignored = inside.length > 0 ? await withheldPaths(context.repository, []) : [];
+  for (const path of inside) {
+    const top = ignored.find((other) => isWithin(path, other));
+    if (top && (isSurelyBuilt(ignoredPart(path, top)) || (await hasSourceBeside(path, context)))) return path;
+  }
+  return null;
+}
+
 /** Why a check's result in a copy, green or not, may differ from its result by hand. */
 export async function causeOfResult(result: CheckResult, context: CauseContext): Promise<Cause | null> {
   const { status, output } = result;
   const { repository, lent } = context;
-  const inside = lentInside(repository.root, lent);
-  const ignored = inside.length > 0 ? await withheldPaths(repository, []) : [];
-  let stale: string | undefined;
-  for (const path of inside) {
-    const top = ignored.find((other) => isWithin(path, other));
-    if (top && (isSurelyBuilt(ignoredPart(path, top)) || (await hasSourceBeside(path, context)))) stale ??= path;
-  }
-  if (stale && (status === 'passed' || status === 'excused')) {
+  const stale = isGreen(result) && (await lentBuild(context));
+  if (stale) {
     const advice = `${stale} is lent as it is, so it may hold an old build. Set "build" in ${CONFIG_FILE}, and stop lending it.`;
     return { kind: 'build', line: null, advice };
   }

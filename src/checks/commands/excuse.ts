@@ -44,6 +44,8 @@ const GAPS: Record<RunGap['kind'], (where: string) => string> = {
   unreadable: (where) => `the results of ${where} cannot be read. Remove any option that changes how they are printed.`,
 };
 
+export const KNOWN_FAILING_ADVICE = ' If its tests fail by hand too, name them in "knownFailing".';
+
 export const noExcuse = (reason: string): string => `No failure can be excused, since ${reason}`;
 
 export const NO_RESULTS = noExcuse(

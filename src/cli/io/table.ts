@@ -1,7 +1,4 @@
-import stringWidth from 'string-width';
-
-/** `stringWidth` takes microseconds for each character. */
-const widthOf = (text: string): number => (/^[ -~…]*$/.test(text) ? text.length : stringWidth(text));
+import { widthOf } from '../../report/text/layout.ts';
 
 /** Rows of cells as left-aligned columns. */
 export function table(rows: string[][]): string {

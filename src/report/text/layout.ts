@@ -31,7 +31,7 @@ export function spaced(blocks: TextLines[]): TextLines {
 }
 
 /** In columns. Measuring is slow, and most text is ASCII. */
-export const widthOf = (text: string): number => (/^[ -~]*$/.test(text) ? text.length : stringWidth(text));
+export const widthOf = (text: string): number => (/^[ -~…]*$/.test(text) ? text.length : stringWidth(text));
 
 /** The start of a text that fits in so many columns. */
 function startOf(text: string, columns: number): string {

@@ -5,12 +5,12 @@ import { decodeBytes } from '../../core/encoding.ts';
 import type { FileEdit, Finding } from '../../core/finding.ts';
 import { isNotebook } from '../../core/notebook/cells.ts';
 import { prompt } from '../../core/prompts.ts';
+import { squeeze } from '../../core/text.ts';
 import { foldersAbove } from '../../git/object-store.ts';
 import type { Files, Revisions, TreeId, Trees } from '../../git/types.ts';
 import type { Masker } from '../../secrets/masker.ts';
 import { projectPath } from '../../tools/paths.ts';
 import { openText } from '../../tools/text-file.ts';
-import { squeeze } from '../quotes.ts';
 import { proofNote } from './output.ts';
 
 // A reviewer's edits, for a fix or a mutation, applied to a tree.

@@ -2,8 +2,8 @@ import type { TestRun } from '../../checks/commands/test-output.ts';
 import type { Repro } from '../../core/finding.ts';
 import { echoTestFor } from '../../core/output/echoes.ts';
 import { prompt } from '../../core/prompts.ts';
+import { squeeze } from '../../core/text.ts';
 import type { CommandResult } from '../../sandbox/types.ts';
-import { squeeze } from '../quotes.ts';
 
 export type ReproOutcome =
   /** `loadFailure` is set where an error in loading code was printed too, which may be a harmless warning. */

@@ -1,9 +1,9 @@
 import type { Check } from '../../checks/commands/check.ts';
 import type { TestRun } from '../../checks/commands/test-output.ts';
 import { type CommandOutcome, filesOfRepro, type Repro } from '../../core/finding.ts';
+import { squeeze } from '../../core/text.ts';
 import type { TreeId } from '../../git/types.ts';
 import { projectPath } from '../../tools/paths.ts';
-import { squeeze } from '../quotes.ts';
 import { failingAtEnd } from './break-source.ts';
 import { type Cited, Controls } from './control.ts';
 import { type EditContext, isOccupied } from './edits.ts';

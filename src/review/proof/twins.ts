@@ -1,6 +1,6 @@
 import { type Finding, hasVerifiedFix, isProven } from '../../core/finding.ts';
+import { squeeze } from '../../core/text.ts';
 import { isMoreSevere, worstFirst } from '../findings.ts';
-import { squeeze } from '../quotes.ts';
 
 const overlap = (a: Finding, b: Finding): boolean =>
   a.path === b.path && a.side === b.side && a.line <= b.endLine && b.line <= a.endLine;
