@@ -6,7 +6,7 @@ branding:
 
 inputs:
   api-key:
-    description: The Anthropic API key. With no credentials, only the checks and guards run, and the report says so.
+    description: The API key, for Anthropic or for the OpenAI provider that `args` names. With no credentials, only the checks and guards run, and the report says so.
   github-token:
     description: Posts the review. It needs to write to pull requests.
     default: ${{ github.token }}
@@ -89,6 +89,7 @@ runs:
         INPUT_DISMISS: ${{ inputs.dismiss }}
         INPUT_SANDBOX: ${{ inputs.sandbox }}
         INPUT_ARGS: ${{ inputs.args }}
+        KEY_VARIABLE: ${{ steps.plan.outputs.key-variable }}
         USE_MODEL: ${{ steps.plan.outputs.model }}
         USE_EXEC: ${{ steps.plan.outputs.exec }}
         USE_POST: ${{ steps.plan.outputs.post }}

@@ -36,11 +36,14 @@ function hasCloudLogin(secretsWithheld) {
   return Object.keys(env).some((name) => CLOUD_LOGIN.test(name) && env[name]);
 }
 
+const provider = /^--provider[=\s]+(\S+)/m.exec(env.INPUT_ARGS)?.[1] ?? (env.SREVIEW_PROVIDER || 'anthropic');
+const keyVariable = provider.startsWith('openai') ? 'OPENAI_API_KEY' : 'ANTHROPIC_API_KEY';
+
 function hasCredentials(secretsWithheld) {
-  const provider = /^--provider[=\s]+(\S+)/m.exec(env.INPUT_ARGS)?.[1] ?? (env.SREVIEW_PROVIDER || 'anthropic');
   const variables = ['API_KEY', 'AUTH_TOKEN', 'PROFILE', 'CUSTOM_HEADERS', 'FEDERATION_RULE_ID'];
-  if (env.INPUT_HAS_KEY === 'true' || variables.some((name) => env[`ANTHROPIC_${name}`])) return true;
-  return provider !== 'anthropic' && hasCloudLogin(secretsWithheld);
+  if (env.INPUT_HAS_KEY === 'true' || env[keyVariable]) return true;
+  if (variables.some((name) => env[`ANTHROPIC_${name}`])) return true;
+  return !['anthropic', 'openai'].includes(provider) && hasCloudLogin(secretsWithheld);
 }
 
 const privileged = PRIVILEGED_EVENTS.includes(env.GITHUB_EVENT_NAME);
@@ -73,6 +76,7 @@ const outputs = {
   sandbox: exec && confined ? 'auto' : 'none',
   post: isOn('post') && Boolean(pullRequest),
   cache: isOn('cache') && model && ownCode && (confined || !exec),
+  'key-variable': keyVariable,
   'cache-folder': cacheFolder,
   'cache-key': `sreview-${randomUUID()}`,
 };

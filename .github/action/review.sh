@@ -16,7 +16,7 @@ args+=(--sandbox "$INPUT_SANDBOX")
 [ "$USE_EXEC" = true ] || args+=(--no-exec)
 [ "$USE_CACHE" = true ] || args+=(--no-cache)
 [ -z "$INPUT_DISMISS" ] || args+=(--dismiss "$INPUT_DISMISS")
-[ -z "$INPUT_API_KEY" ] || export ANTHROPIC_API_KEY=$INPUT_API_KEY
+[ -z "$INPUT_API_KEY" ] || export "$KEY_VARIABLE=$INPUT_API_KEY"
 
 # Annotations would repeat the posted comments. sreview prints them by itself when it cannot post.
 if [ "$USE_POST" = true ]; then

@@ -8,6 +8,7 @@ import type { AuthorsWords } from '../core/run.ts';
 import { clip, plainText } from '../core/text.ts';
 import { findCommit, HOW_TO_DEEPEN } from '../git/revisions.ts';
 import type { Repository } from '../git/types.ts';
+import { readDescription } from '../hosts/index.ts';
 import { isHook } from '../rules/load.ts';
 import type { Call } from './call.ts';
 import type { Context } from './context.ts';
@@ -53,21 +54,14 @@ async function hasCommit(repository: Repository, head: string, wanted: string): 
 
 async function fromPullRequest(change: Change | null, context: Context): Promise<FoundWords> {
   const { env, settings, project } = context;
-  // GitLab CI gives a merge request's text in its variables.
-  if (env.CI_MERGE_REQUEST_TITLE && settings.pr === undefined) {
-    const isCut = env.CI_MERGE_REQUEST_DESCRIPTION_IS_TRUNCATED === 'true';
-    return {
-      text: `${env.CI_MERGE_REQUEST_TITLE}\n\n${env.CI_MERGE_REQUEST_DESCRIPTION ?? ''}`.replace(HIDDEN_COMMENT, ''),
-      doubt: isCut ? "GitLab gave only the start of the merge request's description." : null,
-    };
-  }
-  const { readDescription } = await import('../hosts/github/description.ts');
-  const { title, body, headSha } = await readDescription(settings.pr ?? null, context);
+  const { title, body, headSha, isCut } = await readDescription(env, settings.pr ?? null, context);
   // A given diff comes from no known commit.
   const head = change?.uncommitted ? 'HEAD' : change?.commits?.head;
   const isOtherCode = headSha && project && head && !(await hasCommit(project.repository, head, headSha));
+  const text = `${title}\n\n${body}`.replace(HIDDEN_COMMENT, '');
+  if (isCut) return { text, doubt: "GitLab gave only the start of the merge request's description." };
   return {
-    text: `${title}\n\n${body}`.replace(HIDDEN_COMMENT, ''),
+    text,
     doubt: isOtherCode ? `The reviewed code lacks the pull request's newest commit, ${headSha.slice(0, 7)}.` : null,
   };
 }

@@ -37,7 +37,8 @@ export async function runCalibration(
   const given = { ...call.given, exec: false, cache: false };
   const context = await openContext(call, await loadRules({ ...call, given }, { change: null, trust, defaults }), null);
   const { settings, models, progress } = context;
-  if (!options.dryRun) await models.provider();
+  if (options.dryRun) models.requireModel('reviewer');
+  else await models.provider();
 
   progress.step('Preparing the cases');
   const model = reviewerModel(settings, 0);

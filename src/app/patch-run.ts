@@ -148,6 +148,7 @@ export async function openPatchContext(
 }
 
 export async function previewBrief(state: RoundState, context: PatchContext): Promise<Preview> {
+  context.models.requireModel('generator');
   const brief = await briefFor(state, context);
   const model = context.settings.generatorModel;
   const estimate = context.models.budget.estimate(model, [packetSize(brief)]);

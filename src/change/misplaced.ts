@@ -16,7 +16,8 @@ export const pathsForm = (paths: string[], range?: string): string =>
 
 export const pullRequestForm = (number: number | string): string =>
   `To review the pull request, check it out first: gh pr checkout ${number} && sreview review\n` +
-  `Without gh: git fetch origin pull/${number}/head && sreview review origin/HEAD...FETCH_HEAD`;
+  `Without gh: git fetch origin pull/${number}/head && sreview review origin/HEAD...FETCH_HEAD\n` +
+  `On GitLab, fetch merge-requests/${number}/head instead.`;
 
 /** A path that is on disk, or a glob. */
 export const isPathFrom = (cwd: string, text: string): boolean =>
@@ -33,7 +34,8 @@ export function misplacedRevision(text: string, cwd: string): UsageError | null 
   }
   if (isSentence(text) && !text.includes('@{')) return error('a sentence', focusForm(text));
   // A longer number is more likely a commit's id.
-  const [, number] = /^(?:#|https?:\S+\/pull\/(?=\d+(?:\/|$)))?(\d{1,6})(?:\/\w*)?$/.exec(text) ?? [];
+  const [, number] =
+    /^(?:#|https?:\S+\/(?:pull|merge_requests)\/(?=\d+(?:\/|$)))?(\d{1,6})(?:\/\w*)?$/.exec(text) ?? [];
   return number && !/^\d+\//.test(text) ? error("a pull request's name", pullRequestForm(number)) : null;
 }
 

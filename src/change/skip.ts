@@ -117,6 +117,13 @@ export async function skipReasons(
   return new Map([...reasons, ...(await reasonsFromContent(undecided, readBefore))]);
 }
 
+/** Whether the file is a `.gitattributes` that gains a mark by which later reviews would skip files. */
+export function marksAsGenerated({ path, hunks }: FileChange): boolean {
+  const addsMark = ({ kind, text }: DiffLine): boolean =>
+    kind === 'added' && text.split(/\s+/).some((word) => ATTRIBUTE.test(word));
+  return posix.basename(path) === '.gitattributes' && hunks.some(({ lines }) => lines.some(addsMark));
+}
+
 function hasSameCells({ jsonHunks, hunks, status, oldMode, newMode }: FileChange): boolean {
   return jsonHunks !== undefined && hunks.length === 0 && status === 'modified' && oldMode === newMode;
 }

@@ -30,3 +30,11 @@ export function describeHostFault(error: unknown, token: string, host: string, v
   const text = oneLine(messageOf(error).replaceAll(token, '[token]'));
   return withoutWorkflowCommands(shortened(answered ? `HTTP ${statusOf(error)}, ${text}` : text, FAULT_LENGTH));
 }
+
+/** The error for a pull request that could not be read. Where the host refused, the user can put it right. */
+export function unreadDescription(what: string, error: unknown, fault: string): Error {
+  const cause = `Could not read ${what}: ${fault}.`;
+  return [401, 403, 404].includes(statusOf(error) ?? 0)
+    ? invalidEnvironment(cause, 'Check its number, and that the token may read it.')
+    : new Error(cause);
+}

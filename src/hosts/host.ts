@@ -14,6 +14,15 @@ export interface PostResult {
   message: string;
 }
 
+export interface PullDescription {
+  title: string;
+  body: string;
+  /** Null where the job itself names the pull request, which is then the one under review. */
+  headSha: string | null;
+  /** The host gave only the start of the body. */
+  isCut?: boolean;
+}
+
 /** Lines on one side of a pull request's diff. */
 export interface DiffSpan {
   path: string;

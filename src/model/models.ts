@@ -25,6 +25,8 @@ const PRELOAD_PAUSE_MS = 20;
 export interface Models {
   /** Opens a role's provider, the reviewer's by default. Throws a UsageError, before any request, if it cannot be used. */
   provider(role?: ModelRole): Promise<Provider>;
+  /** Throws a UsageError where nobody chose the role's model and its provider has no default. */
+  requireModel(role: ModelRole): void;
   /** Tells the reviewer's service from another, for the cache. */
   endpointId: string;
   budget: Budget;
@@ -54,19 +56,22 @@ export function openModels(
     const plain = await openProvider({ provider, env, budget, progress, signal, contextWindow });
     return withActivity(withFallback(masked(plain, masker), progress), progress, budget, masker);
   };
+  const requireModel = (role: ModelRole): void => {
+    if (!settings.withoutModel?.includes(role)) return;
+    throw new UsageError(
+      'provider-unusable',
+      `The ${providerFor(settings, role)} provider has no default model for the ${role}.`,
+      `Name one that the server has, with ${role === 'reviewer' ? '--model' : '--generator-model'}.`,
+    );
+  };
   const baseUrl = usesOpenAiSdk(settings.provider) ? env.OPENAI_BASE_URL : env.ANTHROPIC_BASE_URL;
   return {
     budget,
+    requireModel,
     endpointId: `${settings.provider} ${baseUrl ?? ''}`,
     async provider(role = 'reviewer'): Promise<Provider> {
+      requireModel(role);
       const name = providerFor(settings, role);
-      if (settings.withoutModel?.includes(role)) {
-        throw new UsageError(
-          'provider-unusable',
-          `The ${name} provider has no default model for the ${role}.`,
-          `Name one that the server has, with ${role === 'reviewer' ? '--model' : '--generator-model'}.`,
-        );
-      }
       const provider = opened.get(name) ?? open(name);
       opened.set(name, provider);
       return provider;

@@ -20,6 +20,7 @@ export interface Preview {
 /** Runs nothing and sends nothing. */
 export async function previewReview(request: ReviewRequest, services: Services): Promise<Preview> {
   const { model, checks, supplied, change } = request;
+  if (model) services.models.requireModel('reviewer');
   const plan = await planReview(request, services);
   const source = {
     ...plan,

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { review as reviewByLibrary } from '../../src/index.ts';
 import { fakeModel, sreview } from '../support/cli.ts';
+import { fakeGitLab } from '../support/fake-gitlab.ts';
 import { pullRequest } from '../support/pull-request.ts';
 import { filesSent, hookedShop } from '../support/pushing.ts';
 import { approve, byRole, findings, generation, isReviewer, openingOf, systemOf, turns } from '../support/replies.ts';
@@ -132,6 +133,9 @@ describe('--requirements-from', () => {
     const inEvent = await preview({ GITHUB_EVENT_PATH: join(folder, 'event'), GITHUB_TOKEN: '' });
     expect(wordsIn(inEvent)).toBe('In the event\n\nKeep totals exact.');
     expect(wordsIn(await preview({ CI_MERGE_REQUEST_TITLE: 'On GitLab' }))).toBe('On GitLab');
+    const { env: onGitLab } = await fakeGitLab();
+    expect(wordsIn(await preview(onGitLab, '--pr', '7'))).toBe('From the API');
+    expect((await preview(onGitLab, '--pr', '8')).stderr).toContain('Could not read the merge request');
     expect(github.requests).toEqual([]);
 
     const byApi = await preview({}, '--pr', '7');

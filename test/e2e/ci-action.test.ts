@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, symlinkSy
 import { describe, expect, test } from 'vitest';
 import { packagePath } from '../../src/core/package.ts';
 import { fakeModel, SREVIEW } from '../support/cli.ts';
+import { fakeOpenAi, reviewing } from '../support/fake-openai.ts';
 import { hasBubblewrap, withoutSandbox } from '../support/programs.ts';
 import { mergeRequest, pullRequest } from '../support/pull-request.ts';
 import { approve, findings, openingOf } from '../support/replies.ts';
@@ -77,6 +78,8 @@ test.each([
   ['vertex', {}, 'model=false\nexec=true'],
   ['bedrock', { AWS_ACCESS_KEY_ID: 'dummy' }, 'model=true\nexec=false'],
   ['vertex', { RUNNER_ENVIRONMENT: 'self-hosted' }, 'model=true\nexec=false'],
+  ['openai', { RUNNER_ENVIRONMENT: 'self-hosted' }, 'model=false\nexec=true'],
+  ['openai', { OPENAI_API_KEY: 'dummy' }, 'model=true\nexec=false'],
 ])("the plan for a fork's job with %s and %j", async (provider, variables, plan) => {
   const folder = scratchFolder();
   writeFiles(folder, { event: JSON.stringify({ pull_request: { head: { repo: { full_name: 'forker/shop' } } } }) });
@@ -88,6 +91,15 @@ test.each([
     ...variables,
   });
   expect(readFileSync(`${folder}/output`, 'utf8')).toContain(plan);
+});
+
+test('the key goes to the provider that the arguments name', async () => {
+  const { cwd, event, env } = await pullRequest();
+  const openai = await fakeOpenAi([reviewing(approve)]);
+  const { OPENAI_API_KEY: key, ...endpoint } = openai.env;
+  const inputs = { 'api-key': key, exec: 'false', args: '--provider=openai' };
+  const { code } = await runAction({ cwd, event, env: { ...env, ...endpoint }, inputs });
+  expect([code, openai.requests.length]).toEqual([0, 1]);
 });
 
 test('a range and paths can be given together', async () => {

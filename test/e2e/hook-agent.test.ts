@@ -62,6 +62,12 @@ describe('hook stop', () => {
     expect(model.requests).toHaveLength(2);
   });
 
+  test('tells the person when the agent marks files as generated', async () => {
+    const { root, write } = shop();
+    write({ '.gitattributes': 'src/* linguist-generated\n' });
+    expect(await stop(root, await fakeModel(approve))).toEqual(told(/edits \.gitattributes.*later reviews will skip/));
+  });
+
   test('lets go after three rounds, which are counted for each session and each new request', async () => {
     const { root, write } = editedShop();
     const model = await fakeModel(object);

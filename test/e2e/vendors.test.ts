@@ -4,13 +4,10 @@ import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { packagePath } from '../../src/core/package.ts';
 import { fakeModel, sreview } from '../support/cli.ts';
-import { fakeOpenAi } from '../support/fake-openai.ts';
+import { fakeOpenAi, reviewing } from '../support/fake-openai.ts';
 import { approve, call, findings, generation } from '../support/replies.ts';
 import { EMPTY_CART, editedShop, FIXED, shop, TEST } from '../support/shop.ts';
 
-/** Lets a reply that is written for the Messages API read either of OpenAI's requests. */
-const reviewing = (reply) => (body) =>
-  reply({ messages: (body.input ?? body.messages).filter(({ role }) => role === 'user') });
 const REVIEW = ['review', '--no-exec', '--format', 'json'];
 const LOOP = ['loop', 'Rewrite total.', '--test', TEST, '--sandbox', 'none', '--format', 'json'];
 const both = (...servers) => Object.assign({}, ...servers.map(({ env }) => env));
@@ -110,3 +107,14 @@ test('the SDK is in neither bundle, and the library finds it', async () => {
   const { stdout } = await promisify(execFile)(process.execPath, ['--input-type=module', '-e', script], options);
   expect(stdout).toBe('gpt-6.1-sol');
 });
+
+test.each([['review'], ['generate', 'Fix it'], ['calibrate']])(
+  'a dry run of %s prices no model that would not be used',
+  async (...command) => {
+    const args = [...command, '--dry-run', '--provider', 'openai-compatible'];
+    expect(await sreview(args, { cwd: editedShop().root })).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('has no default model'),
+    });
+  },
+);

@@ -71,7 +71,7 @@ export async function fakeGitLab(options: FakeGitLabOptions = {}) {
       case `GET /members/all/${ACCOUNT.id}`:
         return accessLevel ? found({ access_level: accessLevel }) : refusal(404, '404 Not found');
       case 'GET !7':
-        return found({ iid: 7, sha: state.headSha });
+        return found({ iid: 7, sha: state.headSha, title: 'From the API', description: null });
       case 'GET !7/versions':
         return page([{ id: 2, ...commits }, { id: 1 }], url);
       case 'GET !7/versions/2':

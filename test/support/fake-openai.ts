@@ -242,3 +242,7 @@ export async function fakeOpenAi(script) {
   const url = `http://127.0.0.1:${server.address().port}`;
   return { url, requests, env: { OPENAI_BASE_URL: `${url}/v1`, OPENAI_API_KEY: OPENAI_KEY } };
 }
+
+/** Lets a reply that is written for the Messages API read either of OpenAI's requests. */
+export const reviewing = (reply) => (body) =>
+  reply({ messages: (body.input ?? body.messages).filter(({ role }) => role === 'user') });

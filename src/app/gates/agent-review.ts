@@ -2,6 +2,7 @@
 
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { marksAsGenerated } from '../../change/skip.ts';
 import type { Report } from '../../core/report.ts';
 import { findCommit } from '../../git/revisions.ts';
 import type { Project } from '../../git/types.ts';
@@ -42,7 +43,7 @@ export async function reviewWork(
 /** The edits to the rules that did not govern an agent's work, and the dismissals that did. */
 export async function notesOnRules(
   { repository, trees }: Project,
-  { revisions }: Work,
+  { revisions, files }: Work,
   { notes, findings }: Report,
   reader: 'hook' | 'server',
 ): Promise<string> {
@@ -55,7 +56,12 @@ export async function notesOnRules(
     (note) => note.includes(OWN_RULES) && !toldApart.some((name) => note.includes(` ${name}.`)),
   );
   const used = dismissed.length > 0 ? [`Dismissed: ${dismissed.join(', ')}.`] : [];
-  return [...(isNew ? [config] : []), ...edits, ...used].join(' ');
+  const marks = files
+    .filter(marksAsGenerated)
+    .map(
+      ({ path }) => `The change edits ${path} to mark files as generated or vendored, which later reviews will skip.`,
+    );
+  return [...(isNew ? [config] : []), ...edits, ...marks, ...used].join(' ');
 }
 
 /** What a check can learn from git that the change's two trees do not say: HEAD, and the base commit or the index. */

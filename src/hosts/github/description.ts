@@ -1,21 +1,14 @@
 import type { Env } from '../../core/environment.ts';
-import { UsageError } from '../../core/errors.ts';
-import type { Progress } from '../../core/progress.ts';
-import { statusOf } from '../faults.ts';
+import { unreadDescription } from '../faults.ts';
+import type { PostContext, PullDescription } from '../host.ts';
 import { describeFault, GitHub } from './api.ts';
 import { findPullRequest, textInEvent } from './target.ts';
 
-interface PullDescription {
-  title: string;
-  body: string;
-  /** Null where the job's own event names the pull request, which is then the one under review. */
-  headSha: string | null;
-}
-
-/** A pull request's title and body: from the job's event, which needs no token, or else from the API. */
+/** From the job's event, which needs no token, or else from the API. */
 export async function readDescription(
+  env: Env,
   number: number | null,
-  { env, progress, signal }: { env: Env; progress: Progress; signal: AbortSignal },
+  { progress, signal }: PostContext,
 ): Promise<PullDescription> {
   const inEvent = number === null ? textInEvent(env) : null;
   if (inEvent) return { ...inEvent, headSha: null };
@@ -25,8 +18,6 @@ export async function readDescription(
     return { title: title ?? '', body: body ?? '', headSha: number === null ? null : head.sha };
   } catch (error) {
     signal.throwIfAborted();
-    const cause = `Could not read the pull request in ${target.owner}/${target.repo}: ${describeFault(error, target)}.`;
-    if (![401, 403, 404].includes(statusOf(error) ?? 0)) throw new Error(cause);
-    throw new UsageError('invalid-ci-environment', cause, 'Check its number, and that the token may read it.');
+    throw unreadDescription(`the pull request in ${target.owner}/${target.repo}`, error, describeFault(error, target));
   }
 }

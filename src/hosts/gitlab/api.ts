@@ -8,6 +8,9 @@ import type { GitLabProject } from './target.ts';
 const Account = z.object({ id: z.number(), username: z.string() });
 export type Account = z.infer<typeof Account>;
 
+const MergeRequest = z.object({ sha: z.string(), title: z.string().nullish(), description: z.string().nullish() });
+type MergeRequest = z.infer<typeof MergeRequest>;
+
 /** A binary or very large file has an empty diff. */
 const ChangedFile = z.object({ old_path: z.string(), new_path: z.string(), diff: z.string().nullish() });
 export type ChangedFile = z.infer<typeof ChangedFile>;
@@ -54,7 +57,7 @@ export function describeFault(error: unknown, { token }: GitLabProject): string 
   return statusOf(error) === 401 ? `${fault}; GITLAB_TOKEN is wrong, expired or revoked` : fault;
 }
 
-/** The calls that posting and `doctor` make on one project. `iid` is a merge request's number. */
+/** The calls that sreview makes on one project. `iid` is a merge request's number. */
 export class GitLab {
   readonly #client: GitLabClient;
   readonly #project: string;
@@ -83,8 +86,8 @@ export class GitLab {
     z.object({ id: z.number() }).parse(await this.#client.Projects.show(this.#project));
   }
 
-  async headSha(iid: number): Promise<string> {
-    return z.object({ sha: z.string() }).parse(await this.#client.MergeRequests.show(this.#project, iid)).sha;
+  async mergeRequest(iid: number): Promise<MergeRequest> {
+    return MergeRequest.parse(await this.#client.MergeRequests.show(this.#project, iid));
   }
 
   /** The newest version. One answer holds its commits and its files, so a push cannot come between them. */

@@ -36,7 +36,7 @@ export async function postToGitLab(
 async function openMergeRequest(target: MergeRequestTarget, context: PostContext): Promise<HostedPull<NotePosition>> {
   const { iid } = target;
   const gitlab = new GitLab(target, context);
-  const headSha = await gitlab.headSha(iid);
+  const { sha: headSha } = await gitlab.mergeRequest(iid);
   const account = await gitlab.account();
 
   /** By the id of the note that began each. */

@@ -47,7 +47,7 @@ export function findProject(env: Env): GitLabProject {
 function tokenOf(env: Env): Pick<GitLabProject, 'token' | 'isJobToken'> {
   const ofJob = env.CI_JOB_TOKEN?.trim();
   const token = env.GITLAB_TOKEN?.trim() || ofJob;
-  if (!token) throw invalidEnvironment('Posting to GitLab needs a token, and GITLAB_TOKEN is not set.', TOKEN_REMEDY);
+  if (!token) throw invalidEnvironment("GitLab's API needs a token, and GITLAB_TOKEN is not set.", TOKEN_REMEDY);
   return { token: checkedToken(token, 'GitLab'), isJobToken: token === ofJob || token.startsWith('glcbt-') };
 }
 
