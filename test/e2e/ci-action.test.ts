@@ -95,11 +95,11 @@ test.each([
 
 test('the key goes to the provider that the arguments name', async () => {
   const { cwd, event, env } = await pullRequest();
-  const openai = await fakeOpenAi([reviewing(approve)]);
+  const openai = await fakeOpenAi(reviewing(approve));
   const { OPENAI_API_KEY: key, ...endpoint } = openai.env;
   const inputs = { 'api-key': key, exec: 'false', args: '--provider=openai' };
-  const { code } = await runAction({ cwd, event, env: { ...env, ...endpoint }, inputs });
-  expect([code, openai.requests.length]).toEqual([0, 1]);
+  const { code, log } = await runAction({ cwd, event, env: { ...env, ...endpoint }, inputs });
+  expect([code, openai.requests.length], log).toEqual([0, 1]);
 });
 
 test('a range and paths can be given together', async () => {
