@@ -3,9 +3,10 @@ import { EFFORTS } from '../core/choices.ts';
 import { addUsage, NO_USAGE, type Usage } from '../core/report.ts';
 import { type Channel, createProvider, type Reply, type ToolAnswer } from './conversation.ts';
 import type { ServiceError } from './diagnosis.ts';
-import { cutAtLimit, type RetryableError, tooLong, waitToRetry } from './faults.ts';
+import { cutAtLimit, quoted, type RetryableError, tooLong, waitToRetry } from './faults.ts';
 import type { Tokens } from './prices.ts';
-import { LEAST_ROOM, type PromptLength, REPLY_TOKENS } from './size.ts';
+import { type Overflow, overflowIn } from './rejections.ts';
+import { LEAST_ROOM, type PromptLength, REPLY_TOKENS, replyRoom } from './size.ts';
 import type { Conversation, Effort, Fault, Provider, ProviderOptions } from './types.ts';
 
 /** What may differ between the tries of one request. */
@@ -45,6 +46,7 @@ export function apiProvider(options: ProviderOptions, open: (conversation: Conve
       without: new Set(),
       refusedEfforts: new Set(),
       maxTokens: MOST_REPLY_TOKENS,
+      window: options.contextWindow ?? Number.POSITIVE_INFINITY,
     };
     limitsByModel.set(conversation.model, limits);
     return new ApiChannel(conversation, open(conversation), limits, options);
@@ -71,10 +73,10 @@ class ApiChannel implements Channel {
 
   async next(onBegin: () => void): Promise<Reply | Fault> {
     const { exchange, limits, options } = this;
-    const { budget, progress, signal, contextWindow } = options;
+    const { budget, progress, signal } = options;
     const { model, effort } = this.conversation;
-    const room = (contextWindow ?? Number.POSITIVE_INFINITY) - exchange.length.tokens;
-    if (room < LEAST_ROOM) return tooLong(`about ${exchange.length.tokens} tokens of ${contextWindow}`);
+    let room = replyRoom(limits.window, exchange.length.tokens);
+    if (room < LEAST_ROOM) return tooLong(`about ${exchange.length.tokens} tokens of ${limits.window}`);
 
     for (let tried = 0; ; ) {
       const output = Math.min(this.replyTokens, limits.maxTokens, room);
@@ -92,6 +94,15 @@ class ApiChannel implements Channel {
 
       let failure: RetryableError | Fault | null;
       if ('error' in outcome) {
+        const overflow = overflowIn(outcome.error.text, terms.maxTokens);
+        if (overflow) {
+          room = this.roomAfter(overflow, terms.maxTokens);
+          if (room < LEAST_ROOM) return tooLong(quoted(outcome.error.text));
+          progress.note(
+            `${model} at this endpoint has a window of ${overflow.window} tokens. Asking for a shorter reply.`,
+          );
+          continue;
+        }
         const limitation = adaptToRejection(limits, outcome.error, terms, exchange);
         if (limitation !== null) {
           progress.note(`${model} at this endpoint ${limitation}, so the request goes again to suit it.`);
@@ -104,9 +115,19 @@ class ApiChannel implements Channel {
       } else {
         failure = outcome.unusable;
       }
-      const fault = 'kind' in failure ? failure : await waitToRetry(failure, ++tried, outcome.headers, options);
+      const answer = { headers: outcome.headers, text: 'error' in outcome ? outcome.error.text : '' };
+      const fault = 'kind' in failure ? failure : await waitToRetry(failure, ++tried, answer, options);
       if (fault !== null) return fault;
     }
+  }
+
+  /** Takes in the server's counts, and gives a limit below the `refused` one: by those counts, or else half of it. */
+  private roomAfter({ window, prompt }: Overflow, refused: number): number {
+    const { limits, exchange } = this;
+    limits.window = Math.min(limits.window, window);
+    exchange.length.tokens = prompt ?? exchange.length.tokens;
+    const room = replyRoom(limits.window, exchange.length.tokens);
+    return room < refused ? room : Math.floor(refused / 2);
   }
 
   /** After a reply was cut at `limit` tokens: raises the limit, or returns a fault if it cannot be raised. */
@@ -124,6 +145,7 @@ interface Limits {
   without: Set<string>;
   refusedEfforts: Set<Effort>;
   maxTokens: number;
+  window: number;
 }
 
 /** The highest level, up to `wanted`, that has not been refused. */

@@ -1,6 +1,7 @@
 // Turns any service's error into its cause, its remedy, and how often to try.
 import { UsageError } from '../core/errors.ts';
 import { CERTIFICATE_REMEDY, type TransportError } from '../core/http.ts';
+import { NotAStream } from './connection.ts';
 import { quoted, type RetryableError, retryable, TRANSIENT_TRIES, tooLong } from './faults.ts';
 import type { Fault } from './types.ts';
 
@@ -39,6 +40,10 @@ export function diagnoseError(error: ServiceError, model: string, advice: ApiAdv
   const said = `${sent === null ? '' : `${sent} `}${quoted(text)}${requestID ? `, request ${quoted(requestID)}` : ''}`;
   const because: Because = (cause, remedy, tries = 1, kind) => retryable(`${cause} (${said})`, remedy, tries, kind);
 
+  if (transport instanceof NotAStream) {
+    const cause = `The endpoint answered, but not with an event stream (${quoted(transport.body)})`;
+    return retryable(cause, `Check that ${advice.baseUrl}, and that the server can stream.`, 1);
+  }
   if (transport) {
     return retryable(`The request failed: ${transport.message}`, transport.remedy, transport.isTransient ? 2 : 1);
   }
@@ -66,7 +71,7 @@ export function diagnoseError(error: ServiceError, model: string, advice: ApiAdv
   if (status === 404) {
     return because(
       `The endpoint does not know the model ${model}`,
-      `Check --model and --generator-model, and that ${advice.baseUrl}.`,
+      `Check --model and --generator-model, or the same settings in sreview.json and your own config, and that ${advice.baseUrl}.`,
     );
   }
   if (status === 429) {

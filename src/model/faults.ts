@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { clip, printable } from '../core/text.ts';
+import { waitIn } from './rejections.ts';
 import type { Fault, ProviderOptions } from './types.ts';
 
 /** Text from a server or a client, shortened, escaped and quoted for use in a message. */
@@ -94,14 +95,16 @@ function askedWait(headers: Headers | undefined): number | null {
 export async function waitToRetry(
   { cause, fault, tries }: RetryableError,
   tried: number,
-  headers: Headers | undefined,
+  { headers, text }: { headers: Headers | undefined; text: string },
   { progress, signal }: ProviderOptions,
 ): Promise<Fault | null> {
   const advice = headers?.get('x-should-retry');
   const allowed = advice === 'false' ? 1 : advice === 'true' ? Math.max(tries, 2) : tries;
   if (tried >= allowed) return tried > 1 ? { ...fault, message: `${fault.message} Tried ${tried} times.` } : fault;
   // The jitter keeps concurrent parts from all retrying at the same moment.
-  const wait = askedWait(headers) ?? FIRST_WAIT_MS * 2 ** (tried - 1) * (1 - Math.random() / 4);
+  const backoff = FIRST_WAIT_MS * 2 ** (tried - 1) * (1 - Math.random() / 4);
+  // A wait in the text can be a few milliseconds, which would use up the tries at once.
+  const wait = askedWait(headers) ?? Math.max(waitIn(text), backoff);
   const seconds = Math.ceil(wait / 1000);
   if (wait > LONGEST_WAIT_MS) {
     return { ...fault, message: `${fault.message} The endpoint asks for a wait of ${seconds} seconds.` };

@@ -8,6 +8,7 @@ import type { Masker } from '../secrets/masker.ts';
 import { withActivity } from './activity.ts';
 import { createBudget } from './budget.ts';
 import { withFallback } from './fallback.ts';
+import { generatorVariables, type ProviderVariables } from './generator-endpoint.ts';
 import type { Price } from './prices.ts';
 import type {
   Budget,
@@ -51,9 +52,9 @@ export function openModels(
 ): Models {
   const { maxCost, prices, contextWindow = null } = settings;
   const budget = createBudget({ maxCostUsd: maxCost, prices });
-  const opened = new Map<ProviderName, Promise<Provider>>();
-  const open = async (provider: ProviderName): Promise<Provider> => {
-    const plain = await openProvider({ provider, env, budget, progress, signal, contextWindow });
+  const opened = new Map<string, Promise<Provider>>();
+  const open = async (provider: ProviderName, variables: ProviderVariables): Promise<Provider> => {
+    const plain = await openProvider({ provider, ...variables, budget, progress, signal, contextWindow });
     return withActivity(withFallback(masked(plain, masker), progress), progress, budget, masker);
   };
   const requireModel = (role: ModelRole): void => {
@@ -72,8 +73,10 @@ export function openModels(
     async provider(role = 'reviewer'): Promise<Provider> {
       requireModel(role);
       const name = providerFor(settings, role);
-      const provider = opened.get(name) ?? open(name);
-      opened.set(name, provider);
+      const variables = role === 'generator' ? generatorVariables(name, settings.provider, env) : { env };
+      const key = `${name} ${variables.variablePrefix}`;
+      const provider = opened.get(key) ?? open(name, variables);
+      opened.set(key, provider);
       return provider;
     },
   };

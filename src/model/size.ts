@@ -24,6 +24,13 @@ export function tokensFor(characters: number): number {
   return Math.ceil(characters / CHARACTERS_PER_TOKEN);
 }
 
+/** What a reply may take of a window. A margin is left, since the prompt's length is partly an estimate. */
+export function replyRoom(window: number, prompt: number): number {
+  const free = window - prompt;
+  const margin = Math.min(prompt / 10, free / 4, free - LEAST_ROOM);
+  return free - Math.max(0, Math.ceil(margin));
+}
+
 /** The most characters that system prompt, tools and opening may have, leaving room for tool results and the reply. */
 export function promptCharacterLimit(contextWindow: number | null): number {
   return Math.floor((contextWindow ?? DEFAULT_WINDOW) * PROMPT_SHARE * CHARACTERS_PER_TOKEN);

@@ -88,6 +88,8 @@ export interface Budget {
 export interface ProviderOptions {
   /** The credentials, the endpoint and any proxy come from here. */
   env: Env;
+  /** What the user's variables begin with, where `env` has them renamed to the vendor's. Messages name the user's. */
+  variablePrefix?: string;
   budget: Budget;
   progress: Progress;
   /** Aborts with a DOMException named TimeoutError when the run's time is up, and with anything else for Ctrl-C. */

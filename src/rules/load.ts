@@ -13,6 +13,7 @@ import { type Document, readListedDocuments, readNamedDocuments } from './criter
 import { DISMISSALS_FILE, type Dismissal, parseDismissals } from './dismissals.ts';
 import { mergeLayers, ProjectConfig, resolveSettings, UserConfig, withAbsolutePaths } from './layers.ts';
 import { parseJsonFile } from './parse.ts';
+import { withoutForeignModels } from './repository-models.ts';
 import { RuleFiles } from './rule-files.ts';
 import { CONFIG_FILE, type Settings, type SettingsLayer } from './settings.ts';
 
@@ -146,7 +147,7 @@ export async function loadRules(reader: RuleReader, context: RuleContext): Promi
   const project = bytes ? parseJsonFile(bytes, name, ProjectConfig) : {};
   const user = readUserConfig(reader);
   const added = !bytes && trust === 'push' ? await addedChecks(ruleFiles, user, progress) : {};
-  const settings = resolveSettings([defaults, user, project, added, given]);
+  const settings = resolveSettings([defaults, user, withoutForeignModels(project, user, given), added, given]);
 
   const dismissals = [
     ...parseDismissals(await readDismissals(reader, ruleFiles, context)),

@@ -10,8 +10,8 @@ export function secretsIn(variables: Record<string, string | undefined>): string
   const named = Object.entries(variables).flatMap(([name, value = '']) =>
     SECRET_NAME.test(name) && !HARMLESS_NAME.test(name) && !isSetting(name, value) ? [value] : [],
   );
-  const headers = `${variables.ANTHROPIC_CUSTOM_HEADERS ?? ''}\n${variables.OPENAI_CUSTOM_HEADERS ?? ''}`
-    .split('\n')
+  const headers = ['ANTHROPIC', 'OPENAI', 'SREVIEW_GENERATOR']
+    .flatMap((prefix) => (variables[`${prefix}_CUSTOM_HEADERS`] ?? '').split('\n'))
     .map((header) => header.replace(/^[^:]*:\s*((Bearer|Basic) +)?/i, '').trim());
   // Masking a plain word or a common password would also mask its ordinary uses in the code.
   return [...named, ...headers].filter((value) => !PLAIN_WORD.test(value) && !COMMON_PASSWORD.test(value) && value);

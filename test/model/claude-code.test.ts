@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { NEEDED_FLAGS } from '../../src/model/claude-code/process.ts';
+import { clientEnvironment, NEEDED_FLAGS } from '../../src/model/claude-code/process.ts';
 import { openProvider } from '../../src/model/models.ts';
 import { available, hasBubblewrap } from '../support/programs.ts';
 import { makeRepository, scratchFolder, writeFiles } from '../support/repository.ts';
@@ -197,4 +197,19 @@ describe('a client that cannot be used', () => {
     const { fault } = await provider.converse(conversationWith([]));
     expect(fault).toEqual({ kind: 'service', message: expect.stringContaining(words) });
   });
+});
+
+test("the client gets its own credentials, and no code host's or other vendor's", () => {
+  const own = ['ANTHROPIC_API_KEY', 'CLAUDE_CODE_OAUTH_TOKEN', 'AWS_SESSION_TOKEN', 'HTTPS_PROXY'];
+  const hosts = [
+    'GITLAB_TOKEN',
+    'CI_JOB_TOKEN',
+    'CI_REPOSITORY_URL',
+    'GITHUB_TOKEN',
+    'GH_TOKEN',
+    'ACTIONS_RUNTIME_TOKEN',
+  ];
+  const all = [...own, ...hosts, 'NPM_TOKEN', 'OPENAI_API_KEY', 'SREVIEW_GENERATOR_API_KEY'];
+  const given = clientEnvironment(Object.fromEntries(all.map((name) => [name, 'dummy'])));
+  expect(all.filter((name) => name in given)).toEqual(own);
 });

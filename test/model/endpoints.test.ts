@@ -17,6 +17,11 @@ describe('credentials', () => {
     expect(error.remedy).toMatch(/ANTHROPIC_API_KEY.*needs no key.*--provider claude-code.*--no-model/s);
   });
 
+  test("with only OpenAI's, the message offers that provider", async () => {
+    const error = await setUp([], withOnly({ OPENAI_API_KEY: 'dummy' })).catch((thrown) => thrown);
+    expect(error.remedy).toContain('--provider openai.');
+  });
+
   test.each([{ ANTHROPIC_AUTH_TOKEN: FAKE_KEY }, { ANTHROPIC_CUSTOM_HEADERS: `x-api-key: ${FAKE_KEY}` }])(
     '%j will do',
     async (variables) => {
@@ -56,6 +61,11 @@ describe('credentials', () => {
     expect(error.message).toContain(words);
     expect(error.message).not.toContain('secret');
   });
+});
+
+test('an error that comes with the status 200 is read as that error', async () => {
+  const { converse } = await setUp([{ status: 200, type: 'billing_error', message: 'Top up' }]);
+  expect((await converse()).fault.message).toMatch(/cannot be billed.*Top up/);
 });
 
 test("the SDK's log goes to progress and not to the console", async () => {
@@ -128,7 +138,7 @@ describe('a small context window', () => {
     const { converse, model } = await setUp([submit()], { contextWindow });
     const { fault, usage } = await converse({ opening: 'x'.repeat(promptCharacterLimit(contextWindow) - 300) });
     expect(fault).toBeNull();
-    expect(model.requests[0].max_tokens).toBeGreaterThan(3000);
+    expect(model.requests[0].max_tokens).toBeGreaterThan(2500);
     expect(usage.inputTokens + model.requests[0].max_tokens).toBeLessThan(contextWindow);
   });
 

@@ -156,3 +156,29 @@ test('a compressed reply is decoded', async () => {
   );
   expect(await (await createFetch({})(url)).text()).toBe('hi');
 });
+
+test.each([
+  ['anthropic', /stops before \/v1/],
+  ['openai', /OPENAI_BASE_URL includes the version/],
+])("%s: a web page in a stream's place is quoted once, with a hint about the address", async (provider, hint) => {
+  const page = '<html>Open WebUI<script>setTimeout(start)</script></html>';
+  const { url } = await serve((_, response) => response.writeHead(200, { 'content-type': 'text/html' }).end(page));
+  const env = () => ({
+    ANTHROPIC_BASE_URL: url,
+    ANTHROPIC_API_KEY: 'none',
+    OPENAI_BASE_URL: url,
+    OPENAI_API_KEY: 'none',
+  });
+  const { fault, usage } = await (await setUp([], { provider, env })).converse();
+  expect([fault.message.includes(page), hint.test(fault.message), usage.requests]).toEqual([true, true, 1]);
+});
+
+test('a stream that has the wrong content type is still read', async () => {
+  const call = { id: 'a', function: { name: 'submit', arguments: '{}' } };
+  const event = JSON.stringify({ choices: [{ delta: { tool_calls: [call] }, finish_reason: 'tool_calls' }] });
+  const { url } = await serve((_, response) =>
+    response.setHeader('content-type', 'application/json').end(`data: ${event}\n\n`),
+  );
+  const env = () => ({ OPENAI_BASE_URL: url, OPENAI_API_KEY: 'none' });
+  expect((await (await setUp([], { provider: 'openai-compatible', env })).converse()).fault).toBeNull();
+});

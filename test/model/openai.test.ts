@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { openProvider } from '../../src/model/models.ts';
 import { ChatReader } from '../../src/model/openai/chat-reader.ts';
 import { priceOf } from '../../src/model/prices.ts';
+import { waitIn } from '../../src/model/rejections.ts';
 import { fakeOpenAi } from '../support/fake-openai.ts';
 import { conversationWith, look, providerOptions, submit } from './conversation.ts';
 import { setEnvironment } from './support.ts';
@@ -18,6 +19,7 @@ async function converse(provider, script, { env, fields, result, ...changes } = 
 const rejection = (status, message, more = {}) => ({ status, error: { message, ...more } });
 const limitOf = (request) => request.max_output_tokens ?? request.max_tokens;
 const effortOf = (request) => request.reasoning?.effort ?? request.reasoning_effort;
+const NO_WAIT_HEADER = { 'retry-after-ms': '' };
 const SCREENSHOT = { text: 'The page.', images: [{ mediaType: 'image/png', base64: 'AAAA' }] };
 const BAD = submit({ from: 'a bad reply' });
 
@@ -95,6 +97,19 @@ describe.each(['openai', 'openai-compatible'])('%s', (provider) => {
     [rejection(429, 'Request too large for tokens per min'), 'too-long', /429/, 1],
     [rejection(429, 'Slow down'), 'service', /rate limit.*Tried 5 times/, 5],
     [{ ...rejection(429, 'Later'), headers: { 'retry-after-ms': '600000' } }, 'service', /600 seconds/, 1],
+    [{ ...rejection(429, 'Please try again in 2m6.5s.'), headers: NO_WAIT_HEADER }, 'service', /of 127 seconds/, 1],
+    [
+      {
+        status: 429,
+        body: [{ error: { message: 'Quota', details: [{}, { retryDelay: '135s' }] } }],
+        headers: NO_WAIT_HEADER,
+      },
+      'service',
+      /of 135 seconds/,
+      1,
+    ],
+    [{ status: 200, body: { error: 'Unexpected endpoint' } }, 'service', /Unexpected endpoint.*such as \/v1/, 1],
+    [{ status: 200, body: { error: { code: 402, message: 'Top up' } } }, 'service', /billed.*Top up/, 1],
     [{ status: 400, body: { message: "This model's maximum context length is 8192" } }, 'too-long', /8192/, 1],
     [rejection(500, 'tools param requires --jinja flag'), 'service', /rejected the request.*--jinja/, 1],
     [{ status: 503, body: { error: 'Loading' } }, 'service', /service failed.*Loading/, 5],
@@ -183,6 +198,73 @@ test.each([
   expect(fault).toBeNull();
   expect(requests.map((request) => JSON.stringify(request).includes(field))).toEqual([true, false]);
   expect(limitOf(requests[1]) ?? requests[1].max_completion_tokens).toBe(24_000);
+});
+
+describe('a server that refuses a prompt and a reply limit that are together over its window', () => {
+  const WINDOW = 16_384;
+  const WORDINGS = {
+    vLLM: (prompt, limit) =>
+      `'max_tokens' or 'max_completion_tokens' is too large: ${limit}. This model's maximum context length is ${WINDOW} tokens and your request has ${prompt} input tokens (${limit} > ${WINDOW} - ${prompt}).`,
+    'older vLLM': (prompt, limit) =>
+      `This model's maximum context length is ${WINDOW} tokens. However, you requested ${prompt + limit} tokens (${prompt} in the messages, ${limit} in the completion).`,
+    'newer vLLM': (_, limit) =>
+      limit > WINDOW
+        ? `max_tokens=${limit} cannot be greater than max_model_len=max_total_tokens=${WINDOW}. Please request fewer output tokens.`
+        : `This model's maximum context length is ${WINDOW} tokens. However, you requested ${limit} output tokens and your prompt contains at least ${WINDOW + 1 - limit} input tokens, for a total of at least ${WINDOW + 1} tokens.`,
+    SGLang: (prompt, limit) =>
+      `Requested token count exceeds the model's maximum context length of ${WINDOW} tokens. You requested a total of ${prompt + limit} tokens: ${prompt} tokens from the input messages and ${limit} tokens for the completion.`,
+    OpenRouter: (prompt, limit) =>
+      `This endpoint's maximum context length is ${WINDOW} tokens. However, you requested about ${prompt + limit} tokens (${prompt - 9} of text input, 9 of tool input, ${limit} in the output).`,
+    TGI: (prompt, limit) =>
+      `\`inputs\` tokens + \`max_new_tokens\` must be <= ${WINDOW}. Given: ${prompt} \`inputs\` tokens and ${limit} \`max_new_tokens\``,
+    'the Messages API': (prompt, limit) =>
+      `input length and \`max_tokens\` exceed context limit: ${prompt} + ${limit} > ${WINDOW}, decrease input length or \`max_tokens\` and try again`,
+  };
+  const server = (words, prompt) => (body) =>
+    prompt + body.max_tokens > WINDOW
+      ? rejection(400, words(prompt, body.max_tokens))
+      : { ...(body.messages.length === 2 ? look() : submit()), tokens: { input: prompt, output: 10 } };
+
+  test.each(Object.entries(WORDINGS))(
+    'in the words of %s is asked for less, while there is room',
+    async (name, words) => {
+      const { fault, requests } = await converse('openai-compatible', server(words, 5000));
+      expect([fault, requests.length]).toEqual([null, name === 'newer vLLM' ? 4 : 3]);
+      expect(limitOf(requests.at(-1))).toBeGreaterThan(10_000);
+
+      const full = await converse('openai-compatible', server(words, WINDOW));
+      expect(full.fault).toMatchObject({ kind: 'too-long', message: expect.stringContaining(String(WINDOW)) });
+      expect(full.requests.length).toBe(name === 'newer vLLM' ? 6 : 1);
+    },
+  );
+
+  test('is left a margin for a low estimate, where the window is known', async () => {
+    const options = { contextWindow: WINDOW, fields: { opening: 'x'.repeat(15_000) } };
+    const { fault, requests } = await converse('openai-compatible', server(WORDINGS.vLLM, 5400), options);
+    expect([fault, requests.length]).toEqual([null, 2]);
+  });
+});
+
+test.each([
+  ['Please retry in 34.921293368s.', 34_921.293368],
+  ['Please try again in 950ms. Visit', 950],
+  ['Please retry in 16h14m21.5s', 58_461_500],
+  ['Please retry after 20 seconds.', 20_000],
+  ['Try again in 2 minutes', 120_000],
+  ['Try again in 2 months', 0],
+  ['Please try again later.', 0],
+])('%j asks for a wait of %d ms', (text, wait) => {
+  expect(waitIn(text)).toBeCloseTo(wait);
+});
+
+test('a wait is read whatever its parts', () => {
+  const property = fc.property(fc.nat(99), fc.nat(59), fc.nat(59_999), (hours, minutes, ms) => {
+    const written = `${hours ? `${hours}h` : ''}${minutes ? `${minutes}m` : ''}${ms / 1000}s`;
+    expect(waitIn(`Limit 30000. Please try again in ${written}. See 5m`)).toBeCloseTo(
+      (hours * 60 + minutes) * 60_000 + ms,
+    );
+  });
+  fc.assert(property, { seed: 1 });
 });
 
 test('a reply that a full window cut is not asked for again', async () => {

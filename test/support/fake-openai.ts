@@ -190,7 +190,7 @@ const ROUTES = { '/v1/responses': [checkResponses, responsesEvents], '/v1/chat/c
  * `refusal`, `stop` and `tokens`; or `status` with `error` or `body`; or `breaks`: 'end', 'reset', 'hang' or an error.
  * The test fails if a request breaks the API's rules.
  */
-export async function fakeOpenAi(script) {
+export async function fakeOpenAi(script, key = OPENAI_KEY) {
   const [requests, rejections, issued] = [[], [], []];
   const server = createServer(async (request, response) => {
     const body = await json(request);
@@ -205,7 +205,7 @@ export async function fakeOpenAi(script) {
         })
         .end(JSON.stringify(content));
     if (!ROUTES[request.url]) return refuse(404, { error: { message: 'Invalid URL' } });
-    if (request.headers.authorization !== `Bearer ${OPENAI_KEY}`) {
+    if (request.headers.authorization !== `Bearer ${key}`) {
       return refuse(401, {
         error: { message: `Incorrect API key provided: ${request.headers.authorization}`, code: 'invalid_api_key' },
       });
@@ -240,7 +240,7 @@ export async function fakeOpenAi(script) {
     expect(rejections).toEqual([]);
   });
   const url = `http://127.0.0.1:${server.address().port}`;
-  return { url, requests, env: { OPENAI_BASE_URL: `${url}/v1`, OPENAI_API_KEY: OPENAI_KEY } };
+  return { url, requests, env: { OPENAI_BASE_URL: `${url}/v1`, OPENAI_API_KEY: key } };
 }
 
 /** Lets a reply that is written for the Messages API read either of OpenAI's requests. */

@@ -22,8 +22,9 @@ class ApiClient extends Anthropic {
 /** The Claude API, or any server with the Messages API at ANTHROPIC_BASE_URL. */
 export async function openAnthropic(options: ProviderOptions): Promise<Provider> {
   const env = sdkVariables(options.env);
+  const { variablePrefix: prefix = 'ANTHROPIC' } = options;
   checkBaseUrl(
-    'ANTHROPIC',
+    prefix,
     env.ANTHROPIC_BASE_URL ?? CLAUDE_API,
     'Write it in full, such as http://localhost:11434, or unset it to use the Claude API.',
   );
@@ -33,15 +34,15 @@ export async function openAnthropic(options: ProviderOptions): Promise<Provider>
     baseURL: env.ANTHROPIC_BASE_URL ?? null,
     apiKey: null,
     authToken: null,
-    ...credentialsIn(env, fetch),
+    ...credentialsIn(env, prefix, fetch),
   });
-  const credentialsRemedy = 'Check ANTHROPIC_API_KEY, or the token or profile that you use in its place.';
+  const credentialsRemedy = `Check ${prefix}_API_KEY${options.variablePrefix ? '' : ', or the token or profile that you use in its place'}.`;
   return messagesProvider({ client: withCustomHeaders(client, env), credentialsRemedy }, options);
 }
 
-function credentialsIn(env: Env, fetch: Fetch): ClientOptions {
+function credentialsIn(env: Env, prefix: string, fetch: Fetch): ClientOptions {
   const { ANTHROPIC_API_KEY: apiKey, ANTHROPIC_AUTH_TOKEN: authToken } = env;
-  checkKey(apiKey ? 'ANTHROPIC_API_KEY' : 'ANTHROPIC_AUTH_TOKEN', apiKey ?? authToken);
+  checkKey(apiKey ? `${prefix}_API_KEY` : 'ANTHROPIC_AUTH_TOKEN', apiKey ?? authToken);
   if (apiKey) return { apiKey };
   if (authToken) return { authToken };
 
@@ -58,12 +59,14 @@ function credentialsIn(env: Env, fetch: Fetch): ClientOptions {
     );
   }
   if (inHeaders) return {};
+  const openAi = env.OPENAI_BASE_URL ? 'openai, or openai-compatible for another server' : 'openai';
   throw new UsageError(
     'no-credentials',
     'No credentials for a model were found.',
     [
       'Set ANTHROPIC_API_KEY (to any text, such as "none", for a server at ANTHROPIC_BASE_URL that needs no key).',
       'With a Claude subscription and Claude Code, use --provider claude-code.',
+      ...(env.OPENAI_API_KEY ? [`To use the OPENAI_API_KEY that is set, give --provider ${openAi}.`] : []),
       'To review with checks and guards alone, use --no-model.',
     ].join('\n'),
   );

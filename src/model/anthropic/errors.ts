@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { messageOf } from '../../core/errors.ts';
 import { transportErrorIn } from '../../core/http.ts';
+import { NotAStream } from '../connection.ts';
 import { diagnoseError, type ServiceError } from '../diagnosis.ts';
 import type { RetryableError } from '../faults.ts';
 
@@ -35,9 +36,15 @@ const STATUS_OF_TYPE: Record<string, number> = {
 const RETENTION = /retention|data[ _-]sharing/i;
 
 export function readError(error: unknown): ServiceError {
+  const transport = transportErrorIn(error);
+  if (transport instanceof NotAStream) {
+    const { type, message } = Object(Object(transport.json).error);
+    const reported = readError({ type, apiMessage: message ?? transport.body });
+    if (reported.status !== null) return reported;
+  }
   const { apiMessage, type, ...fields } = SdkError.parse(Object(error));
   const status = fields.status ?? STATUS_OF_TYPE[type ?? ''] ?? null;
-  return { ...fields, status, text: apiMessage ?? messageOf(error), transport: transportErrorIn(error) };
+  return { ...fields, status, text: apiMessage ?? messageOf(error), transport };
 }
 
 export function diagnose(error: ServiceError, model: string, credentialsRemedy: string): RetryableError {

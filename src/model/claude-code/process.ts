@@ -43,12 +43,16 @@ function clientArguments({ model, effort }: Conversation, systemPromptFile: stri
 
 /** Started from a git hook or an agent's hook, sreview inherits variables that point to the author's repository and conversation. */
 const INHERITED_CONTEXT = /^(GIT_|CLAUDE|(OLD)?PWD$|MAX_THINKING_TOKENS$)/;
+/** The credentials of code hosts, CI jobs, registries and other vendors, and addresses that can hold them. */
+const OTHERS_ACCESS = /^((GH|GITHUB|GITLAB|GL|CI|ACTIONS|OPENAI|GEMINI|CODEX|SREVIEW)_|(NPM|NODE_AUTH)_TOKEN$)/;
 /** Variables that select the client's login and endpoint. These are passed on. */
 const ACCESS =
   /^CLAUDE_(\w*CONFIG_DIR|CODE_(OAUTH_|CLIENT_|CERT_|PROXY_|SKIP_\w+_AUTH|USE_(BEDROCK|VERTEX|FOUNDRY|MANTLE|ANTHROPIC_|GATEWAY_)))/;
 
 export function clientEnvironment(env: Env): Env {
-  const kept = Object.entries(env).filter(([name]) => ACCESS.test(name) || !INHERITED_CONTEXT.test(name));
+  const kept = Object.entries(env).filter(
+    ([name]) => ACCESS.test(name) || !(INHERITED_CONTEXT.test(name) || OTHERS_ACCESS.test(name)),
+  );
   return {
     ...Object.fromEntries(kept),
     // Otherwise `@path` in a diff inlines that file.

@@ -4,7 +4,14 @@ import type { RequestTerms } from '../channel.ts';
 import type { ToolAnswer } from '../conversation.ts';
 import { wellFormed } from '../well-formed.ts';
 import { type ChatMessage, ChatReader } from './chat-reader.ts';
-import { imageUrls, OpenAiExchange, type OpenedStream, resultText, type StreamReader } from './exchange.ts';
+import {
+  imageUrls,
+  OpenAiExchange,
+  type OpenedStream,
+  parametersOf,
+  resultText,
+  type StreamReader,
+} from './exchange.ts';
 
 const paragraphs = (texts: string[]): string => texts.filter((text) => text.trim() !== '').join('\n\n');
 
@@ -24,9 +31,9 @@ export class ChatExchange extends OpenAiExchange<ChatMessage> {
     signal: AbortSignal,
   ): Promise<OpenedStream> {
     const { model, system, tools, history = [], shared, opening } = this.conversation;
-    const functions = tools.map(({ name, description, inputSchema }) => ({
+    const functions = tools.map((tool) => ({
       type: 'function' as const,
-      function: { name, description, parameters: { properties: {}, ...inputSchema, type: 'object' } },
+      function: { name: tool.name, description: tool.description, parameters: parametersOf(tool) },
     }));
     const request: OpenAI.ChatCompletionCreateParamsStreaming = {
       model,

@@ -1,8 +1,10 @@
 import * as z from 'zod';
 import { messageOf, systemCodeOf } from '../../core/errors.ts';
 import { causesOf, transportErrorIn } from '../../core/http.ts';
+import { NotAStream } from '../connection.ts';
 import { diagnoseError, type ServiceError } from '../diagnosis.ts';
 import { quoted, type RetryableError, refused } from '../faults.ts';
+import { waitIn } from '../rejections.ts';
 
 const Words = z.string().nullable().catch(null);
 
@@ -15,6 +17,8 @@ const OpenAiError = z.object({
   param: Words,
   message: Words,
   requestID: Words,
+  // The body. Gemini gives its wait among the details.
+  error: z.object({ details: z.array(z.object({ retryDelay: Words })) }).catch({ details: [] }),
 });
 
 /** An error inside a stream has a code or a type, and no status. */
@@ -47,14 +51,22 @@ export function errorBody(body: unknown): unknown {
 }
 
 export function readOpenAiError(error: unknown): ServiceError {
+  const transport = transportErrorIn(error);
+  if (transport instanceof NotAStream) {
+    const body = errorBody(transport.json);
+    const reported = readOpenAiError({ ...Object(body), error: body });
+    if (reported.status !== null && reported.status >= 400) return reported;
+  }
   const { code, type, param, message, requestID, ...fields } = OpenAiError.parse(Object(error));
   const status =
     fields.status ??
     (typeof code === 'number' ? code : (STATUS_OF_CODE.get(code ?? '') ?? STATUS_OF_CODE.get(type ?? '') ?? null));
   const cause = causesOf(error).slice(1).at(-1);
   const said = (message ?? 'no reason given').replace(`${status} `, '');
+  const delay = fields.error.details.find(({ retryDelay }) => retryDelay)?.retryDelay;
+  const wait = delay && waitIn(said) === 0 ? `retry in ${delay}` : null;
   // The parameter at fault is often named only in its own field, and a network failure only in the cause.
-  const detail = cause ? (systemCodeOf(cause) ?? messageOf(cause)) : param;
+  const detail = cause ? (systemCodeOf(cause) ?? messageOf(cause)) : (param ?? wait);
   const text = detail && !said.includes(detail) ? `${said} (${detail})` : said;
   return {
     name: status === null && /Request timed out|_TIMEOUT/.test(text) ? 'APIConnectionTimeoutError' : '',
@@ -63,11 +75,11 @@ export function readOpenAiError(error: unknown): ServiceError {
     text,
     errorCode: typeof code === 'string' ? code : type,
     requestID,
-    transport: transportErrorIn(error),
+    transport,
   };
 }
 
-export function diagnoseOpenAi(error: ServiceError, model: string, api: string): RetryableError {
+export function diagnoseOpenAi(error: ServiceError, model: string, api: string, prefix: string): RetryableError {
   const { errorCode, text } = error;
   if (POLICY.test(errorCode ?? '')) {
     const fault = refused(errorCode);
@@ -76,7 +88,7 @@ export function diagnoseOpenAi(error: ServiceError, model: string, api: string):
   }
   return diagnoseError(error, model, {
     api,
-    baseUrl: `OPENAI_BASE_URL includes the version, such as /v1, and serves ${api}`,
-    credentialsRemedy: 'Check OPENAI_API_KEY, and that it is for the server at OPENAI_BASE_URL.',
+    baseUrl: `${prefix}_BASE_URL includes the version, such as /v1, and serves ${api}`,
+    credentialsRemedy: `Check ${prefix}_API_KEY, and that it is for the server at ${prefix}_BASE_URL.`,
   });
 }

@@ -3,7 +3,7 @@ import type { OpenAI } from 'openai';
 import * as z from 'zod';
 import { orElse } from '../../core/errors.ts';
 import { prompt } from '../../core/prompts.ts';
-import type { ToolResult } from '../../core/tool.ts';
+import type { Tool, ToolResult } from '../../core/tool.ts';
 import type { Ending, Exchange, RequestOutcome, RequestTerms } from '../channel.ts';
 import type { ToolAnswer } from '../conversation.ts';
 import type { ServiceError } from '../diagnosis.ts';
@@ -49,6 +49,11 @@ export interface OpenedStream {
   response: Response;
 }
 
+/** Servers reject an object's schema that has no `properties`. */
+export function parametersOf({ inputSchema }: Tool): Record<string, unknown> {
+  return { properties: {}, ...inputSchema, type: 'object' };
+}
+
 /** Neither API can mark a result as an error, so the text says it. */
 export function resultText({ text, isError, images = [] }: ToolResult, showsImages: boolean): string {
   const lines = [
@@ -76,6 +81,7 @@ export abstract class OpenAiExchange<Item> implements Exchange {
   constructor(
     protected readonly client: OpenAI,
     protected readonly conversation: Conversation,
+    private readonly variablePrefix: string,
   ) {
     const { system, tools, history = [], shared, opening } = conversation;
     const described = tools.map(({ name, description, inputSchema }) => [name, description, inputSchema]);
@@ -91,7 +97,7 @@ export abstract class OpenAiExchange<Item> implements Exchange {
   }
 
   diagnose(error: ServiceError): RetryableError {
-    return diagnoseOpenAi(error, this.conversation.model, this.api);
+    return diagnoseOpenAi(error, this.conversation.model, this.api, this.variablePrefix);
   }
 
   appendAnswers(answers: ToolAnswer[], words: string[]): void {

@@ -24,15 +24,16 @@ export async function openOpenAi(options: ProviderOptions & { provider: Provider
       `Set OPENAI_BASE_URL, ${EXAMPLE}. For OpenAI itself, use --provider openai.`,
     );
   }
-  const client = await openClient(env, options);
+  const { variablePrefix = 'OPENAI' } = options;
+  const client = await openClient(env, variablePrefix, options);
   const ApiExchange = isCompatible ? ChatExchange : ResponsesExchange;
-  return apiProvider(options, (conversation) => new ApiExchange(client, conversation));
+  return apiProvider(options, (conversation) => new ApiExchange(client, conversation, variablePrefix));
 }
 
-async function openClient(env: Env, { progress }: ProviderOptions): Promise<OpenAI> {
+async function openClient(env: Env, prefix: string, { progress }: ProviderOptions): Promise<OpenAI> {
   const { OPENAI_BASE_URL: baseURL = OPENAI_API, OPENAI_API_KEY: apiKey } = env;
-  checkBaseUrl('OPENAI', baseURL, `Write it in full, ${EXAMPLE}.`);
-  checkKey('OPENAI_API_KEY', apiKey);
+  checkBaseUrl(prefix, baseURL, `Write it in full, ${EXAMPLE}.`);
+  checkKey(`${prefix}_API_KEY`, apiKey);
   if (!apiKey) {
     throw new UsageError(
       'no-credentials',

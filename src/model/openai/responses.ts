@@ -12,6 +12,7 @@ import {
   imageUrls,
   OpenAiExchange,
   type OpenedStream,
+  parametersOf,
   resultText,
   type StreamReader,
   TokenCount,
@@ -77,11 +78,11 @@ export class ResponsesExchange extends OpenAiExchange<InputItem> {
       ...(!without.has('prompt_cache_key') && { prompt_cache_key: digest(system, shared) }),
       instructions: system,
       // Strict mode, the default here, allows no optional field.
-      tools: tools.map(({ name, description, inputSchema }) => ({
+      tools: tools.map((tool) => ({
         type: 'function',
-        name,
-        description,
-        parameters: { properties: {}, ...inputSchema, type: 'object' },
+        name: tool.name,
+        description: tool.description,
+        parameters: parametersOf(tool),
         strict: false,
       })),
       input: [...history.map(({ role, text }) => ({ role, content: text })), { role: 'user', content }, ...later],
