@@ -13,6 +13,7 @@ import { defineTool } from '../core/tool.ts';
 import { Git } from '../git/git.ts';
 import { HOW_TO_DEEPEN } from '../git/revisions.ts';
 import type { Project, TreeId } from '../git/types.ts';
+import { GENERATOR_PREFIX, hasOwnEndpoint } from '../model/generator-endpoint.ts';
 import { providerFor } from '../model/models.ts';
 import type { ModelRole, Provider, ProviderName } from '../model/types.ts';
 import type { Services } from '../review/request.ts';
@@ -48,8 +49,10 @@ export function failureFrom(name: string, error: unknown): Diagnosis {
 }
 
 /** By name alone: a key is never printed, and nor is the part of an address that can hold one. */
-function describeCredentials(provider: ProviderName, env: Env): string {
+function describeCredentials(provider: ProviderName, role: ModelRole, env: Env): string {
   const origin = (url = ''): string | null => (URL.canParse(url) ? new URL(url).origin : null);
+  if (role === 'generator' && hasOwnEndpoint(env))
+    return `${GENERATOR_PREFIX}_API_KEY is set, for ${origin(env[`${GENERATOR_PREFIX}_BASE_URL`])}`;
   if (usesOpenAiSdk(provider)) return `OPENAI_API_KEY is set, for ${origin(env.OPENAI_BASE_URL) ?? 'the OpenAI API'}`;
   if (provider !== 'anthropic') return `The ${provider} provider is installed, and uses its own login`;
   const source = ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN'].find((name) => env[name]) ?? 'A profile or a header';
@@ -86,7 +89,7 @@ async function ping(provider: Provider, model: string, fallbackModel?: string): 
 
 async function* examineModels(context: Context): AsyncGenerator<Diagnosis> {
   const { provider, model, generatorModel } = context.settings;
-  const isShared = providerFor(context.settings, 'generator') === provider;
+  const isShared = providerFor(context.settings, 'generator') === provider && !hasOwnEndpoint(context.env);
   yield* examineProvider(context, 'reviewer', [model, isShared ? generatorModel : []].flat());
   if (!isShared) yield* examineProvider(context, 'generator', [generatorModel]);
 }
@@ -101,12 +104,13 @@ async function* examineProvider(
   try {
     provider = await models.provider(role);
   } catch (error) {
-    const refused = failureFrom('credentials', error);
+    const lacksModel = settings.withoutModel?.includes(role);
+    const refused = failureFrom(lacksModel ? 'model' : 'credentials', error);
     yield ask ? refused : { ...refused, status: 'warn' };
-    yield skip('model', 'Needs credentials');
+    yield lacksModel ? skip('credentials', 'Needs a model') : skip('model', 'Needs credentials');
     return;
   }
-  yield ok('credentials', describeCredentials(providerFor(settings, role), env));
+  yield ok('credentials', describeCredentials(providerFor(settings, role), role, env));
   if (!ask) {
     yield skip('model', 'Left out by --no-model');
     return;
@@ -182,7 +186,7 @@ async function examineHook({ repository }: Project): Promise<Diagnosis> {
 /** A job may have a token for other uses, so a fault is a failure only where posting is asked for. */
 async function examineGitLab(call: Call): Promise<Diagnosis[]> {
   const isAskedFor = call.env.SREVIEW_POST === 'gitlab';
-  if (!isAskedFor && !call.env.CI_API_V4_URL) return [];
+  if (!isAskedFor && !call.env.CI_API_V4_URL && !call.env.GITLAB_TOKEN) return [];
   const { examineAccess } = await import('../hosts/gitlab/access.ts');
   const { canPost, detail, fix } = await examineAccess(call.env, call);
   if (fix === null) return [ok('gitlab', detail)];
@@ -190,13 +194,15 @@ async function examineGitLab(call: Call): Promise<Diagnosis[]> {
 }
 
 /** A line for each agent whose settings list the MCP server. */
-async function* examineMcp({ project, cwd, env }: Call, settings: Settings): AsyncGenerator<Diagnosis> {
-  const { findMcpListings, problemWith } = await import('./mcp-clients.ts');
-  const root = project?.repository.root ?? cwd;
-  for (const listing of findMcpListings(root, env)) {
+async function* examineMcp(call: Call, settings: Settings): AsyncGenerator<Diagnosis> {
+  const { findMcpListings } = await import('./mcp-clients.ts');
+  const { problemWith } = await import('./mcp-trial.ts');
+  const root = call.project?.repository.root ?? call.cwd;
+  for (const listing of findMcpListings(root, call.env)) {
     const place = `${listing.client}, in ${listing.file}`;
-    const found = await problemWith(listing, root, settings, env);
-    yield found ? fail('mcp', `${place}: ${found.problem}`, found.remedy) : ok('mcp', `${place}: the server starts`);
+    const found = await problemWith(listing, root, settings, call);
+    if (found) yield (found.isDoubtful ? warn : fail)('mcp', `${place}: ${found.problem}`, found.remedy);
+    else yield ok('mcp', `${place}: the server starts`);
   }
 }
 

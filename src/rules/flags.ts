@@ -15,9 +15,12 @@ export const flagName = ({ flag }: FlagEntry): string => flag[1].replace(/^--| .
 
 export const isRepeatable = ({ key, schema }: FlagEntry): boolean => key === 'checks' || schema instanceof z.ZodArray;
 
-/** The variable for a flag, if it is set: --fail-on has SREVIEW_FAIL_ON. A switch that is set to 0 counts as unset. */
+/** SREVIEW_FAIL_ON for `fail-on`. */
+export const variableName = (name: string): string => `SREVIEW_${name.replaceAll('-', '_').toUpperCase()}`;
+
+/** The variable for a flag, if it is set. A switch that is set to 0 counts as unset. */
 export function variableFor(name: string, takesValue: boolean, env: Env): string | null {
-  const variable = `SREVIEW_${name.replaceAll('-', '_').toUpperCase()}`;
+  const variable = variableName(name);
   const value = env[variable];
   return value && (takesValue || !/^(0|false|no|off)$/i.test(value)) ? variable : null;
 }

@@ -80,6 +80,7 @@ const ASKED = { SREVIEW_POST: 'gitlab' };
 test.each([
   [{}, {}, 'ok', 'can post to acme/shop, as project_42_bot'],
   [{}, { CI_MERGE_REQUEST_IID: '', CI_MERGE_REQUEST_PROJECT_ID: 'acme/shop' }, 'ok', 'can post'],
+  [{}, { CI_API_V4_URL: '' }, 'warn', 'CI_API_V4_URL is not set'],
   [{}, { GITLAB_TOKEN: '' }, 'warn', 'CI_JOB_TOKEN'],
   [{}, { ...ASKED, GITLAB_TOKEN: 'expired-token' }, 'fail', 'HTTP 401'],
   [{}, { ...ASKED, CI_MERGE_REQUEST_IID: '8' }, 'fail', 'HTTP 404'],

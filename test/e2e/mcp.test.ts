@@ -5,8 +5,12 @@ import { readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
+import fc from 'fast-check';
+import { stringify as toToml } from 'smol-toml';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { launchIn } from '../../src/app/mcp-clients.ts';
 import { textOf } from '../../src/core/paths.ts';
+import { shellQuote } from '../../src/core/text.ts';
 import { DISMISSALS_FILE } from '../../src/rules/dismissals.ts';
 import { fakeModel, SREVIEW, sreview } from '../support/cli.ts';
 import { available, hasBubblewrap } from '../support/programs.ts';
@@ -267,4 +271,51 @@ test("doctor accepts the manual's settings for each agent, and names what is wro
     /be parsed/,
   ];
   expect(await doctor()).toEqual(faults.map((fault) => expect.stringMatching(new RegExp(`^fail .*${fault.source}`))));
+});
+
+const CODEX_OPENAI = { env_vars: ['OPENAI_API_KEY'], tool_timeout_sec: 600 };
+
+test.each([
+  [
+    'Cursor',
+    { command: 'bash', args: ['-lc', `cd . && exec "${SREVIEW}" mcp "$PWD" --timeout '90' 2>/dev/null`] },
+    {},
+    /^ok/,
+  ],
+  ['Cursor', { command: 'sh', args: ['-c', `${SREVIEW} mcp --timeot`] }, {}, /^warn .*unknown option/],
+  ['Cursor', { command: 'node', args: ['/absent/sreview.js', 'mcp'] }, {}, /^fail .*is not found/],
+  ['Cursor', { args: ['mcp', '--provider', 'openai-compatible'] }, {}, /^fail .*no default model/],
+  ['Cursor', { args: ['mcp', '--provider=openai-compatible', '--model', 'q'] }, {}, /^fail .*server's address/],
+  ['Cursor', { args: ['mcp', '--provider', 'openai-compatible', '--no-model'] }, {}, /^ok/],
+  ['Cursor', { env: { SREVIEW_PROVIDER: 'openai' } }, {}, /^warn .*No credentials/],
+  ['Cursor', { env: { SREVIEW_PROVIDER: 'openai', OPENAI_API_KEY: 'dummy', NODE_OPTIONS: '--absent' } }, {}, /^ok/],
+  [
+    'Codex',
+    CODEX_OPENAI,
+    { SREVIEW_PROVIDER: 'openai', OPENAI_API_KEY: 'dummy' },
+    /^fail .*pass on SREVIEW_PROVIDER\./,
+  ],
+  ['Codex', { ...CODEX_OPENAI, args: ['mcp', '--provider', 'openai'] }, { OPENAI_API_KEY: 'dummy' }, /^ok/],
+])('doctor judges the %s entry %j, with %j, as the server would be started', async (client, fields, env, verdict) => {
+  const HOME = scratchFolder();
+  const servers = { sreview: { command: SREVIEW, args: ['mcp'], ...fields } };
+  writeFiles(
+    HOME,
+    client === 'Codex'
+      ? { '.codex/config.toml': toToml({ mcp_servers: servers }) }
+      : { '.cursor/mcp.json': JSON.stringify({ mcpServers: servers }) },
+  );
+  const args = ['doctor', '--no-model', '--no-exec', '--format', 'json'];
+  const { json } = await sreview(args, { cwd: HOME, env: { HOME, ANTHROPIC_API_KEY: 'dummy-key', ...env } });
+  const { status, detail } = json.find(({ name }) => name === 'mcp');
+  expect(`${status} ${detail}`).toMatch(verdict);
+});
+
+test("doctor reads the server's arguments out of a script, however they are quoted", () => {
+  const words = fc.array(fc.string().filter((word) => word !== 'mcp'));
+  const property = fc.property(words, (args) => {
+    const script = `. ~/.keys; A=1 sreview mcp ${args.map(shellQuote).join(' ')} >log`;
+    expect(launchIn('sh', ['-c', script])).toEqual({ program: 'sreview', args, env: { A: '1' }, isWrapped: true });
+  });
+  fc.assert(property, { seed: 1 });
 });
