@@ -6,7 +6,7 @@ import { type MarkdownSection, sectionsOf, withinLimit } from '../report/markdow
 import { code } from '../report/markdown/escape.ts';
 import { findingArgument, findingFacts, findingHeading, suggestedDiff } from '../report/markdown/finding.ts';
 import { linesOf } from '../report/wording.ts';
-import type { CommentBodies, DiffSpan, OwnComment, OwnThread } from './host.ts';
+import { type CommentBodies, type DiffSpan, type OwnComment, type OwnThread, UNCOMMITTED } from './host.ts';
 
 // What sreview writes on a pull request, and how it recognises its own comments.
 
@@ -27,6 +27,7 @@ const NEARBY_LINES = 3;
 
 // A marker counts only at the very start of a body. Further down, it could be text quoted from the change.
 const FINDING_MARKER = /^<!-- sreview:finding (reviewer|guard) (\w+) -->/;
+const FIXED_MARKER = /^<!-- sreview:fixed (\w+) -->/;
 const SUMMARY_MARKER = /^<!-- sreview:(summary[\w-]*) (\w+) -->/;
 
 function keyOf(finding: Pick<Finding, 'id'>): string {
@@ -65,21 +66,30 @@ export function commentBodies({
     },
 
     bodyOnceFixed(body, { fixed = [] }, commit) {
+      const isFixed = (key: string | undefined): boolean => fixed.some((finding) => keyOf(finding) === key);
+      // An earlier run marked it, but may have failed to resolve its thread.
+      if (isFixed(FIXED_MARKER.exec(body)?.[1])) return body;
       const [marker = '', , key] = FINDING_MARKER.exec(body) ?? [];
-      if (!fixed.some((finding) => keyOf(finding) === key)) return null;
+      if (!isFixed(key)) return null;
       const [heading = '', ...rest] = body.slice(marker.length).trim().split('\n\n');
       const notice = `✅ **Fixed** in ${code(commit.slice(0, 7))}: its repro passes.`;
-      return joined([{ full: notice }, { full: heading }, { full: rest.join('\n\n'), brief: '' }]);
+      return joined([
+        { full: `<!-- sreview:fixed ${key} -->` },
+        { full: notice },
+        { full: heading },
+        { full: rest.join('\n\n'), brief: '' },
+      ]);
     },
 
     summaryBody(report, inline, reviewed, head) {
-      const moved = reviewed === head ? '' : ` **The ${noun} has since moved on to ${code(head.slice(0, 7))}.**`;
+      const moved = reviewed === head ? '' : ` **The ${noun}'s newest commit is ${code(head.slice(0, 7))}.**`;
+      const subject = reviewed === UNCOMMITTED ? 'uncommitted work' : `commit ${code(reviewed.slice(0, 7))}`;
       const paths = report.paths?.map((path) => code(path));
       return joined([
         { full: `<!-- sreview:${summaryKind(report)} ${reviewed} -->` },
         { full: paths ? `**This review is limited to ${listSome(paths)}.**` : '' },
         ...sectionsOf(report, inline, ifWrong),
-        { full: `For commit ${code(reviewed.slice(0, 7))}.${moved}` },
+        { full: `For ${subject}.${moved}` },
       ]);
     },
   };

@@ -9,6 +9,14 @@ export interface PostContext {
   signal: AbortSignal;
 }
 
+/** Stands for the commit of a review of uncommitted work. */
+export const UNCOMMITTED = 'uncommitted';
+
+export interface ReviewContext extends PostContext {
+  /** The reviewed commit, then any that it merges. Absent for a given diff, which comes from no known commit. */
+  commits?: string[] | undefined;
+}
+
 export interface PostResult {
   outcome: 'posted' | 'read-only' | 'failed';
   message: string;
@@ -58,7 +66,7 @@ export interface CommentBodies {
   inlineBody(finding: Finding, replaceable: boolean): string;
   /** The summary holds every finding, so that none depends on its inline comment arriving. */
   summaryBody(report: Report, inline: ReadonlySet<Finding>, reviewed: string, head: string): string;
-  /** A comment's new body, if it is about one of the fixed findings. It loses its marker, so a defect that returns is posted anew. */
+  /** A comment's new body, if it is about one of the fixed findings. Its marker changes, so a defect that returns is posted anew. */
   bodyOnceFixed(body: string, report: Report, commit: string): string | null;
 }
 

@@ -1,9 +1,9 @@
 import type { HOSTS } from '../core/choices.ts';
 import type { Env } from '../core/environment.ts';
 import type { Report } from '../core/report.ts';
-import type { PostContext, PostResult, PullDescription } from './host.ts';
+import type { PostContext, PostResult, PullDescription, ReviewContext } from './host.ts';
 
-type Poster = (report: Report, context: PostContext) => Promise<PostResult>;
+type Poster = (report: Report, context: ReviewContext) => Promise<PostResult>;
 
 /** Loads one host's code, and finds the job's pull request there, or the numbered one. It makes no request. */
 export async function findPoster(host: (typeof HOSTS)[number], env: Env, number: number | null): Promise<Poster> {

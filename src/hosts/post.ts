@@ -4,7 +4,7 @@ import { count } from '../core/text.ts';
 import { standingFindings } from '../report/wording.ts';
 import { alreadyPosted, summarisedCommit } from './comments.ts';
 import { statusOf } from './faults.ts';
-import type { CodeHost, CommentBodies, HostedPull, PostContext, PostResult } from './host.ts';
+import type { CodeHost, CommentBodies, HostedPull, PostResult, ReviewContext } from './host.ts';
 
 /** More than this at once risks a host's limit on new content, and is more than anyone reads. */
 const INLINE_COMMENTS = 30;
@@ -28,7 +28,7 @@ interface InlineResult {
 export async function postReport<Position>(
   report: Report,
   host: CodeHost<Position>,
-  { progress, signal }: PostContext,
+  { progress, signal, commits = [] }: ReviewContext,
 ): Promise<PostResult> {
   const explain = (error: unknown): string => (signal.aborted ? 'interrupted' : host.describeFault(error));
   progress.step(`Posting to ${host.repository}`);
@@ -45,14 +45,16 @@ export async function postReport<Position>(
   }
 
   const { name } = pull;
-  const posting = { pull, report, bodies: host.bodies, reviewed: host.reviewedSha ?? pull.headSha };
+  // A host's trial merge stands for the pull request's own commit.
+  const checkedOut = commits.includes(pull.headSha) ? pull.headSha : commits[0];
+  const posting = { pull, report, bodies: host.bodies, reviewed: host.reviewedSha ?? checkedOut ?? pull.headSha };
   await markFixed(posting).catch((error: unknown) =>
     progress.warn(`The threads of the fixed findings could not all be marked and resolved: ${explain(error)}.`),
   );
   const { inline, added, fault } = await postInline(posting);
   try {
     const written = await postSummary(posting, inline);
-    const summary = written ? 'the summary is up to date' : 'the summary of a newer commit was left as it is';
+    const summary = written ? 'the summary is up to date' : 'the summary of its newest commit was left as it is';
     const which = added > 0 ? 'Other' : 'The';
     const refused = fault
       ? ` ${which} inline comments failed (${explain(fault)}); the summary carries the findings.`
@@ -70,14 +72,14 @@ export async function postReport<Position>(
   }
 }
 
-/** A slow run's word does not count, since a newer commit may have brought the defect back. */
+/** Only a review of the newest commit counts: a later one may bring a defect back, and an unpushed fix is not there yet. */
 async function markFixed<Position>({ pull, bodies, report, reviewed }: Posting<Position>): Promise<void> {
   if (!report.fixed?.length || reviewed !== pull.headSha) return;
   const marked = [];
   for (const thread of await pull.ownThreads()) {
     const body = bodies.bodyOnceFixed(thread.body, report, reviewed);
     if (!body) continue;
-    await thread.edit(body);
+    if (body !== thread.body) await thread.edit(body);
     marked.push(thread);
   }
   if (marked.length > 0) await pull.resolveThreads(marked);
@@ -117,7 +119,7 @@ async function postInline<Position>({ pull, bodies, report }: Posting<Position>)
   }
 }
 
-/** Returns false, and writes nothing, if the existing summary is for a newer commit than the reviewed one. */
+/** Returns false, and writes nothing, if the existing summary is for the newest commit and this review is not. */
 async function postSummary<Position>(
   { pull, bodies, report, reviewed }: Posting<Position>,
   inline: ReadonlySet<Finding>,

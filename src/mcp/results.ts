@@ -147,7 +147,7 @@ function outline(report: Report, notes: string[], short: Shortener): Omit<AgentR
     summary: short.text(report.summary),
     reasons: texts(report.reasons),
     gaps: texts(report.gaps.filter((gap) => !report.reasons.includes(gap))),
-    notes: texts([...new Set([...notes, ...report.notes])]),
+    notes: texts([...notes, ...report.notes.filter((note) => !notes.some((other) => other.includes(note)))]),
     checks: short.list(checks).map((check) => ({
       name: short.text(check.name),
       command: short.text(commandFromRoot(check)),

@@ -8,7 +8,7 @@ import { hasBubblewrap } from '../support/programs.ts';
 import { mergeRequest } from '../support/pull-request.ts';
 import { approve, call, findings, turns } from '../support/replies.ts';
 import { scratchFolder, writeFiles } from '../support/repository.ts';
-import { EMPTY_CART } from '../support/shop.ts';
+import { EMPTY_CART, FIXED } from '../support/shop.ts';
 
 const POST = ['review', '--post', 'gitlab'];
 const OPINION = { ...EMPTY_CART, repro: null };
@@ -41,6 +41,19 @@ test.skipIf(!hasBubblewrap())('a proven finding is posted once, and resolved whe
   expect(await review(approve, { CI_COMMIT_SHA: gitlab.headSha })).toBe(0);
   expect(gitlab.threads()).toMatchObject([{ resolved: true }]);
   expect(gitlab.comments()).toMatchObject([{ body: expect.stringContaining('sreview: pass') }]);
+});
+
+test('a review of work that is not pushed leaves the verdict on the merge request alone', async () => {
+  const { cwd, env, gitlab } = await mergeRequest();
+  const local = { ...env, CI: '', CI_MERGE_REQUEST_IID: '', CI_MERGE_REQUEST_DIFF_BASE_SHA: '' };
+  const review = async (script, ...args) =>
+    sreview([...POST, '--pr', '7', ...args], { cwd, model: await fakeModel(script), env: local });
+  await review(findings(OPINION), '--base', 'origin/main');
+  writeFiles(cwd, { 'src/cart.js': FIXED });
+  expect((await review(approve)).stderr).toContain('left as it is');
+  execFileSync('git', ['-c', 'user.name=A', '-c', 'user.email=a@b.test', 'commit', '-qam', 'Fix it'], { cwd });
+  expect((await review(approve, '--base', 'origin/main')).stderr).toContain('left as it is');
+  expect(gitlab.comments()).toMatchObject([{ body: expect.stringContaining('sreview: blocked') }]);
 });
 
 test('with no token at all, nothing is spent', async () => {

@@ -10,6 +10,7 @@ import { textOf } from '../../src/core/paths.ts';
 import { DISMISSALS_FILE } from '../../src/rules/dismissals.ts';
 import { fakeModel, SREVIEW, sreview } from '../support/cli.ts';
 import { available, hasBubblewrap } from '../support/programs.ts';
+import { publishedShop } from '../support/pushing.ts';
 import { approve, findings, openingOf } from '../support/replies.ts';
 import { scratchFolder, writeFiles } from '../support/repository.ts';
 import { BUGGY, BUGGY_LINE, CART_TEST, EMPTY_CART, editedShop, FIXED, shop, TEST } from '../support/shop.ts';
@@ -121,6 +122,19 @@ test.each([
   expect((await review()).verdict).toBe('pass');
   write({ 'src/cart.js': BUGGY });
   expect(await review()).toMatchObject({ verdict: 'blocked', change: "the agent's work, with its commits" });
+});
+
+test('a rule that the agent pushed does not govern in a new worktree', async () => {
+  const { root, git, commit } = publishedShop();
+  const { review } = await connect(root, { model: await fakeModel(judge()) });
+  git('switch', '-qc', 'work');
+  commit({ 'sreview.json': '{ "failOn": "never" }' });
+  git('push', '-q', 'origin', 'work');
+  const other = join(scratchFolder(), 'other');
+  git('worktree', 'add', '-q', other);
+  writeFiles(other, { 'src/cart.js': BUGGY });
+  const { verdict, notes } = await review({ cwd: other });
+  expect([verdict, notes.join().split('own rules').length]).toEqual(['blocked', 2]);
 });
 
 test('a weakened test blocks, and the fourth blocked version is sent to the user', async () => {

@@ -15,7 +15,7 @@ import { type Call, type Caller, requireProject, withCall } from '../call.ts';
 import { personsDismissals } from './agent-dismissals.ts';
 import { AgentMemory } from './agent-memory.ts';
 import { notesOnRules, reviewWork } from './agent-review.ts';
-import { firstStart, startAt, takeWork, type Work, type WorkStart } from './agent-work.ts';
+import { commitsMade, firstStart, startAt, takeWork, type Work, type WorkStart } from './agent-work.ts';
 
 /** Where the work in one worktree stands. */
 interface Worksite {
@@ -43,7 +43,7 @@ export class AgentRequests {
   private constructor(
     private readonly folder: string,
     /** Null outside a repository. */
-    private readonly home: { commonDir: string; began: WorkStart } | null,
+    private readonly home: { commonDir: string; root: string; began: WorkStart; made: Set<string> } | null,
   ) {}
 
   /** Notes where the work begins before the agent can commit any. */
@@ -51,7 +51,8 @@ export class AgentRequests {
     return withCall(caller, async ({ cwd, project }) => {
       if (!project) return new AgentRequests(cwd, null);
       const began = await firstStart(project, await findCommit(project.repository, 'HEAD'));
-      return new AgentRequests(cwd, { commonDir: project.repository.commonDir, began });
+      const { commonDir, root } = project.repository;
+      return new AgentRequests(cwd, { commonDir, root, began, made: new Set(await commitsMade(project.repository)) });
     });
   }
 
@@ -79,7 +80,17 @@ export class AgentRequests {
     const site = this.sites.get(cwd) ?? { queue: pLimit(1), began, passed: null, blocked: new Set() };
     this.sites.set(cwd, site);
     if (site.queue.activeCount > 0) caller.progress.step('Waiting for the review that is under way');
-    return site.queue(() => withCall({ ...caller, cwd }, (call) => reviewAt(site, call)));
+    return site.queue(() =>
+      withCall({ ...caller, cwd }, async (call) => reviewAt(site, call, await this.madeElsewhere(call))),
+    );
+  }
+
+  /** Another worktree's reflog lacks the commits that the agent made before it went there. */
+  private async madeElsewhere(call: Call): Promise<string[]> {
+    const { home } = this;
+    const { repository } = requireProject(call);
+    if (!home || home.root === repository.root) return [];
+    return (await commitsMade(repository)).filter((commit) => !home.made.has(commit));
   }
 }
 
@@ -89,12 +100,12 @@ function editsRules({ files }: Work, { notes }: Report): boolean {
   return edited.length > 0 || notes.some((note) => note.includes(OWN_RULES));
 }
 
-async function reviewAt(site: Worksite, call: Call): Promise<RequestedReview> {
+async function reviewAt(site: Worksite, call: Call, own: string[]): Promise<RequestedReview> {
   const project = requireProject(call);
   const head = await findCommit(project.repository, 'HEAD');
   const hasPassed = head !== null && site.passed === (await project.trees.ofCommit(head));
   const began = hasPassed ? await startAt(project, head) : (site.began ?? (await firstStart(project, head)));
-  const change = await takeWork(project, head, began);
+  const change = await takeWork(project, head, { ...began, own: [...(began.own ?? []), ...own] });
   site.began = { ...began, own: change.own };
   if (change.files.length === 0) {
     site.blocked.clear();

@@ -26,9 +26,9 @@ export type WorkStart = z.infer<typeof WorkStart>;
 export type Work = Change & { revisions: Revisions; own: string[] };
 
 /** Newest first. */
-async function movesOfHead(repository: Repository, limit: number): Promise<ReflogEntry[]> {
+async function reflog(repository: Repository, limit: number, refs = 'HEAD'): Promise<ReflogEntry[]> {
   const options = ['--no-show-signature', '--date=unix', '--format=%H %gd %gs', `--max-count=${limit}`];
-  const log = (await repository.probe(['log', '--walk-reflogs', ...options, 'HEAD', '--'])) ?? '';
+  const log = (await repository.probe(['log', '--walk-reflogs', ...options, refs, '--'])) ?? '';
   return [...log.matchAll(/^(\w+) \S*\{(\d+)\} (.*)$/gm)].map(([, commit = '', time, action = '']) => ({
     commit,
     time: Number(time),
@@ -38,12 +38,18 @@ async function movesOfHead(repository: Repository, limit: number): Promise<Reflo
 
 async function movesSince(repository: Repository, last: ReflogEntry | undefined): Promise<ReflogEntry[]> {
   if (!last) return [];
-  const moves = await movesOfHead(repository, MAX_MOVES);
+  const moves = await reflog(repository, MAX_MOVES);
   const end = moves.findIndex(
     ({ commit, time, action }) =>
       time < last.time || (time === last.time && commit === last.commit && action === last.action),
   );
   return end < 0 ? moves : moves.slice(0, end);
+}
+
+/** The commits that were made in any worktree or on any branch, as far as the reflogs go back. */
+export async function commitsMade(repository: Repository): Promise<string[]> {
+  const moves = await reflog(repository, MAX_MOVES, '--all');
+  return moves.filter(({ action }) => MAKES_COMMIT.test(action)).map(({ commit }) => commit);
 }
 
 /** The commit at which HEAD entered its present line of work, if a checkout took it there. */
@@ -57,7 +63,7 @@ function lastSwitch(moves: ReflogEntry[], made: string[]): string | null {
 }
 
 export async function startAt({ repository }: Project, start: string | null): Promise<WorkStart> {
-  const [lastMove = { commit: '', time: Math.floor(Date.now() / 1000), action: '' }] = await movesOfHead(repository, 1);
+  const [lastMove = { commit: '', time: Math.floor(Date.now() / 1000), action: '' }] = await reflog(repository, 1);
   return { start, lastMove };
 }
 

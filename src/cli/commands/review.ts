@@ -1,11 +1,14 @@
 import * as z from 'zod';
 import { refuseUnusedPr } from '../../app/authors-words.ts';
 import { type Call, signalWithin } from '../../app/call.ts';
-import { type ChangeOptions, chooseChange, dryRunReview, runReview, type Subject } from '../../app/review.ts';
+import { type ChangeOptions, chooseChange, dryRunReview, runReview } from '../../app/review.ts';
+import type { Change } from '../../change/change.ts';
 import { isPathFrom, misplacedArguments } from '../../change/misplaced.ts';
 import { isRange } from '../../change/sources.ts';
+import { once } from '../../core/async.ts';
 import { HOSTS } from '../../core/choices.ts';
 import type { ReviewRun } from '../../core/run.ts';
+import { UNCOMMITTED } from '../../hosts/host.ts';
 import { findPoster } from '../../hosts/index.ts';
 import { preloadProvider } from '../../model/models.ts';
 import { type Handler, type TerminalCall, trustHere, withTerminal } from '../command.ts';
@@ -43,17 +46,24 @@ async function hasRangeAsPath({ paths, staged, base, diff }: ReviewFlags, { proj
   return !isPathFrom(cwd, word) && isRange(project, word);
 }
 
+async function commitsOf({ uncommitted, commits }: Change, { project }: Call): Promise<string[] | undefined> {
+  if (uncommitted) return [UNCOMMITTED];
+  if (!commits || !project) return undefined;
+  const [, ...merged] = await project.repository.history.parentsOf(commits.head);
+  return [commits.head, ...merged];
+}
+
 /** Gives the step that posts. The pull request is looked for now, before anything is spent. */
 async function prepareToPost(
   host: (typeof HOSTS)[number],
   flags: ReviewFlags,
   shown: Destination[],
   call: TerminalCall,
-): Promise<(run: ReviewRun) => Promise<void>> {
+): Promise<(run: ReviewRun, change: Change) => Promise<void>> {
   const post = await findPoster(host, call.env, flags.pr ?? null);
-  return async (run) => {
+  return async (run, change) => {
     // The call's signal has no time limit, so a review that ran out of time is still posted.
-    const { outcome, message } = await post(run.report, call);
+    const { outcome, message } = await post(run.report, { ...call, commits: await commitsOf(change, call) });
     call.progress[outcome === 'posted' ? 'note' : 'warn'](message);
     // Annotations would spoil any other format on stdout, and would be doubled where they are one.
     const onlyText = shown.every(({ file, format }) => (file === null ? format === 'text' : format !== 'github'));
@@ -71,13 +81,13 @@ export const run: Handler = (args, options) => {
     const [[argument], paths] =
       args.length === 0 && (await hasRangeAsPath(flags, call)) ? [flags.paths, []] : [args, flags.paths];
     const change = changeOptions(argument, flags, call);
-    const choose = (): Promise<Subject> => chooseChange(call, { ...change, paths }, trustHere());
+    const choose = once(() => chooseChange(call, { ...change, paths }, trustHere()));
     if (flags.dryRun) return emitPreview(await dryRunReview(call, await choose()), destinations, call);
     if (call.given.useModel !== false && call.given.provider !== 'claude-code') void preloadProvider();
     const post = flags.post && (await prepareToPost(flags.post, flags, destinations, call));
     const { run: stored } = await runReview(call, choose);
     const delivered = await emit(stored, destinations, call, flags.verbose);
-    await post?.(stored);
+    await post?.(stored, (await choose()).change);
     return unlessUndelivered(exitCodeOf(stored.report), delivered);
   });
 };

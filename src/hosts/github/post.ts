@@ -1,6 +1,6 @@
 import type { Report } from '../../core/report.ts';
 import { count } from '../../core/text.ts';
-import type { HostedPull, PostContext, PostResult } from '../host.ts';
+import type { HostedPull, PostContext, PostResult, ReviewContext } from '../host.ts';
 import { postReport } from '../post.ts';
 import { type Comment, type CommentPosition, describeFault, GitHub } from './api.ts';
 import { bodyOnceFixed, inlineBody, summaryBody } from './comments.ts';
@@ -9,7 +9,7 @@ import type { PullRequestTarget } from './target.ts';
 
 export { findPullRequest } from './target.ts';
 
-export function postToGitHub(report: Report, target: PullRequestTarget, context: PostContext): Promise<PostResult> {
+export function postToGitHub(report: Report, target: PullRequestTarget, context: ReviewContext): Promise<PostResult> {
   const host = {
     noun: 'pull request',
     repository: `${target.owner}/${target.repo}`,

@@ -47,7 +47,7 @@ async function examineToken(gitlab: GitLab, projectName: string, iid: number | n
   if (!(await gitlab.scopes()).includes('api')) {
     return { canPost: false, detail: 'GITLAB_TOKEN lacks the `api` scope, so it cannot comment.', fix: TOKEN_REMEDY };
   }
-  await (iid === null ? gitlab.findProject() : gitlab.mergeRequest(iid));
+  await (iid === null ? gitlab.requireProject() : gitlab.mergeRequest(iid));
   // Anyone may comment in a public project, member or not.
   const level = await gitlab.accessLevel(account).catch((error: unknown) => {
     if (statusOf(error) !== 404) throw error;

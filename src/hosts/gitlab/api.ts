@@ -82,7 +82,7 @@ export class GitLab {
   }
 
   /** Throws unless the token may read the project. */
-  async findProject(): Promise<void> {
+  async requireProject(): Promise<void> {
     z.object({ id: z.number() }).parse(await this.#client.Projects.show(this.#project));
   }
 
@@ -93,6 +93,7 @@ export class GitLab {
   /** The newest version. One answer holds its commits and its files, so a push cannot come between them. */
   async diff(iid: number): Promise<DiffVersion> {
     const { MergeRequests } = this.#client;
+    // Gitbeaker's type for this call lacks the paging options that it takes.
     const firstOnly: object = { perPage: 1, maxPages: 1 };
     const versions = await MergeRequests.allDiffVersions(this.#project, iid, firstOnly);
     const [newest] = z.array(z.object({ id: z.number() })).parse(versions);

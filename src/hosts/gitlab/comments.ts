@@ -44,8 +44,10 @@ function inertInGitLab(markdown: string): string {
   });
 }
 
+export const NOUN = 'merge request';
+
 export const bodies = commentBodies({
-  noun: 'merge request',
+  noun: NOUN,
   // GitLab takes a million characters, and the tags make a text at most six times as long.
   limitBytes: 160_000,
   ifWrong: 'If a finding is wrong, a maintainer can run the pipeline with its id in `SREVIEW_DISMISS`.',

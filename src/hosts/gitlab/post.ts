@@ -1,10 +1,10 @@
 import type { Finding } from '../../core/finding.ts';
 import type { Report } from '../../core/report.ts';
 import { statusOf } from '../faults.ts';
-import type { HostedPull, OwnComment, PostContext, PostResult } from '../host.ts';
+import type { HostedPull, OwnComment, PostContext, PostResult, ReviewContext } from '../host.ts';
 import { postReport } from '../post.ts';
 import { describeFault, GitLab, type Note, type NotePosition } from './api.ts';
-import { bodies } from './comments.ts';
+import { bodies, NOUN } from './comments.ts';
 import { place, spanOf } from './position.ts';
 import { JOB_TOKEN_FAULT, type MergeRequestTarget, TOKEN_REMEDY } from './target.ts';
 
@@ -16,13 +16,13 @@ const REFUSALS = [400, 422, 500];
 export async function postToGitLab(
   report: Report,
   target: MergeRequestTarget,
-  context: PostContext,
+  context: ReviewContext,
 ): Promise<PostResult> {
   if (target.isJobToken) {
     return { outcome: 'read-only', message: `Nothing was posted: ${JOB_TOKEN_FAULT} ${TOKEN_REMEDY}` };
   }
   const host = {
-    noun: 'merge request',
+    noun: NOUN,
     repository: target.projectName,
     reviewedSha: target.headSha,
     bodies,

@@ -188,9 +188,9 @@ describe('a rerun', () => {
     const { github, post } = await setUp();
     const older = { headSha: '0'.repeat(40) };
     await post([], older);
-    expect(github.comments[0].body).toContain('has since moved on to `a1b2c3d`');
+    expect(github.comments[0].body).toContain('newest commit is `a1b2c3d`');
     await post([at(5)], { headSha: HEAD_SHA });
-    expect((await post([], older)).message).toContain('newer commit');
+    expect((await post([], older)).message).toContain('newest commit');
     expect(github.comments).toMatchObject([{ body: expect.stringContaining('sreview: blocked') }]);
   });
 });
@@ -293,7 +293,7 @@ it("marks a fixed finding's comment, resolves its thread, and posts anew if it r
   await post([at(5), at(50)]);
   const report = aReport({ findings: [at(50)], fixed: [{ id: 'id5', path: 'long.js', title: 'Defect 5.' }] });
   await postToGitHub(report, findPullRequest(github.env, 7), { progress, signal: new AbortController().signal });
-  expect(github.inlineComments.map(({ body, isResolved }) => [body.startsWith('✅ **Fixed**'), isResolved])).toEqual([
+  expect(github.inlineComments.map(({ body, isResolved }) => [body.includes('✅ **Fixed**'), isResolved])).toEqual([
     [true, true],
     [false, undefined],
   ]);

@@ -156,11 +156,21 @@ describe('a rerun', () => {
     await post([at(5, { detail: 'See !3' }), at(50)]);
     await post([at(50)], {}, FIXED);
     expect(gitlab.threads()).toMatchObject([
-      { resolved: true, body: expect.stringMatching(/^✅ \*\*Fixed.*See <code>!3<\/code>\n/s) },
+      { resolved: true, body: expect.stringMatching(/^<!--[^\n]*\n\n✅ \*\*Fixed.*See <code>!3<\/code>\n/s) },
       { resolved: false },
     ]);
     await post([at(5), at(50)]);
     expect(lines()).toEqual([5, 50, 5]);
+  });
+
+  it('resolves on a rerun what a fault left open', async () => {
+    const { gitlab, post } = await setUp();
+    await post([at(5)]);
+    gitlab.faults.push({ on: /PUT .*discussions/, status: 400 });
+    for (const resolved of [false, true]) {
+      await post([], {}, FIXED);
+      expect(gitlab.threads()).toMatchObject([{ resolved }]);
+    }
   });
 
   it('warns if the role may not resolve', async () => {
@@ -173,7 +183,7 @@ describe('a rerun', () => {
   it('for an older commit resolves nothing, and leaves the newer summary', async () => {
     const { gitlab, post, summary } = await setUp();
     await post([at(5)], { CI_COMMIT_SHA: 'e'.repeat(40), CI_MERGE_REQUEST_SOURCE_BRANCH_SHA: HEAD_SHA });
-    expect((await post([], { CI_COMMIT_SHA: 'f'.repeat(40) }, FIXED)).message).toContain('newer commit');
+    expect((await post([], { CI_COMMIT_SHA: 'f'.repeat(40) }, FIXED)).message).toContain('newest commit');
     expect([gitlab.threads()[0].resolved, summary()]).toEqual([false, expect.stringContaining('blocked')]);
   });
 });
