@@ -90,7 +90,9 @@ export async function abilitiesFor(
   const placed = request.change.revisions !== null;
   const look = placed && request.useTools;
   const prove = placed && Boolean(await repros());
-  const programs = request.change.files.map(({ path }) => path).filter(isProgramPath);
+  const programs = request.change.files
+    .map(({ path }) => path)
+    .filter((path) => isProgramPath(path) || isNotebook(path));
   const javaScript = programs.filter((path) => languageOf(path) === 'javascript');
   const files = { javaScript, hasOther: programs.length > javaScript.length };
   const installed = prove && execution ? await installedTools(await execution.sandbox(), execution.project, files) : [];

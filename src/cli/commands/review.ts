@@ -8,6 +8,7 @@ import { isRange } from '../../change/sources.ts';
 import { once } from '../../core/async.ts';
 import { HOSTS } from '../../core/choices.ts';
 import type { ReviewRun } from '../../core/run.ts';
+import { findCommit } from '../../git/revisions.ts';
 import { UNCOMMITTED } from '../../hosts/host.ts';
 import { findPoster } from '../../hosts/index.ts';
 import { preloadProvider } from '../../model/models.ts';
@@ -49,8 +50,8 @@ async function hasRangeAsPath({ paths, staged, base, diff }: ReviewFlags, { proj
 async function commitsOf({ uncommitted, commits }: Change, { project }: Call): Promise<string[] | undefined> {
   if (uncommitted) return [UNCOMMITTED];
   if (!commits || !project) return undefined;
-  const [, ...merged] = await project.repository.history.parentsOf(commits.head);
-  return [commits.head, ...merged];
+  const head = await findCommit(project.repository, commits.head);
+  return head ? [head, ...(await project.repository.history.parentsOf(head)).slice(1)] : undefined;
 }
 
 /** Gives the step that posts. The pull request is looked for now, before anything is spent. */
