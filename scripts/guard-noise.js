@@ -1,4 +1,11 @@
-// Measures how often the guards speak up on a repository's history. See docs/guards.md.
+// Measures how often the guards report something on a repository's history.
+//
+// The figures in docs/results.md are for the 100 commits, merges aside, up to each of these (give it with --from):
+//   axios/axios 23a25af0, colinhacks/zod e516c3ba, pallets/flask 2ac89889, urllib3/urllib3 6a8536b6,
+//   gin-gonic/gin dcaa4296, go-chi/chi 735ae2b8, clap-rs/clap 6982fb1c, tokio-rs/tokio ea91b33c,
+//   apache/commons-lang d15939ef, mockito/mockito ee8a330d
+// The guards were tuned on click, httpx, Poetry, Fastify, Hono, Vite, Caddy, Cobra, axum, ripgrep, Gson and jsoup, so
+// those cannot measure them.
 import { execFileSync, spawnSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';

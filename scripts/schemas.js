@@ -56,50 +56,33 @@ function keysTable(table) {
   return markdownTable(['Key', 'Flag', 'Meaning', 'Default'], rows);
 }
 
-/** Each flag that some command's help lists, with the commands that list it. Flags that `keyOf` finds alike share a row. */
-function listedFlags(keyOf) {
-  const rows = new Map();
-  const visit = (command, name) => {
-    for (const flag of command.options.filter(({ hidden }) => name && !hidden)) {
-      const key = keyOf(flag);
-      if (key) rows.set(key, { flag, commands: [...(rows.get(key)?.commands ?? []), code(name)] });
-    }
-    for (const child of command.commands) visit(child, `${name} ${child.name()}`.trim());
-  };
-  visit(source.defineProgram(), '');
-  return [...rows.values()].map(({ flag, commands }) => ({ flag, commands: commands.join(', ') }));
+const SETTING_FLAGS = new Set(source.flagEntries().map(({ flag }) => flag[1]));
+
+/** Each flag that a command's help lists and that sets no key, with the name of that command. */
+function ownFlags(command, name = '') {
+  const listed = command.options.filter(({ hidden, flags }) => name && !hidden && !SETTING_FLAGS.has(flags));
+  return [
+    ...listed.map((flag) => ({ flag, command: name })),
+    ...command.commands.flatMap((child) => ownFlags(child, `${name} ${child.name()}`.trim())),
+  ];
 }
 
-const SETTING_FLAGS = new Set(source.flagEntries().map(({ flag }) => flag[1]));
-// `apply --branch` has a setting's name, but is that command's own, and so has no heading in its help.
-const isSetting = ({ flags, helpGroupHeading }) => SETTING_FLAGS.has(flags) && helpGroupHeading !== undefined;
-
+/** A flag is named once, and has a row for each of its meanings. */
 function ownFlagsTable() {
-  const rows = listedFlags(
-    (flag) => !isSetting(flag) && JSON.stringify([flag.flags, flag.description, flag.argChoices]),
-  );
-  const meaning = (flag) =>
-    source
+  const byName = new Map();
+  for (const { flag, command } of ownFlags(source.defineProgram())) {
+    if (!byName.has(flag.long)) byName.set(flag.long, { flags: flag.flags, meanings: new Map() });
+    const { meanings } = byName.get(flag.long);
+    const meaning = source
       .optionDescription({ ...flag, envVar: undefined }, code)
       .replace(/^./, (letter) => letter.toUpperCase())
       .replace(/--[a-z-]+/g, code);
-  const order = (row) => rows.findIndex(({ commands }) => commands === row.commands);
-  return markdownTable(
-    ['Commands', 'Flag', 'Meaning'],
-    rows
-      .toSorted((one, other) => order(one) - order(other))
-      .map(({ flag, commands }) => [commands, code(flag.flags), meaning(flag)]),
+    meanings.set(meaning, [...(meanings.get(meaning) ?? []), code(command)]);
+  }
+  const rows = [...byName.values()].flatMap(({ flags, meanings }) =>
+    [...meanings].map(([meaning, commands], index) => [index === 0 ? code(flags) : '', commands.join(', '), meaning]),
   );
-}
-
-function settingFlagsTable() {
-  const byCommands = new Map();
-  for (const { flag, commands } of listedFlags((flag) => isSetting(flag) && flag.long))
-    byCommands.set(commands, [...(byCommands.get(commands) ?? []), code(flag.long)]);
-  return markdownTable(
-    ['Flags', 'Commands'],
-    [...byCommands].map(([commands, flags]) => [flags.join(', '), commands]),
-  );
+  return markdownTable(['Flag', 'Commands', 'Meaning'], rows);
 }
 
 /** A page has each between the comments `<!-- NAME -->` and `<!-- end -->`. */
@@ -108,7 +91,6 @@ const TABLES = {
   'personal settings': keysTable(source.PERSONAL_SETTINGS),
   'run settings': keysTable(source.RUN_SETTINGS),
   'own flags': ownFlagsTable(),
-  'setting flags': settingFlagsTable(),
 };
 
 const withTables = (path) =>

@@ -1,6 +1,7 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { sreview } from '../support/cli.ts';
+import { PAGES } from '../support/docs.ts';
 import { scratchFolder } from '../support/repository.ts';
 import { shop } from '../support/shop.ts';
 
@@ -18,11 +19,12 @@ async function helpOf(path = []) {
 
 const commands = await helpOf();
 
-test('docs/commands.md has every command and flag of --help, and no other flag', () => {
-  const page = readFileSync('docs/commands.md', 'utf8');
+test('the docs have every command of --help, and their tables name each of its flags once', () => {
+  const [page, keys] = ['commands', 'configuration'].map((name) => readFileSync(`docs/${name}.md`, 'utf8'));
   expect(commands.length).toBeGreaterThan(10);
   expect(commands.filter(({ name }) => !page.includes(`sreview ${name}`))).toEqual([]);
-  expect(flagsIn(page)).toEqual(flagsIn(commands.flatMap(({ flags }) => flags).join(' ')));
+  const named = [...page.matchAll(/^\| `(?:-\w, )?(--[a-z-]+)/gm), ...keys.matchAll(/^\| `[^|]+\| `(--[a-z-]+)/gm)];
+  expect(named.map(([, flag]) => flag).sort()).toEqual(flagsIn(commands.flatMap(({ flags }) => flags).join(' ')));
 });
 
 test('a command with many flags lists the six or so most used first', () => {
@@ -43,13 +45,7 @@ test('generate lists no flag of the reviewer, but still takes them', async () =>
 });
 
 test('every command line in the docs uses flags that its command has', () => {
-  const pages = [
-    'README.md',
-    ...readdirSync('docs')
-      .filter((name) => name.endsWith('.md'))
-      .map((name) => `docs/${name}`),
-  ];
-  const lines = pages.flatMap((page) => [
+  const lines = PAGES.flatMap((page) => [
     ...readFileSync(page, 'utf8')
       .replace(/"[^"\n]*"/g, 'TEXT')
       .matchAll(/sreview ([a-z][^`|\n#]*)/g),
