@@ -24,7 +24,8 @@ test('the docs have every command of --help, and their tables name each of its f
   expect(commands.length).toBeGreaterThan(10);
   expect(commands.filter(({ name }) => !page.includes(`sreview ${name}`))).toEqual([]);
   const named = [...page.matchAll(/^\| `(?:-\w, )?(--[a-z-]+)/gm), ...keys.matchAll(/^\| `[^|]+\| `(--[a-z-]+)/gm)];
-  expect(named.map(([, flag]) => flag).sort()).toEqual(flagsIn(commands.flatMap(({ flags }) => flags).join(' ')));
+  const listed = commands.filter(({ name }) => name).flatMap(({ flags }) => flags);
+  expect(named.map(([, flag]) => flag).sort()).toEqual(flagsIn(listed.join(' ')));
 });
 
 test('a command with many flags lists the six or so most used first', () => {

@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { packagePath } from '../../src/core/package.ts';
@@ -25,7 +25,13 @@ test.skipIf(!hasBubblewrap())('the commands of docs/getting-started.md print wha
   symlinkSync(SREVIEW, join(folder, 'bin', 'sreview'));
   symlinkSync(packagePath(), join(folder, 'sreview'));
   const model = await fakeModel(recorded);
-  const env = { ...model.env, CI: '', PATH: `${folder}/bin:${process.env.PATH}` };
+  writeFileSync(join(folder, 'gitconfig'), '[user]\nname = Test\nemail = test@example.invalid\n');
+  const env = {
+    ...model.env,
+    CI: '',
+    GIT_CONFIG_GLOBAL: join(folder, 'gitconfig'),
+    PATH: `${folder}/bin:${process.env.PATH}`,
+  };
   expect(await runIn(folder, ['sh', '-ec', /```sh\n(.*?)```/s.exec(page)[1]], env)).toEqual({ code: 0, output: '' });
 
   const steps = [...page.matchAll(/^\$ (.*)\n((?:(?!\$ |```).*\n)*)/gm)];
