@@ -3,11 +3,11 @@ import { type Check, checksOf } from '../checks/commands/check.ts';
 import type { Execution } from '../checks/probes/probe.ts';
 import { UsageError } from '../core/errors.ts';
 import { readIfThere } from '../core/files.ts';
-import { type Finding, hasVerifiedFix, isProven, needsFixing } from '../core/finding.ts';
+import { type Finding, hasVerifiedFix, isProven, needsFixing, stands } from '../core/finding.ts';
 import { linesShowingFailure } from '../core/output/failures.ts';
 import type { ReviewRun } from '../core/run.ts';
 import { applyToWorkingTree } from '../git/deliver.ts';
-import type { Revisions, TreeId } from '../git/types.ts';
+import type { Project, Revisions, TreeId } from '../git/types.ts';
 import { standingFindings } from '../report/wording.ts';
 import { applyDismissals } from '../review/findings.ts';
 import { applyFix, type EditContext } from '../review/proof/edits.ts';
@@ -41,9 +41,15 @@ export function canBeTaken(finding: Finding, addTests: boolean): boolean {
   return hasVerifiedFix(finding) || (addTests && Boolean(finding.mutation) && isProven(finding));
 }
 
+/** Without those that were dismissed after their review was stored. */
+export function stillOpen(findings: Finding[], { repository }: Project): Finding[] {
+  const dismissals = parseDismissals(readIfThere(join(repository.root, DISMISSALS_FILE)));
+  return applyDismissals(findings, dismissals).filter(stands);
+}
+
 /** The latest review, with the named findings, or else with all that need fixing. */
 export function findingsToFix(call: Call, ids: string[]): { run: ReviewRun; findings: Finding[] } {
-  const dismissals = parseDismissals(readIfThere(join(requireProject(call).repository.root, DISMISSALS_FILE)));
+  const project = requireProject(call);
   for (const run of call.store.runs.all()) {
     if (run.kind !== 'review') continue;
     const named = ids.map((id) => {
@@ -52,8 +58,7 @@ export function findingsToFix(call: Call, ids: string[]): { run: ReviewRun; find
       const cause = `The latest review has ${finding ? 'several findings that begin with' : 'no finding'} "${id}".`;
       throw new UsageError('unusable-run', cause, `Take the id from \`sreview show ${run.id}\`.`);
     });
-    // A finding is dismissed after the review that reported it was stored.
-    const open = applyDismissals(standingFindings(run.report), dismissals).filter(needsFixing);
+    const open = stillOpen(standingFindings(run.report), project).filter(needsFixing);
     return { run, findings: ids.length > 0 ? [...new Set(named)] : open };
   }
   throw new UsageError('unusable-run', 'There is no review to take fixes from.', 'Run `sreview review` first.');

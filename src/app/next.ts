@@ -1,8 +1,9 @@
 // What a person can run after a review. It is worked out when the review is printed, from their files as they are then.
 
-import { relative } from 'node:path';
-import { messageOf } from '../core/errors.ts';
-import { type Finding, hasVerifiedFix, needsFixing } from '../core/finding.ts';
+import { join, relative } from 'node:path';
+import { messageOf, orElse } from '../core/errors.ts';
+import { type FileEdit, type Finding, hasVerifiedFix, needsFixing } from '../core/finding.ts';
+import { textOf } from '../core/paths.ts';
 import { commandFromRoot, type NextStep } from '../core/report.ts';
 import type { ReviewRun } from '../core/run.ts';
 import { count, shellQuote } from '../core/text.ts';
@@ -11,7 +12,7 @@ import { standingFindings } from '../report/wording.ts';
 import { type FlagEntry, flagEntries, flagName } from '../rules/flags.ts';
 import { GivenSettings, valueIn } from '../rules/layers.ts';
 import type { Call } from './call.ts';
-import { canBeTaken } from './fix.ts';
+import { canBeTaken, stillOpen } from './fix.ts';
 
 const SEARCHED_COMMITS = 1000;
 
@@ -94,6 +95,18 @@ function flagsOfReview(
     });
 }
 
+/** Whether the user's files already have the finding's verified fix, or its missing test. */
+function isTakenAlready(finding: Finding, root: string): boolean {
+  const textAt = (path: string): string => textOf(join(root, path)).replaceAll('\r\n', '\n');
+  const { fix, repro } = finding;
+  if (!hasVerifiedFix(finding)) return canBeTaken(finding, true) && Boolean(repro?.path && textAt(repro.path));
+  const isMade = ({ path, old, new: fresh }: FileEdit): boolean => {
+    const text = textAt(path);
+    return text.includes(fresh) && (fresh.includes(old) || !text.includes(old));
+  };
+  return Boolean(fix?.edits?.length && fix.edits.every(isMade));
+}
+
 function latestReviewId({ store }: Call): string | null {
   for (const run of store.runs.all()) if (run.kind === 'review') return run.id;
   return null;
@@ -121,7 +134,9 @@ async function waysToFix(run: ReviewRun, findings: Finding[], call: Call, situat
     const command = ['sreview', 'loop', '--fix', ...found.base, ...flagsOfReview(run, call, isForALoop)]
       .map(shellQuote)
       .join(' ');
-    steps.push({ purpose: taken.length > 0 ? 'Have a model fix the rest' : 'Have a model fix it', command });
+    const purpose = taken.length > 0 ? 'Have a model fix the rest' : 'Have a model fix it';
+    // A loop takes no paths.
+    steps.push({ purpose: run.report.paths ? `${purpose}, in the whole change` : purpose, command });
   }
   if (!found.branch || steps.length === 0) return steps;
   return [{ purpose: 'First check the change out', command: `git switch ${shellQuote(found.branch)}` }, ...steps];
@@ -131,8 +146,11 @@ export async function nextAfterReview(run: ReviewRun, call: Call, situation: Sit
   const { only, inCi, isWhole } = situation;
   const { report } = run;
   const standing = standingFindings(report).filter((finding) => !only || finding.id === only.id);
-  const blocking = standing.filter((finding) => finding.blocking);
   const [first] = only || isWhole ? [] : standing;
+  const { project } = call;
+  const undismissed = project && !inCi ? orElse(() => stillOpen(standing, project), standing) : standing;
+  const open = undismissed.filter((finding) => !project || !isTakenAlready(finding, project.repository.root));
+  const blocking = undismissed.filter((finding) => finding.blocking);
   const hasCutOutput = !only && !isWhole && report.checks.some(({ status }) => status === 'failed');
   const wrong = blocking.length === 1 ? blocking[0]?.id : 'ID';
   const ifWrong = blocking.length === 1 ? 'If the finding is wrong' : 'If a finding is wrong';
@@ -144,12 +162,13 @@ export async function nextAfterReview(run: ReviewRun, call: Call, situation: Sit
     return [...step(first || hasCutOutput, 'To see everything, rerun with', '--verbose'), ...byFlag];
   const wasNotRun = !only && report.verdict !== 'pass' && report.checks.some(({ status }) => status === 'not-run');
   // Advice must never cost the user the report.
-  const fixing = await waysToFix(run, standing.filter(needsFixing), call, situation).catch((error: unknown) => {
+  const fixing = await waysToFix(run, open.filter(needsFixing), call, situation).catch((error: unknown) => {
     call.progress.detail(`The ways to fix the change could not be worked out: ${messageOf(error)}`);
     return [];
   });
   return [
     ...fixing,
+    ...step(open.length < undismissed.length, 'Review your fixed files', 'sreview review'),
     ...step(
       wasNotRun,
       'See why a check cannot run',
@@ -157,6 +176,6 @@ export async function nextAfterReview(run: ReviewRun, call: Call, situation: Sit
     ),
     ...step(first, standing.length > 1 ? 'Read a finding in full' : 'Read it in full', `sreview show ${first?.id}`),
     ...step(hasCutOutput, "Read the checks' output", `sreview show ${run.id} --verbose`),
-    ...(call.project ? step(blocking.length, ifWrong, `sreview dismiss ${wrong} --reason "…"`) : byFlag),
+    ...(project ? step(blocking.length, ifWrong, `sreview dismiss ${wrong} --reason "…"`) : byFlag),
   ];
 }

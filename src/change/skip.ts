@@ -13,7 +13,8 @@ const LOCK_FILES = new Set(
 /** Other `vendor` folders, such as `src/vendor/`, may be the project's own code about suppliers. */
 const VENDORED = /^vendor\/|(^|\/)(node_modules|bower_components|third[_-]party|(assets|public|static)\/vendor)\//;
 const MINIFIED = /[.-]min\.([cm]?js|css)$/;
-const SOURCE_MAP = /\.([cm]?js|css|d\.ts)\.map$/;
+/** Source maps, and the editor schema that `sreview init` writes. Neither is ever run. */
+const GENERATED_DATA = /\.([cm]?js|css|d\.ts)\.map$|^\.sreview\.schema\.json$/;
 const GENERATED = /(\.pb\.(go|cc|h)|_pb2(_grpc)?\.pyi?|\.(g|freezed)\.dart|\.designer\.cs)$/i;
 const OTHER_TEXT =
   /\.(bash|bat|cfg|clj|cmake|cmd|conf|css|erb|erl|fs|gradle|graphql|groovy|hs|html?|ini|ipynb|jsonc?|jsp|kts|m|md|mk|mm|nix|pl|pm|proto|ps1|r|scss|sol|sql|tf|toml|vb|xml|ya?ml|zsh)$|^(Dockerfile|Makefile|Gemfile|Rakefile|Jenkinsfile|requirements.*\.txt|\.gitattributes|\.\w+rc)$/i;
@@ -131,7 +132,7 @@ function hasSameCells({ jsonHunks, hunks, status, oldMode, newMode }: FileChange
 function reasonFromPath(path: string, file: FileChange, marks: Marks): string | undefined {
   if (marks.vendored ?? VENDORED.test(path)) return 'vendored';
   // A new file must not escape review by taking a generated file's name.
-  if (marks.generated ?? (SOURCE_MAP.test(path) || (file.status !== 'added' && GENERATED.test(path))))
+  if (marks.generated ?? (GENERATED_DATA.test(path) || (file.status !== 'added' && GENERATED.test(path))))
     return 'generated';
   return marks.generated !== false && MINIFIED.test(path) && looksMinified(file) ? 'minified' : undefined;
 }

@@ -3,7 +3,7 @@
 import type { Option } from 'commander';
 import * as z from 'zod';
 import { CAP_FOR_A_REVIEW, DEFAULT_FLOOR, HALVES, HOSTS, REVIEW_MODES } from '../core/choices.ts';
-import { type FlagGroup, LOOP_DEFAULTS } from '../rules/settings.ts';
+import { DEFAULT_EFFORT, type FlagGroup, LOOP_DEFAULTS, PROJECT_SETTINGS } from '../rules/settings.ts';
 import { type FlagLayout, option, outputOptions, settingOptions, valueOption, wholeNumber } from './options.ts';
 
 const names = (list: string): string[] => list.split(' ');
@@ -13,6 +13,17 @@ export const textOrJson = (about = 'what to print (default: text)'): Option =>
 
 const dryRun = (): Option => option('--dry-run', 'print what would be sent and its cost; needs no key');
 const taskFile = (): Option => valueOption('--task-file <file>', 'read the task from a file (- is stdin)');
+
+/** The table of settings describes these for loops too. */
+function inAReview(): Record<string, string> {
+  const { model, maxCost } = PROJECT_SETTINGS;
+  return {
+    model: `the reviewer (default: ${model.def.defaultValue})`,
+    effort: `how hard the reviewer thinks (default: ${DEFAULT_EFFORT.reviewer})`,
+    'max-cost': `the most to spend, in USD (default: ${maxCost.def.defaultValue})`,
+    'min-score': 'block a change with a finding if its mean score is under this',
+  };
+}
 
 /** The flags of every command that reviews, less those named. */
 function judging(without: string[] = [], descriptions: Record<string, string> = {}): FlagLayout['groups'] {
@@ -37,7 +48,7 @@ export const reviewFlags = (): FlagLayout => ({
       valueOption('--diff <file>', 'review the diff in a file (- is stdin)'),
       option('--allow-empty', 'let an empty diff pass, or paths with no changed file'),
     ],
-    ...judging(),
+    ...judging([], inAReview()),
     Output: [
       ...outputOptions(),
       option('--post <host>', 'post the review to the pull or merge request').choices(HOSTS),
@@ -73,6 +84,7 @@ export const generateFlags = (): FlagLayout => ({
     ],
     ...judging(names('focus language requirements-from pr'), {
       criteria: 'further files of rules to follow',
+      'no-cache': 'use no cached check result or build',
       'max-cost': `the most to spend, in USD (default: ${LOOP_DEFAULTS.maxCost})`,
     }),
     Output: [textOrJson(), ...outputOptions().filter((flag) => flag.name() !== 'format'), dryRun()],
@@ -80,20 +92,23 @@ export const generateFlags = (): FlagLayout => ({
   // Each concerns only a review.
   hidden: [
     ...[...settingOptions('verdict'), ...settingOptions('app')].map((flag) => flag.name()),
-    ...names('test-output no-exec no-model model concurrency reviewers no-tools no-cache'),
+    ...names('test-output no-exec no-model model concurrency reviewers no-tools'),
   ],
 });
 
 // Where variables set both --model and --no-model, the later one wins.
 const HOOK_FIRST = names('test fail-on require-proof model no-model timeout');
-const IN_A_HOOK = { timeout: 'seconds that the review may take, in place of "hook.timeout"' };
+const inAHook = (): Record<string, string> => ({
+  ...inAReview(),
+  timeout: 'seconds that the review may take, in place of "hook.timeout"',
+});
 
-export const prePushFlags = (): FlagLayout => ({ first: HOOK_FIRST, groups: judging([], IN_A_HOOK) });
+export const prePushFlags = (): FlagLayout => ({ first: HOOK_FIRST, groups: judging([], inAHook()) });
 
 /** An agent's own words never reach its reviewer. */
 export const stopFlags = (): FlagLayout => ({
   first: HOOK_FIRST,
-  groups: judging(names('requirements-from pr'), IN_A_HOOK),
+  groups: judging(names('requirements-from pr'), inAHook()),
 });
 
 export const calibrateFlags = (): FlagLayout => ({
@@ -134,7 +149,7 @@ export const doctorFlags = (): FlagLayout => ({
   groups: {
     'What to try': settingOptions(
       names('config test check-timeout no-exec model generator-model provider generator-provider timeout no-model'),
-      { 'no-model': 'send no request to a model' },
+      { ...inAReview(), 'no-model': 'send no request to a model' },
     ),
     'A web app': settingOptions('app'),
     Sandbox: settingOptions('sandbox'),

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { FILE_STATUSES } from './diff.ts';
 import { CommandOutcome, Finding } from './finding.ts';
-import { shellQuote } from './text.ts';
+import { count, shellQuote } from './text.ts';
 
 export const Usage = z.object({
   requests: z.number(),
@@ -182,4 +182,21 @@ export function commandFromRoot({ command, cwd }: Pick<CheckResult, 'command' | 
   // After `;`, `&` or `||`, the rest would run even where `cd` failed.
   const isList = /[;|&\n]/.test(command.replaceAll('&&', ''));
   return `cd ${shellQuote(cwd)} && ${isList ? `sh -c ${shellQuote(command)}` : command}`;
+}
+
+/** The purpose of a next step that installs a dependency, by which a loop that waits for one is known. */
+export const INSTALL_PURPOSE = 'Install';
+
+/** The reasons for a verdict that its failed checks and blocking findings give. */
+export function blockingReasons({ checks, findings }: Pick<Report, 'checks' | 'findings'>): string[] {
+  const reasons = checks
+    .filter(({ status }) => status === 'failed')
+    .map(
+      ({ name, failedBefore }) => `The check "${name}" failed${failedBefore ? ', as it did before the change' : ''}.`,
+    );
+  const held = findings.filter((finding) => finding.blocking && finding.held).length;
+  const fresh = findings.filter((finding) => finding.blocking).length - held;
+  if (fresh > 0) reasons.push(`${count(fresh, 'blocking finding stands', 'blocking findings stand')}.`);
+  if (held > 0) reasons.push(`${count(held, 'held repro does', 'held repros do')} not pass.`);
+  return reasons;
 }

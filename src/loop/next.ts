@@ -1,11 +1,11 @@
 import { isAboutTestChange } from '../core/finding.ts';
-import { blockedByScoresAlone, type LoopReport } from '../core/report.ts';
+import { blockedByScoresAlone, INSTALL_PURPOSE, type LoopReport } from '../core/report.ts';
 import { type PatchRun, patchOf } from '../core/run.ts';
 
 /** The commands that make sense for a run as it stands. */
 export function nextCommands(run: PatchRun, install: string[] = []): LoopReport['next'] {
   const { outcome, applied, bestRound, rounds } = run.result;
-  const next = install.map((command) => ({ purpose: 'Install', command }));
+  const next = install.map((command) => ({ purpose: INSTALL_PURPOSE, command }));
   if (install.length > 0) return [...next, { purpose: 'Then go on', command: `sreview loop --resume ${run.id}` }];
 
   if (patchOf(run) && !applied) {

@@ -1,12 +1,12 @@
 import { isAboutTestChange } from '../core/finding.ts';
-import { blockedByScoresAlone, type LoopReport } from '../core/report.ts';
+import { blockedByScoresAlone, INSTALL_PURPOSE, type LoopReport } from '../core/report.ts';
 import { count } from '../core/text.ts';
 import { chosenRound, disputesOf } from './wording.ts';
 
 /** The question that an escalated loop puts to the person, or '' for any other ending. */
 export function decisionOf(loop: LoopReport): string {
   if (loop.outcome !== 'escalated') return '';
-  if (loop.next.some(({ purpose }) => purpose === 'Install')) return 'May the change add these dependencies?';
+  if (loop.next.some(({ purpose }) => purpose === INSTALL_PURPOSE)) return 'May the change add these dependencies?';
   const best = chosenRound(loop);
   if (!best) return 'Is there anything to do? If there is, say it in other words.';
   const { round, report } = best;

@@ -208,7 +208,9 @@ export function tally(report: Report): string[] {
     ...counted(report.checks.filter(({ status }) => status === 'failed').length, 'failed check'),
     ...counted(report.gaps.length, 'gap'),
     ...counted(files('failed'), 'file', ' not reviewed'),
-    ...(report.model === null ? ['no model'] : counted(files('reviewed'), 'file', ' reviewed')),
+    ...(report.model === null && files('failed') === 0
+      ? ['no model']
+      : counted(files('reviewed'), 'file', ' reviewed')),
   ];
 }
 

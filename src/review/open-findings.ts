@@ -10,11 +10,12 @@ import { digest, squeeze } from '../core/text.ts';
 import type { Revisions, TreeId } from '../git/types.ts';
 import type { KeptFinding } from '../store/open-findings.ts';
 import { applyDismissals, isSameProof } from './findings.ts';
-import { proofNote } from './proof/output.ts';
 import { asHeld, type Prover } from './proof/prover.ts';
 import type { Code } from './quotes.ts';
 import type { ReviewRequest, Services } from './request.ts';
 
+const NOTHING_RUNS =
+  'This review runs no repro, as with --no-exec, no sandbox or a diff that does not fit the repository.';
 const MAX_LINES = 400;
 const MAX_STASHES = 20;
 
@@ -79,6 +80,7 @@ export class OpenFindings {
     );
 
     const closed: KeptFinding[] = [];
+    const unrunByCause = new Map<string, Finding[]>();
     for (const { kept, finding, state } of judged) {
       const { id, path, title } = finding;
       if (state === 'elsewhere') continue;
@@ -90,12 +92,10 @@ export class OpenFindings {
         if (!result.fixed.some((other) => other.id === id)) result.fixed.push({ id, path, title });
         closed.push({ ...kept, isOpen: false, fixedIn: change.revisions?.head ?? null });
       } else if ('open' in state) result.open.push(state.open);
-      else if (applyDismissals([finding], this.request.policy.dismissals)[0]?.dismissed === null) {
-        result.gaps.push(
-          `The repro of the open finding ${id} (${path}: ${title}) cannot run. ${state.cannotRun} If the defect is gone: sreview dismiss ${id} --reason "…", or in CI --dismiss ${id}`,
-        );
-      }
+      else if (applyDismissals([finding], this.request.policy.dismissals)[0]?.dismissed === null)
+        unrunByCause.set(state.cannotRun, [...(unrunByCause.get(state.cannotRun) ?? []), finding]);
     }
+    result.gaps = [...unrunByCause].map(([cause, findings]) => gapFor(findings, cause));
     // A generator's patch may never be applied.
     if (!this.request.generated) this.services.openFindings?.save(closed);
     return { ...result, fixed: result.fixed.filter(({ id }) => !result.open.some((open) => open.id === id)) };
@@ -151,8 +151,7 @@ export class OpenFindings {
     const lines = quoted.length > 0 ? quoted : added;
     const inBase = revisions && (await this.linesIn(revisions.base, quoted.length > 0 ? [finding.path] : paths));
     const baseHasLines = lines.length > 0 && lines.every((line) => inBase?.has(line));
-    if (!prover || !revisions)
-      return isAwaited && isOpen && !baseHasLines ? { cannotRun: proofNote('cannot-run') } : 'elsewhere';
+    if (!prover || !revisions) return isAwaited && isOpen && !baseHasLines ? { cannotRun: NOTHING_RUNS } : 'elsewhere';
 
     this.services.progress.step(`Running the repro of the earlier finding ${finding.id}`);
     // Another branch may touch the same files, and lack the very code that the repro calls.
@@ -235,4 +234,11 @@ export class OpenFindings {
       digestsOf(contents.flatMap((bytes, at) => (bytes ? shownText(paths[at] ?? '', bytes).split('\n') : []))),
     );
   }
+}
+
+function gapFor(findings: Finding[], cause: string): string {
+  const named = findings.map(({ id, path, title }) => `${id} (${path}: ${title})`).join(', ');
+  const [subject, id] =
+    findings.length === 1 ? ['repro of the open finding', findings[0]?.id] : ['repros of the open findings', 'ID'];
+  return `The ${subject} ${named} cannot run. ${cause} If a defect is gone: sreview dismiss ${id} --reason "…", or in CI --dismiss ${id}`;
 }

@@ -1,6 +1,5 @@
 import { type Finding, isProven, needsFixing, SEVERITIES, stands } from '../core/finding.ts';
-import { type CheckResult, Report } from '../core/report.ts';
-import { count } from '../core/text.ts';
+import { blockingReasons, Report } from '../core/report.ts';
 import type { Policy } from '../rules/load.ts';
 import { applyDismissals } from './findings.ts';
 
@@ -22,10 +21,6 @@ export function blockingAmong(findings: Finding[], policy: Policy): Finding[] {
   return applyDismissals(findings, policy.dismissals).filter((finding) => blocks(finding, policy));
 }
 
-function failureOf({ name, failedBefore }: CheckResult): string {
-  return `The check "${name}" failed${failedBefore ? ', as it did before the change' : ''}.`;
-}
-
 /** The verdict is computed from the report's facts. No model has a say in it. */
 export function decide(facts: Omit<Report, 'verdict' | 'reasons'>, policy: Policy): Report {
   const findings = applyDismissals(facts.findings, policy.dismissals).map(
@@ -35,12 +30,7 @@ export function decide(facts: Omit<Report, 'verdict' | 'reasons'>, policy: Polic
       history: finding.held ? 'open' : 'new',
     }),
   );
-  const reasons = facts.checks.filter(({ status }) => status === 'failed').map(failureOf);
-
-  const held = findings.filter((finding) => finding.blocking && finding.held).length;
-  const fresh = findings.filter((finding) => finding.blocking).length - held;
-  if (fresh > 0) reasons.push(`${count(fresh, 'blocking finding stands', 'blocking findings stand')}.`);
-  if (held > 0) reasons.push(`${count(held, 'held repro does', 'held repros do')} not pass.`);
+  const reasons = blockingReasons({ checks: facts.checks, findings });
 
   const mean = meanScore(facts);
   const criticised = findings.some((finding) => finding.source === 'reviewer' && counts(finding, policy));

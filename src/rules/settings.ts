@@ -62,7 +62,7 @@ const guardSwitches = Object.fromEntries(Object.keys(GUARD_RULES).map((rule) => 
 export const LOOP_DEFAULTS = { maxCost: 15, minScore: 4 };
 /** What the `openai` provider uses in place of the table's models. */
 export const OPENAI_MODEL = 'gpt-6.1-sol';
-const DEFAULT_EFFORT = { reviewer: 'high', generator: 'medium' } as const;
+export const DEFAULT_EFFORT = { reviewer: 'high', generator: 'medium' } as const;
 
 /** What sreview.json may set. */
 export const PROJECT_SETTINGS = {
@@ -78,7 +78,7 @@ export const PROJECT_SETTINGS = {
   }),
   oldFailures: setting(
     z.enum(['block', 'excuse']).default('block'),
-    'What tests that already failed before the change do to a check',
+    'Whether tests that already failed before the change block, or are excused',
   ),
   checkTimeout: setting(seconds.default(600), 'Seconds that one check may take', {
     flag: ['checks', '--check-timeout <seconds>'],
@@ -99,9 +99,13 @@ export const PROJECT_SETTINGS = {
     flag: ['verdict', '--fail-on <severity>'],
   }),
   requireProof: setting(off, "Count only the reviewer's proven findings", { flag: ['verdict', '--require-proof'] }),
-  minScore: setting(z.number().min(0).max(5).default(0), 'A lower mean score blocks while a finding stands', {
-    flag: ['verdict', '--min-score <n>'],
-  }),
+  minScore: setting(
+    z.number().min(0).max(5).default(0),
+    'Block a change with a finding if its mean score is under this',
+    {
+      flag: ['verdict', '--min-score <n>'],
+    },
+  ),
   model: setting(
     z.union([text, texts.min(1)]).default('claude-opus-5-6'),
     "The reviewer, or several for a loop's rounds in turn",
@@ -137,7 +141,7 @@ export const PROJECT_SETTINGS = {
   ),
   partLines: setting(
     z.int().min(10).default(1000),
-    'Changed lines in one part, which may run a quarter over. Tests and docs count a fifth',
+    'Changed lines in one part. A part may be 25% larger, and five lines of tests or docs count as one',
   ),
   canary: setting(off, 'After a streak of approvals, test the reviewer on a change with a known bug'),
   app: z
@@ -253,7 +257,9 @@ export const RUN_SETTINGS = {
     flag: ['loop', '--allow-test-changes'],
   }),
   apply: setting(z.boolean().optional(), 'Keep the patch instead of applying it', { flag: ['loop', '--no-apply'] }),
-  branch: setting(text.optional(), 'Commit the patch to a new branch instead', { flag: ['loop', '--branch <name>'] }),
+  branch: setting(text.optional(), 'Commit the patch to a new branch, and leave the working tree alone', {
+    flag: ['loop', '--branch <name>'],
+  }),
 };
 
 /** Every setting, with its default filled in. */

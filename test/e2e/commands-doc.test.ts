@@ -38,7 +38,7 @@ test('a command with many flags lists the six or so most used first', () => {
 });
 
 test('generate lists no flag of the reviewer, but still takes them', async () => {
-  const ofReviewer = ['--fail-on', '--model', '--no-cache', '--app-url', '--reviewers'];
+  const ofReviewer = ['--fail-on', '--model', '--app-url', '--reviewers'];
   const { flags } = commands.find(({ name }) => name === 'generate');
   expect(flags.filter((flag) => ofReviewer.includes(flag))).toEqual([]);
   const args = ['generate', 'x', '--dry-run', '--fail-on', 'minor', '--model', 'm', '--no-cache', '--reviewers', '2'];

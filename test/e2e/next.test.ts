@@ -45,6 +45,16 @@ const honest = (claim) =>
   });
 
 describe.skipIf(!hasBubblewrap())('after a review', () => {
+  test.each([
+    ['sreview fix --yes', ['Review your fixed files', 'Read it in full', 'If the finding is wrong']],
+    ['sreview dismiss ID --reason no', ['Read it in full']],
+  ])('after %s, a stored report no longer offers what was done', async (command, left) => {
+    const sh = shellIn(editedShop().root, await honest(WITH_FIX));
+    const [{ id }] = JSON.parse((await sh('sreview review --format json --quiet')).output).findings;
+    await sh(command.replace('ID', id));
+    expect(Object.keys(offered((await sh('sreview show')).output))).toEqual(left);
+  });
+
   test('a verified fix is shown, read in full and applied', async () => {
     const { root, read } = editedShop();
     const sh = shellIn(root, await honest(WITH_FIX));

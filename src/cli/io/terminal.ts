@@ -12,8 +12,7 @@ const HEARTBEAT_MS = 30_000;
 export class Terminal implements Progress {
   private readonly chalk = new Chalk({ level: usesColour(process.stderr) ? 1 : 0 });
   private readonly spinner = yoctoSpinner({ handleSignals: false, stream: process.stderr });
-  // The spinner has a colour of its own.
-  private readonly live = Boolean(process.stderr.isTTY) && !process.env.CI && usesColour(process.stderr);
+  private readonly live = Boolean(process.stderr.isTTY) && !process.env.CI && process.env.TERM !== 'dumb';
   private readonly startedAt = Date.now();
   private current = '';
   private ofModel = '';

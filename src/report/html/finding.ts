@@ -35,11 +35,11 @@ import {
 } from './markup.ts';
 import { findingAnchor } from './view.ts';
 
-const PROOFS: Record<Finding['proof'], { label: string; tone: Tone; meaning: string }> = {
-  regression: { label: 'proven regression', tone: 'bad', meaning: 'It fails on the change, and passes before it.' },
-  reproduced: { label: 'reproduced', tone: 'bad', meaning: 'It fails on the change as the reviewer said.' },
-  refuted: { label: 'refuted', tone: 'plain', meaning: 'It passes on the change, so the finding does not stand.' },
-  unproven: { label: 'unproven', tone: 'plain', meaning: 'It proves nothing either way.' },
+const PROOFS: Record<Finding['proof'], { label: string; tone: Tone }> = {
+  regression: { label: 'proven regression', tone: 'bad' },
+  reproduced: { label: 'reproduced', tone: 'bad' },
+  refuted: { label: 'refuted', tone: 'plain' },
+  unproven: { label: 'unproven', tone: 'plain' },
 };
 
 function toneOf(finding: Finding): Tone {
@@ -73,7 +73,7 @@ function runView(title: string, repro: Repro, outcome: CommandOutcome | null): M
 
 function reproView(finding: Finding, repro: Repro): Markup {
   const [before, after] = sidesOf(finding);
-  const meaning = finding.mutation ? `${finding.proof}: ${describeProofOf(finding)}.` : PROOFS[finding.proof].meaning;
+  const meaning = `${finding.proof}: ${describeProofOf(finding)}.`;
   return html`<div class="repro"><h5>Repro</h5><p>${meaning}</p>
 ${terms('terms', {
   Command: repro.command && html`<code>${repro.command}</code>`,

@@ -1,7 +1,7 @@
 // The end of a report, which is what stays on the screen: what blocks, the verdict, and what to run next.
 
 import { hasVerifiedFix } from '../../core/finding.ts';
-import type { LoopReport, NextStep, Report } from '../../core/report.ts';
+import { blockingReasons, type LoopReport, type NextStep, type Report } from '../../core/report.ts';
 import { oneLine, verbatim } from '../inert.ts';
 import { conclusionOf, describeCheckStatus, isLoop, standingFindings } from '../wording.ts';
 import { indent, spaced, type TextLayout, type TextLines, widthOf } from './layout.ts';
@@ -9,11 +9,12 @@ import { findingRows } from './short-finding.ts';
 
 export const VERDICT_COLOURS = { pass: 'green', blocked: 'red', incomplete: 'yellow', escalated: 'red' } as const;
 
-const SAID_BY_THE_LIST = /^\d+ (blocking findings? stands?|held repros? do(es)? not pass)\.$|^The check ".*" failed/;
-
 /** The reasons for a verdict that the list of what blocks does not already give. */
-export const reasonsToShow = (reasons: string[], { verbose }: TextLayout): string[] =>
-  reasons.filter((reason) => verbose || !SAID_BY_THE_LIST.test(reason));
+export function reasonsToShow(result: Report | LoopReport, { verbose }: TextLayout): string[] {
+  const { reasons, report } = conclusionOf(result);
+  const listed = verbose || !report ? [] : blockingReasons(report);
+  return reasons.filter((reason) => !listed.includes(reason));
+}
 
 function blockers(report: Report, layout: TextLayout): TextLines {
   const { bold, dim } = layout.chalk;
@@ -53,9 +54,9 @@ function verdictLines(result: Report | LoopReport, layout: TextLayout): TextLine
 }
 
 export function ending(result: Report | LoopReport, next: NextStep[], layout: TextLayout): TextLines {
-  const { verdict, reasons, report } = conclusionOf(result);
+  const { verdict, report } = conclusionOf(result);
   // An escalation has opened with its reasons.
-  const why = verdict === 'escalated' ? [] : reasonsToShow(reasons, layout);
+  const why = verdict === 'escalated' ? [] : reasonsToShow(result, layout);
   const [first] = report && !layout.verbose ? standingFindings(report) : [];
   const inFull = first ? [{ purpose: 'Read a finding in full', command: `sreview show ${first.id}` }] : [];
   return spaced([

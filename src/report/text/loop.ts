@@ -16,7 +16,7 @@ export function decision(loop: LoopReport, layout: TextLayout): TextLines {
   const { bold } = layout.chalk;
   return [
     ...layout.prose(`Your decision: ${question}`).map((line) => bold(line)),
-    ...indent(reasonsToShow(loop.reasons, layout).flatMap((reason) => layout.prose(reason, 2))),
+    ...indent(reasonsToShow(loop, layout).flatMap((reason) => layout.prose(reason, 2))),
     ...indent(disputes(loop, layout)),
   ];
 }

@@ -108,8 +108,15 @@ function browser({ browser }: Report, layout: TextLayout): TextLines {
 }
 
 function files(report: Report, coverage: 'skipped' | 'failed', layout: TextLayout): TextLines {
-  const groups = firstFew(filesByReason(report, coverage), layout.limit(LISTED_ITEMS), ([reason, paths]) => {
-    return `${firstFew(paths, layout.limit(LISTED_PATHS), verbatim).join(', ')}: ${oneLine(reason)}`;
-  });
+  // A gap gives the same reason, and names the files unless they are many.
+  const isUntold = ([reason]: [string, string[]]): boolean =>
+    layout.verbose || !report.gaps.some((gap) => gap.endsWith(`: ${reason}`));
+  const groups = firstFew(
+    filesByReason(report, coverage).filter(isUntold),
+    layout.limit(LISTED_ITEMS),
+    ([reason, paths]) => {
+      return `${firstFew(paths, layout.limit(LISTED_PATHS), verbatim).join(', ')}: ${oneLine(reason)}`;
+    },
+  );
   return layout.beside(groups.join('\n'));
 }
