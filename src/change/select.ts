@@ -2,9 +2,9 @@
 
 import { join, posix, relative } from 'node:path';
 import { distance } from 'fastest-levenshtein';
-import picomatch from 'picomatch';
 import type { FileChange } from '../core/diff.ts';
 import { UsageError } from '../core/errors.ts';
+import { globMatcher } from '../core/glob.ts';
 import { isTaken, isWithin, realPath } from '../core/paths.ts';
 import { listSome } from '../core/text.ts';
 import type { Project } from '../git/types.ts';
@@ -57,9 +57,7 @@ function filesMatching({ path }: PathPattern, files: FileChange[]): FileChange[]
     );
   const named = matching((name) => path === '' || isWithin(name, path));
   if (named.length > 0 || path === '') return named;
-  // As in git, `*` matches slashes too.
-  const glob = picomatch([path, `${path}/**`], { bash: true, dot: true, nonegate: true, windows: false });
-  return matching((name) => glob(name));
+  return matching(globMatcher(path, { starCrossesFolders: true }));
 }
 
 /** Such a path is a mistake, unlike one that is merely unchanged. */
@@ -95,7 +93,8 @@ export async function selectPaths(
     if (!(await namesNothing(pattern, change, origin))) continue;
     const { given, path } = pattern;
     const cause = `There is no file or folder "${given}"${path === given ? '' : ` (${path}, from the root)`}.`;
-    throw new UsageError('invalid-option', cause, isSentence(given) ? focusForm(given) : contentsOf(change, path));
+    const remedies = [contentsOf(change, path), ...(isSentence(given) ? [focusForm(given)] : [])];
+    throw new UsageError('invalid-option', cause, remedies.join('\n'));
   }
 
   const selected = new Set(wanted.length > 0 ? wanted.flatMap(({ files }) => files) : change.files);

@@ -83,9 +83,9 @@ class Shortener {
 }
 
 /** The view with the longest texts, up to `limit`, that fits in `room`. */
-function fitted<View>(room: number, limit: number, view: (short: Shortener) => View): View {
+function shrunkToFit<View>(room: number, limit: number, view: (short: Shortener) => View): View {
   const candidate = view(new Shortener(limit));
-  return sizeOf(candidate) <= room || limit <= 1 ? candidate : fitted(room, Math.floor(limit * 0.7), view);
+  return sizeOf(candidate) <= room || limit <= 1 ? candidate : shrunkToFit(room, Math.floor(limit * 0.7), view);
 }
 
 function reproView(repro: Repro, short: Shortener): z.infer<typeof ReproView> {
@@ -173,7 +173,7 @@ export function resultOfReport(report: Report, options: ResultOptions = {}): Age
   const { offset = 0, rounds = 0, aboutRules = '', warnings = [] } = options;
   const all = report.findings.filter(needsFixing).sort((one, other) => Number(other.blocking) - Number(one.blocking));
   const notes = [aboutRules, ...warnings].filter(Boolean);
-  const head = fitted(MAX_RESULT_CHARACTERS / 2, 2 * MAX_LISTED_TEXT, (short) => outline(report, notes, short));
+  const head = shrunkToFit(MAX_RESULT_CHARACTERS / 2, 2 * MAX_LISTED_TEXT, (short) => outline(report, notes, short));
   const resultWith = (findings: FindingView[]): AgentResult => {
     const nextOffset = offset + findings.length < all.length ? offset + findings.length : undefined;
     const advice = [
@@ -189,7 +189,7 @@ export function resultOfReport(report: Report, options: ResultOptions = {}): Age
   const findings: FindingView[] = [];
   for (const finding of all.slice(offset)) {
     // With half for the outline and a third for this, the first finding always fits.
-    const view = fitted(MAX_RESULT_CHARACTERS / 3, MAX_LISTED_TEXT, (short) => findingView(finding, short));
+    const view = shrunkToFit(MAX_RESULT_CHARACTERS / 3, MAX_LISTED_TEXT, (short) => findingView(finding, short));
     if (sizeOf(resultWith([...findings, view])) > MAX_RESULT_CHARACTERS) break;
     findings.push(view);
   }
@@ -197,7 +197,7 @@ export function resultOfReport(report: Report, options: ResultOptions = {}): Age
 }
 
 export function resultOfFinding(finding: Finding): AgentResult {
-  return fitted(MAX_RESULT_CHARACTERS, MAX_RESULT_CHARACTERS, (short) => {
+  return shrunkToFit(MAX_RESULT_CHARACTERS, MAX_RESULT_CHARACTERS, (short) => {
     const view = findingView(finding, short);
     const advice = [view.isCut && prompt('mcp/next#too-long', { id: finding.id }), prompt('mcp/next#evidence')];
     return { next: advice.filter(Boolean).join(' '), findings: [view] };

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { prompt } from '../core/prompts.ts';
 import { clip } from '../core/text.ts';
 import { defineTool, refusal, type Tool, type ToolResult } from '../core/tool.ts';
-import { fitted } from './fitted.ts';
+import { cappedLines } from './capped-lines.ts';
 import { locatePrinted } from './printed-path.ts';
 import { searchingTools } from './searching.ts';
 import { openFile, type Reader } from './shown-file.ts';
@@ -31,7 +31,7 @@ async function read(input: z.infer<typeof ReadInput>, workspace: Workspace, read
   const range = lines.filter(({ line }) => line >= from && line <= (input.to ?? last));
   if (range.length === 0) return { ...refusal(prompt('tools/replies#empty-range', { path, lines: last })), ...own };
   const numbered = range.map(({ line, text }) => `${line}\t${clip(text, MAX_LINE_CHARACTERS)}`);
-  const text = fitted(numbered, Infinity, (shown) =>
+  const text = cappedLines(numbered, Infinity, (shown) =>
     prompt('tools/replies#more-lines', { next: range[shown]?.line ?? last, lines: last }),
   );
   const remarks = [

@@ -7,7 +7,7 @@ import { prompt } from '../core/prompts.ts';
 import { clip } from '../core/text.ts';
 import { defineTool, refusal, type Tool, type ToolResult } from '../core/tool.ts';
 import { MOST_PATHS, SEARCH_LIMITS, searchOnDisk } from '../git/grep.ts';
-import { fitted } from './fitted.ts';
+import { cappedLines } from './capped-lines.ts';
 import { type FileSelection, type InstalledFile, select } from './selection.ts';
 import { LARGEST_INSTALLED_BYTES, openFile, type Reader, type Reading } from './shown-file.ts';
 import type { Workspace } from './workspace.ts';
@@ -107,7 +107,7 @@ async function search(
     if (lines.length > MAX_HITS) break;
   }
   if (lines.length > 0)
-    return [fitted(lines, MAX_HITS, () => prompt('tools/replies#more-matches')), ...remarks].join('\n');
+    return [cappedLines(lines, MAX_HITS, () => prompt('tools/replies#more-matches')), ...remarks].join('\n');
 
   const { base, project, installed } = selection;
   const skipped = [
@@ -147,7 +147,7 @@ export function searchingTools(open: () => Promise<Workspace>, reader: Reader): 
   const listFiles = defineTool('list_files', ListInput, ({ path }) =>
     withSelection(path ?? '', async ({ project, installed, entries, unreached }) => {
       const paths = [...project, ...installed.map((file) => file.path)];
-      const text = fitted(paths, MAX_FILES, (shown) =>
+      const text = cappedLines(paths, MAX_FILES, (shown) =>
         prompt('tools/replies#more-files', { more: paths.length - shown, folders: clip(entries.join(', '), 2000) }),
       );
       return { text: [text, ...named('unreached', unreached)].join('\n') };

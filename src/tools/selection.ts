@@ -1,7 +1,7 @@
 import type { Dirent } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { posix } from 'node:path';
-import picomatch from 'picomatch';
+import { globMatcher, groupsAsBraces } from '../core/glob.ts';
 import { isWithin } from '../core/paths.ts';
 import { prompt } from '../core/prompts.ts';
 import { locatePrinted } from './printed-path.ts';
@@ -25,28 +25,34 @@ export interface FileSelection {
 
 interface Glob {
   matches(path: string): boolean;
+  /** True if everything under this folder matches. */
+  matchesAllUnder(folder: string): boolean;
   /** False if nothing under this folder can match. */
   mayMatchUnder(folder: string): boolean;
 }
 
-const GLOB_SIGN = /[*?[{]|^!/;
+const GLOB_SIGN = /[*?[{|]|[@+!]\(|^!/;
+const NEGATION = /^!(?!\()/;
 /** Matching takes time that is exponential in the number of stars. */
 const MOST_STARS = 8;
 const LONGEST_GLOB = 500;
 const MOST_ENTRIES = 200_000;
-const EVERYTHING: Glob = { matches: () => true, mayMatchUnder: () => true };
+const EVERYTHING: Glob = { matches: () => true, matchesAllUnder: () => true, mayMatchUnder: () => true };
 
 function compile(glob: string): Glob {
-  // Parentheses are part of a name, as in `app/(shop)/*.tsx`.
-  const matcher = (pattern: string): ((path: string) => boolean) =>
-    picomatch(pattern.replace(/(?<!\\)[()|]/g, '\\$&') || '**', { dot: true, noextglob: true });
+  if (NEGATION.test(glob)) {
+    const excludes = globMatcher(glob.slice(1));
+    const matches = (path: string): boolean => !excludes(path);
+    return { matches, matchesAllUnder: () => false, mayMatchUnder: matches };
+  }
   const steps = glob.split('/');
-  const open = steps.findIndex((step) => /\*\*|^!|\{[^}]*$/.test(step));
-  const leading = steps.slice(0, open < 0 ? undefined : open).map(matcher);
-  const matches = matcher(glob);
+  const open = steps.findIndex((step) => /\*\*|\{[^}]*$/.test(step));
+  const leading = steps.slice(0, open < 0 ? undefined : open).map((step) => globMatcher(step));
+  const matches = globMatcher(glob);
   return {
-    matches: (path) => matches(path),
-    mayMatchUnder: (folder) => folder.split('/').every((name, index) => leading[index]?.(name) ?? open >= 0),
+    matches,
+    matchesAllUnder: matches,
+    mayMatchUnder: (folder) => folder.split('/').every((name, index) => leading[index]?.(name) ?? true),
   };
 }
 
@@ -55,12 +61,12 @@ export async function select(given: string, workspace: Workspace): Promise<FileS
   const { target, path } = await locatePrinted(given, workspace);
   if (target.kind !== 'nowhere') return gather([{ name: '', target }], EVERYTHING, workspace);
   if (!GLOB_SIGN.test(path)) return { refused: await workspace.explain(path, target) };
-  if (path.length > LONGEST_GLOB || path.split(/\*+/).length > MOST_STARS + 1)
+  if (path.length > LONGEST_GLOB || path.split(/\*+|!\(/).length > MOST_STARS + 1)
     return { refused: prompt('tools/reach#complex-glob') };
 
   // A name with no folder is looked for at any depth. `app/[id]` is a folder where there is one, and else a pattern.
-  const steps = path
-    .replace(/^(!?)([^/]+)\/?$/, '$1**/$2')
+  const steps = groupsAsBraces(path.replace(/^!(\([^()]*\))$/, '!@$1'))
+    .replace(/^(!(?!\())?([^/]+)\/?$/, '$1**/$2')
     .replace(/\/$/, '/**')
     .split('/');
   const baseOf = (length: number): string => steps.slice(0, length).join('/') || (length > 0 ? '/' : '');
@@ -74,7 +80,7 @@ export async function select(given: string, workspace: Workspace): Promise<FileS
   const glob = compile(pattern);
 
   // From the project, a glob enters only the installed packages whose folder it names.
-  const words = pattern.startsWith('!') ? [] : pattern.split(/[/{},]/);
+  const words = NEGATION.test(pattern) ? [] : pattern.split(/[/{},]/);
   const starts: Start[] = [{ name: '', target: base }];
   for (const folder of base.kind === 'project' && words.length > 0 ? await workspace.packageFolders() : []) {
     const name = posix.relative(`/${base.path}`, `/${folder}`);
@@ -98,12 +104,8 @@ async function gather(starts: Start[], glob: Glob, workspace: Workspace): Promis
   const [project, unreached] = [new Set<string>(), new Set<string>()];
   const entered = new Map<string, Dirent[] | null>();
   const installed = new Map<string, InstalledFile>();
-  const tops = new Set<string>();
-  const takes = (name: string): boolean => {
-    const isTaken = glob.matches(name);
-    if (isTaken) tops.add(name.split('/', 1).join());
-    return isTaken;
-  };
+  const matchedNames: string[] = [];
+  const wholeFolders = new Set<string>();
   const submodules = await workspace.files.submodules();
   const queue = [...starts];
   for (const { name, target, trail = [] } of queue) {
@@ -112,13 +114,20 @@ async function gather(starts: Start[], glob: Glob, workspace: Workspace): Promis
     if (target.kind === 'nowhere') {
       if (target.reason !== 'not-source') unreached.add(posix.join(base, name));
     } else if (target.kind === 'project') {
-      for (const file of await workspace.files.list(path)) if (takes(nameOf(file))) project.add(file);
+      for (const file of await workspace.files.list(path)) {
+        if (!glob.matches(nameOf(file))) continue;
+        project.add(file);
+        matchedNames.push(nameOf(file));
+      }
       for (const submodule of submodules.filter((each) => path === '' || isWithin(each, path)))
         if (glob.mayMatchUnder(nameOf(submodule))) unreached.add(submodule);
     } else if (!target.isFolder) {
-      if (takes(name)) installed.set(path, target);
-    } else if (!(glob === EVERYTHING ? entered.has(path) : trail.includes(path))) {
+      if (!glob.matches(name)) continue;
+      installed.set(path, target);
+      matchedNames.push(name);
+    } else if (!wholeFolders.has(path) && !trail.includes(path)) {
       // Links give a folder several names, and a glob may match only one of them.
+      if (glob.matchesAllUnder(name)) wholeFolders.add(path);
       const entries = entered.get(path) ?? (await readdir(target.source, { withFileTypes: true }).catch(() => null));
       entered.set(path, entries);
       if (!entries) unreached.add(path);
@@ -135,7 +144,9 @@ async function gather(starts: Start[], glob: Glob, workspace: Workspace): Promis
     base,
     project: [...project].sort(),
     installed: [...installed.keys()].sort().map((path) => installed.get(path) as InstalledFile),
-    entries: [...tops].sort().map((name) => posix.join(base, name)),
+    entries: [...new Set(matchedNames.map((name) => name.split('/', 1).join()))]
+      .sort()
+      .map((name) => posix.join(base, name)),
     hasPackages: entered.size > 0,
     unreached: [...unreached].sort(),
   };

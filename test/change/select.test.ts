@@ -9,8 +9,18 @@ import { UsageError } from '../../src/core/errors.ts';
 import { findRepository } from '../../src/git/repository.ts';
 import { openTrees } from '../../src/git/trees.ts';
 import { makeRepository, scratchFolder } from '../support/repository.ts';
+import { toolsFor } from '../tools/support.ts';
 
-const ADDED = ['app/[id].tsx', 'app/i.tsx', 'src/a.ts', 'src/deep/b.ts', 'src/deep/.c.js', 'src2/d.ts', 'my notes.md'];
+const ADDED = [
+  'app/(shop)/e.tsx',
+  'app/[id].tsx',
+  'app/i.tsx',
+  'src/a.ts',
+  'src/deep/b.ts',
+  'src/deep/.c.js',
+  'src2/d.ts',
+  'my notes.md',
+];
 const { root, git, commit } = makeRepository({ 'old/name.js': 'one\ntwo\n', 'gone/x.js': 'x\n', 'same.js': '' });
 const moved = { 'old/name.js': null, 'new/name.js': 'one\ntwo\n', 'gone/x.js': null };
 commit({ ...Object.fromEntries(ADDED.map((path) => [path, `${path}\n`])), ...moved });
@@ -22,6 +32,8 @@ for (const folder of ['', 'src']) {
   origins[folder] = { cwd: join(repository.root, folder), project };
 }
 const change = await takeChange({ kind: 'range', range: 'HEAD' }, origins[''].project);
+
+const tools = await toolsFor(root);
 
 const selected = async (folder, paths) =>
   selectedFiles(await selectPaths(change, paths, origins[folder], true)).map(({ path }) => path);
@@ -51,6 +63,16 @@ test('a renamed file goes by either name, a name is literal first, and an absolu
   expect(await selected('', ['app/[id].tsx'])).toEqual(['app/[id].tsx']);
   expect(await selected('src', [join(link, 'src2')])).toEqual(['src2/d.ts']);
   await expect(selected('src', ['../..'])).rejects.toThrow(/outside/);
+});
+
+test.each([
+  ['{src2,new}', ['new/name.js', 'src2/d.ts']],
+  ['src/d*', ['src/deep/.c.js', 'src/deep/b.ts']],
+  ['src2/*.(ts|js)', ['src2/d.ts']],
+  ['*/(shop)/*.tsx', ['app/(shop)/e.tsx']],
+])('%s is taken as the tools take it', async (glob, files) => {
+  expect((await tools.list(glob)).split('\n')).toEqual(files);
+  expect(await selected('', [glob])).toEqual(files);
 });
 
 test('paths that cover every file leave the review whole, and an unchanged one is noted', async () => {

@@ -106,6 +106,13 @@ describe('a glob', () => {
     ['{app,src/deep}/**', ['app/[id]/(shop)/page.tsx', 'src/deep/b.tsx']],
     ['app/[id]', ['app/[id]/(shop)/page.tsx']],
     ['app/*/(shop)/*.tsx', ['app/[id]/(shop)/page.tsx']],
+    ['app/*', ['app/[id]/(shop)/page.tsx']],
+    ['{app,deep}', ['app/[id]/(shop)/page.tsx', 'src/deep/b.tsx']],
+    ['{app,deep}/', ['app/[id]/(shop)/page.tsx', 'src/deep/b.tsx']],
+    ['src/*.(ts|rs)', ['src/a.ts']],
+    ['src/a.@(ts|rs)', ['src/a.ts']],
+    ['src/**/*.ts?(x)', ['src/a.ts', 'src/deep/b.tsx']],
+    ['src/**/!(a).ts*', ['src/deep/b.tsx']],
     ['./src/d*/', ['src/deep/b.tsx']],
     ['node_modules/lib/**/*.d.ts', [`${LIB}/dist/index.d.ts`]],
     ['node_modules/l*/dist/*.ts', [`${LIB}/dist/index.d.ts`]],
@@ -113,6 +120,20 @@ describe('a glob', () => {
   ])('%s chooses the same files for both tools', async (glob, files) => {
     expect(filesIn(await tools.list(glob))).toEqual(files);
     expect(filesIn(await tools.search('needle', glob)).map((hit) => hit.split(':')[0])).toEqual(files);
+  });
+
+  test.each(['node_modules/*', 'node_modules/li*', 'node_modules/{lib,plain}'])(
+    '%s takes what is in the packages that it matches',
+    async (glob) => {
+      const hits = filesIn(await tools.search('declare', glob));
+      expect(hits).toEqual([`${LIB}/dist/index.d.ts:1: declare const needle: 1;`]);
+    },
+  );
+
+  test.each(['!src', '!src/', '!deep', '!src/deep', '!(src|odd)'])('%s leaves out a folder', async (glob) => {
+    const hits = await tools.search('needle', glob);
+    expect(hits).toContain('needle page');
+    expect(hits).not.toContain('needle b');
   });
 
   test('may be absolute, or exclude', async () => {
@@ -204,7 +225,15 @@ test('no spelling of a path gives what is out of reach', async () => {
     'node_modules/plain/again/../../',
   ];
   const ends = ['', '**', '.*', '.env', '.sreview-dismissals.json', 'odd/vault.txt', 'packages/own/index.js'];
-  const folders = ['node_modules', 'node_modules/**', '.venv', '**/site-packages/**', '~/go/pkg/mod', '~/.cargo/git'];
+  const folders = [
+    'node_modules',
+    'node_modules/*',
+    'node_modules/**',
+    '.venv',
+    '**/site-packages/**',
+    '~/go/pkg/mod',
+    '~/.cargo/git',
+  ];
   for (const path of [...starts.flatMap((start) => ends.map((end) => start + end)), ...folders])
     expect(`${await tools.read(path)}${await tools.search('PRIV', path)}`, path).not.toContain('PRIVATE');
 });

@@ -1,7 +1,7 @@
 const MAX_RESULT_CHARACTERS = 30_000;
 
 /** As many whole lines as fit in a result, then a word on the rest. */
-export function fitted(lines: string[], most: number, rest: (shown: number) => string): string {
+export function cappedLines(lines: string[], most: number, rest: (shown: number) => string): string {
   let size = 0;
   const over = lines.findIndex((line, index) => {
     size += line.length + 1;
