@@ -60,7 +60,8 @@ export const probeTestStrength: Probe = async (input) => {
         severity: 'minor',
         category: 'tests',
         title: 'The new tests do not exercise the change',
-        detail: 'They also pass on the code from before it. That is right for a refactor, and otherwise shows nothing.',
+        detail:
+          'They also pass on the code from before it. That is right for a refactor, or for the repro of a bug that the change had earlier, and otherwise shows nothing.',
       },
     ],
   };
