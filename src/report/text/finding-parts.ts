@@ -7,12 +7,12 @@ import { indent, type TextLayout, type TextLines } from './layout.ts';
 
 export const SEVERITY_COLOURS = { critical: 'redBright', major: 'red', minor: 'yellow' } as const;
 
-const LABEL_WIDTH = 10;
+const FINDING_LABEL_WIDTH = 10;
 /** The column at which a field's text begins. */
-export const MARGIN = 2 + LABEL_WIDTH;
+export const MARGIN = 2 + FINDING_LABEL_WIDTH;
 
 export const findingField = (label: string, lines: TextLines, layout: TextLayout): TextLines =>
-  indent(layout.field(label, lines, layout.chalk.bold, LABEL_WIDTH));
+  indent(layout.field(label, lines, layout.chalk.bold, FINDING_LABEL_WIDTH));
 
 export const codeLine = (text: string): string => verbatim(text).replaceAll('\t', '    ');
 
@@ -21,10 +21,11 @@ export function findingHead(finding: Finding, tags: string[], layout: TextLayout
   const { bold, cyan, dim } = layout.chalk;
   const kind = stands(finding) ? finding.severity : finding.dismissed === null ? 'refuted' : 'dismissed';
   const paint = stands(finding) ? bold[SEVERITY_COLOURS[finding.severity]] : dim;
-  const [first = '', ...rest] = layout.prose(`${kind}: ${oneLine(finding.title)}`, 0);
+  const title = `${kind}: ${oneLine(finding.title)}`;
+  const [first = ''] = layout.prose(title, 0);
   return [
     paint(kind) + bold(first.slice(kind.length)),
-    ...indent(layout.prose(rest.join(' '), 2).map((line) => bold(line))),
+    ...indent(layout.prose(title.slice(first.length).trimStart(), 2).map((line) => bold(line))),
     `  ${dim('-->')} ${cyan(verbatim(locationOf(finding)))}  ${dim(oneLine([finding.id, ...tags].join(' · ')))}`,
   ];
 }

@@ -3,6 +3,7 @@ import stringWidth from 'string-width';
 import type { NextStep } from '../../core/report.ts';
 import { manyLines } from '../inert.ts';
 import { shortened } from '../wording.ts';
+import { unbrokenPieces } from './line-breaks.ts';
 
 export interface TextOptions {
   color: boolean;
@@ -17,7 +18,8 @@ export type TextLines = string[];
 
 const WIDEST = 100;
 const NARROWEST = 50;
-const LABEL_WIDTH = 12;
+/** The column at which the text of a report's field begins. */
+export const LABEL_WIDTH = 12;
 /** Where there is no terminal, a line is cut only so that a minified one cannot fill the log. */
 const LONGEST_LINE = 400;
 
@@ -31,7 +33,11 @@ export function spaced(blocks: TextLines[]): TextLines {
 }
 
 /** In columns. Measuring is slow, and most text is ASCII. */
-export const widthOf = (text: string): number => (/^[ -~…]*$/.test(text) ? text.length : stringWidth(text));
+export function widthOf(text: string): number {
+  if (/^[ -~…]*$/.test(text)) return text.length;
+  // string-width gives no column to the Thai and Lao vowel AM, and one to a Thai mark that is measured alone.
+  return stringWidth(text.replace(/[\u0e33\u0eb3]/g, 'a').replace(/^\p{Mn}$/u, ''));
+}
 
 /** The start of a text that fits in so many columns. */
 function startOf(text: string, columns: number): string {
@@ -49,6 +55,17 @@ function startOf(text: string, columns: number): string {
 /** A line that is cut, with a mark, where it is wider than `columns`. */
 export function fitted(text: string, columns: number): string {
   return startOf(text, columns) === text ? text : `${startOf(text, columns - 1).trimEnd()}…`;
+}
+
+/** The last of `most` lines takes all that is left. */
+function wrapped(paragraph: string, columns: number, most = Number.POSITIVE_INFINITY): TextLines {
+  const lines = [''];
+  for (const piece of unbrokenPieces(paragraph.trimEnd())) {
+    const line = lines.pop() ?? '';
+    const stays = !line || lines.length + 1 >= most || widthOf(line + piece) <= columns;
+    lines.push(...(stays ? [line + piece] : [line, piece.trimStart()]));
+  }
+  return lines;
 }
 
 /** Lays untrusted text out for a terminal. */
@@ -69,28 +86,23 @@ export class TextLayout {
   prose(text: string, margin = 0): TextLines {
     const clean = manyLines(text);
     if (!clean) return [];
-    return clean.split('\n').flatMap((paragraph) => {
-      const lines = [''];
-      for (const word of paragraph.trimEnd().split(/(?<=\S)(?= )/)) {
-        const line = lines.pop() ?? '';
-        const fits = !line || widthOf(line + word) <= this.#width - margin;
-        lines.push(...(fits ? [line + word] : [line, word.trimStart()]));
-      }
-      return lines;
-    });
+    return clean.split('\n').flatMap((paragraph) => wrapped(paragraph, this.#width - margin));
   }
 
   /** Prose as one paragraph of at most `most` lines, unless verbose. */
   brief(text: string, margin: number, most: number): TextLines {
     if (this.verbose) return this.prose(text, margin);
-    const lines = this.prose(
+    const clean = manyLines(
       shortened(text, 2 * most * WIDEST)
         .replace(/\s+/g, ' ')
         .trim(),
-      margin,
     );
-    if (lines.length <= most) return lines;
-    return [...lines.slice(0, most - 1), fitted(lines.slice(most - 1).join(' '), this.#width - margin)];
+    const room = this.#width - margin;
+    const lines = clean ? wrapped(clean, room, most) : [];
+    // One long word, such as a path, is left whole.
+    return lines.map((line, index) =>
+      index === most - 1 && unbrokenPieces(line).length > 1 ? fitted(line, room) : line,
+    );
   }
 
   /** A label in the margin, and lines beside it. */

@@ -3,11 +3,13 @@ import { decisionOf } from '../decision.ts';
 import { oneLine } from '../inert.ts';
 import { chosenRound, describeAttempt, disputesOf, firstFew, standingFindings, tally } from '../wording.ts';
 import { reasonsToShow, VERDICT_COLOURS } from './ending.ts';
-import { indent, spaced, type TextLayout, type TextLines } from './layout.ts';
+import { indent, LABEL_WIDTH, spaced, type TextLayout, type TextLines } from './layout.ts';
 import { reviewBody } from './review.ts';
 
 const LISTED_FINDINGS = 5;
 const ATTEMPT_LINES = 2;
+/** A round's label, and the two columns of a finding's mark or of the gap after a verdict. */
+const ROUND_MARGIN = LABEL_WIDTH + 2;
 
 /** What an escalation opens with: the person's decision, why it is theirs, and what the generator has to say. */
 export function decision(loop: LoopReport, layout: TextLayout): TextLines {
@@ -38,11 +40,11 @@ function roundText(round: LoopRound, isBest: boolean, isOneOfSeveral: boolean, l
   const { report } = round;
   const blocking = standingFindings(report).filter((finding) => finding.blocking && !isBest);
   const found = firstFew(blocking, layout.limit(LISTED_FINDINGS), ({ id, title, held }) => {
-    const text = layout.rows(oneLine(`${id} ${held ? '(still open) ' : ''}${title}`), 14).join('');
+    const text = layout.rows(oneLine(`${id} ${held ? '(still open) ' : ''}${title}`), ROUND_MARGIN).join('');
     return `${red('✗')} ${text}`;
   });
   const verdict = report.verdict + (isBest && isOneOfSeveral ? ' (best)' : '');
-  const counts = layout.rows(tally(report).join(', '), 14 + verdict.length).join('');
+  const counts = layout.rows(tally(report).join(', '), ROUND_MARGIN + verdict.length).join('');
   return layout.field(`round ${round.round}`, [
     `${bold[VERDICT_COLOURS[report.verdict]](verdict)}  ${dim(counts)}`,
     ...layout.beside(describeAttempt(round), ATTEMPT_LINES),
