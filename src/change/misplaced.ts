@@ -4,15 +4,21 @@ import { resolve } from 'node:path';
 import { UsageError } from '../core/errors.ts';
 import { isTaken } from '../core/paths.ts';
 import { shellQuote } from '../core/text.ts';
+import type { Project } from '../git/types.ts';
+import { isRange } from './sources.ts';
 
-/** Several words that neither begin nor end as a path does. */
-export const isSentence = (text: string): boolean => /\S\s+\S/.test(text) && !/^[/~.]|\.\w{1,5}$|^\S*\//.test(text);
+/** Several words, or a run of a script that has no spaces. Ask this only of text that names no file. */
+export const isSentence = (text: string): boolean =>
+  /\S\s+\S|^[^/]*[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{sc=Thai}]{8}/u.test(text);
 
-export const focusForm = (text: string): string =>
-  `To tell the reviewer what to look at: sreview review --focus ${shellQuote(text)}`;
+const reviewCommand = (words: string[]): string => `sreview review ${words.map(shellQuote).join(' ')}`;
 
-export const pathsForm = (paths: string[], range?: string): string =>
-  `To review some paths only: sreview review ${[...(range ? [range] : []), '--', ...paths].map(shellQuote).join(' ')}`;
+/** `change` is the range or the flags that name the change. */
+export const focusForm = (text: string, change: string[] = []): string =>
+  `To tell the reviewer what to look at: ${reviewCommand([...change, '--focus', text])}`;
+
+export const pathsForm = (paths: string[], change: string[] = []): string =>
+  `To review some paths only: ${reviewCommand([...change, '--', ...paths])}`;
 
 export const pullRequestForm = (number: number | string): string =>
   `To review the pull request, check it out first: gh pr checkout ${number} && sreview review\n` +
@@ -32,50 +38,48 @@ export function misplacedRevision(text: string, cwd: string): UsageError | null 
       ? error('a file', `To review the diff in it: sreview review --diff ${shellQuote(text)}`)
       : error('a path', pathsForm([text]));
   }
-  if (isSentence(text) && !text.includes('@{')) return error('a sentence', focusForm(text));
+  // `main@{2 days ago}`, `HEAD^{/a message}` and `:/a message` are revisions.
+  if (isSentence(text) && !/[@^]\{|^:\//.test(text)) return error('a sentence', focusForm(text));
   // A longer number is more likely a commit's id.
   const [, number] =
     /^(?:#|https?:\S+\/(?:pull|merge_requests)\/(?=\d+(?:\/|$)))?(\d{1,6})(?:\/\w*)?$/.exec(text) ?? [];
   return number && !/^\d+\//.test(text) ? error("a pull request's name", pullRequestForm(number)) : null;
 }
 
-/** The error for several arguments, where one range at most belongs. */
-export function misplacedArguments([first = '', ...rest]: string[], cwd: string): UsageError {
-  const words = [first, ...rest];
-  const isPath = (word: string): boolean => isPathFrom(cwd, word);
-  const remedy = rest.every(isPath)
-    ? isPath(first)
-      ? pathsForm(words)
-      : pathsForm(rest, first)
-    : rest.length === 1
-      ? `To compare two revisions: sreview review ${shellQuote(words.join('..'))}\n${focusForm(words.join(' '))}`
-      : focusForm(words.join(' '));
-  return new UsageError(
-    'invalid-option',
-    `\`review\` takes one range, but was given ${words.length} arguments.`,
-    remedy,
-  );
+/** For each flag that takes a file, where words go instead. */
+const PLACES_FOR_WORDS: Record<string, string> = {
+  '--criteria': 'To give a criterion in words: --focus',
+  '--requirements': 'Write the requirements to a file, or give them in words: --focus',
+  '--test-output': 'To run a command as a check: --test',
+  '--task-file': 'Give a task in words as the argument, with no flag:',
+};
+
+export function wordsForm(flag: string, text: string): string | null {
+  const place = PLACES_FOR_WORDS[flag];
+  return place && isSentence(text) ? `${place} ${shellQuote(text)}` : null;
 }
 
-/** For a flag that takes a file: the right form for some text that names none, where it is clear what was meant. */
-const FORMS: Record<string, (text: string) => string | false> = {
-  '--criteria': (text) => isSentence(text) && `To give a criterion in words: --focus ${shellQuote(text)}`,
-  '--requirements': (text) =>
-    /^(commits|pr)$/.test(text)
-      ? `To take them from the author's words: --requirements-from ${text}`
-      : isSentence(text) && `Write the requirements to a file, or give them in words: --focus ${shellQuote(text)}`,
-  '--test-output': (text) => isSentence(text) && `To run a command as a check: --test ${shellQuote(text)}`,
-  '--task-file': (text) =>
-    isSentence(text) && `Give a task in words as the argument, with no flag: ${shellQuote(text)}`,
-  '--diff': (text) =>
-    /^HEAD\b|[^./]\.\.|\.\.[^./]/.test(text) && `To review a range, give no flag: sreview review ${shellQuote(text)}`,
-};
+const noSuchFile = (flag: string, text: string, remedy: string): UsageError =>
+  new UsageError('unreadable-file', `${flag} takes a file, and there is none named "${text}".`, remedy);
 
 export function refuseMisplacedFiles(flag: string, given: string[] | undefined, cwd: string): void {
   for (const text of given ?? []) {
-    const form = !isTaken(resolve(cwd, text)) && FORMS[flag]?.(text);
-    if (form) throw new UsageError('unreadable-file', `${flag} takes a file, and there is none named "${text}".`, form);
+    if (isTaken(resolve(cwd, text))) continue;
+    if (flag === '--requirements' && /^(commits|pr)$/.test(text))
+      throw noSuchFile(flag, text, `To take them from the author's words: --requirements-from ${text}`);
+    // A mistyped path may have spaces too.
+    const form = wordsForm(flag, text);
+    if (form) throw noSuchFile(flag, text, `If it is a path, check it.\n${form}`);
   }
+}
+
+export async function refuseRevisionAsDiff(text: string, cwd: string, project: Project | null): Promise<void> {
+  if (isTaken(resolve(cwd, text))) return;
+  if (/[^./]\.\.|\.\.[^./]/.test(text))
+    throw noSuchFile('--diff', text, `To review a range, give no flag: ${reviewCommand([text])}`);
+  if (!project || !(await isRange(project, text))) return;
+  const since = `To review what has changed since it: ${reviewCommand(['--base', text])}`;
+  throw noSuchFile('--diff', text, `${since}\nTo review that one commit: ${reviewCommand([text])}`);
 }
 
 /** One plain word may be a folder's name by chance, as `security` can. */

@@ -2,6 +2,7 @@ import { Command, type Option } from 'commander';
 import { VERSION } from '../core/package.ts';
 import type { Handler } from './command.ts';
 import { EXIT } from './exit-codes.ts';
+import { findFlagBefore } from './flag-before.ts';
 import {
   calibrateFlags,
   doctorFlags,
@@ -36,12 +37,16 @@ const subcommandTerm = (command: Command): string =>
 const agentOption = (): Option =>
   option('--agent <name>', "this agent's Stop hook instead of the pre-push hook").choices(['claude-code']);
 
-/** Commander drops the `--`, so the arguments after it are counted in `argv`, and passed on as the option `paths`. */
-function withPaths(run: Handler, argv: string[]): Handler {
+/**
+ * Adds what commander does not keep of the words' order: the options `flagBefore` and, where a command takes them, `paths`,
+ * which are the arguments after `--`.
+ */
+function withWordOrder(run: Handler, argv: string[], { takesPaths = false } = {}): Handler {
   return (args, options) => {
-    const after = argv.includes('--') ? argv.length - argv.indexOf('--') - 1 : 0;
-    const split = Math.max(0, args.length - after);
-    return run(args.slice(0, split), { ...options, paths: args.slice(split) });
+    const after = takesPaths && argv.includes('--') ? argv.length - argv.indexOf('--') - 1 : 0;
+    const own = args.slice(0, Math.max(0, args.length - after));
+    const flagBefore = findFlagBefore(own, argv);
+    return run(own, { ...options, flagBefore, ...(takesPaths && { paths: args.slice(own.length) }) });
   };
 }
 
@@ -66,7 +71,7 @@ export function defineProgram(argv: string[] = [], onExit: (code: number) => voi
   }
 
   const review = command('review [range]', 'review one change', async () => ({
-    run: withPaths((await import('./commands/review.ts')).run, argv),
+    run: withWordOrder((await import('./commands/review.ts')).run, argv, { takesPaths: true }),
   }))
     .usage('[options] [range] [-- path...]')
     .summary('review one change')
@@ -84,8 +89,8 @@ export function defineProgram(argv: string[] = [], onExit: (code: number) => voi
   ]);
 
   const loop = command('loop [task]', 'generate, check, review and retry', async () => ({
-    run: withPaths((await import('./commands/loop.ts')).run, argv),
-  }));
+    run: withWordOrder((await import('./commands/loop.ts')).run, argv),
+  })).allowExcessArguments();
   addOptions(loop, loopFlags());
   addExamples(loop, [
     'sreview loop "Reject a negative quantity in addItem"',
@@ -93,11 +98,9 @@ export function defineProgram(argv: string[] = [], onExit: (code: number) => voi
     'sreview loop --resume ID "Keep the old signature"',
   ]);
 
-  const generate = command(
-    'generate [task]',
-    'write a change, with no review, and print its patch',
-    () => import('./commands/generate.ts'),
-  );
+  const generate = command('generate [task]', 'write a change, with no review, and print its patch', async () => ({
+    run: withWordOrder((await import('./commands/generate.ts')).run, argv),
+  })).allowExcessArguments();
   addOptions(generate, generateFlags());
   addExamples(generate, ['sreview generate "Add a --json flag" | sreview review']);
 

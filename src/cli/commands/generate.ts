@@ -7,10 +7,11 @@ import { type Handler, trustHere, withTerminal } from '../command.ts';
 import { EXIT, exitCodeOf, unlessUndelivered } from '../exit-codes.ts';
 import { destinationsOf, emitPreview, OutputFlags, put } from '../io/output.ts';
 import { readTask } from '../io/stdin.ts';
+import { FlagBefore, taskArgument } from '../stray-arguments.ts';
 
-const GenerateFlags = OutputFlags.extend({ taskFile: z.string().optional() });
+const GenerateFlags = OutputFlags.extend({ taskFile: z.string().optional(), flagBefore: FlagBefore });
 
-export const run: Handler = ([argument], options) => {
+export const run: Handler = (args, options) => {
   const flags = GenerateFlags.parse(options);
   const destinations = destinationsOf(flags);
   if (destinations.some(({ format }) => format !== 'text' && format !== 'json')) {
@@ -19,7 +20,7 @@ export const run: Handler = ([argument], options) => {
   }
   return withTerminal(options, async (call) => {
     const terminal = call.progress;
-    const task = await readTask(argument, flags.taskFile, call);
+    const task = await readTask(taskArgument('generate', args, flags.flagBefore, call.cwd), flags.taskFile, call);
     if (flags.dryRun) return emitPreview(await dryRunGenerate(call, task, trustHere()), destinations, call);
     const { report, patch, isBlocked } = await runGenerate(call, task, trustHere());
 

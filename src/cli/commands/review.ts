@@ -3,10 +3,11 @@ import { refuseUnusedPr } from '../../app/authors-words.ts';
 import { type Call, signalWithin } from '../../app/call.ts';
 import { type ChangeOptions, chooseChange, dryRunReview, runReview } from '../../app/review.ts';
 import type { Change } from '../../change/change.ts';
-import { isPathFrom, misplacedArguments } from '../../change/misplaced.ts';
+import { isPathFrom, refuseRevisionAsDiff } from '../../change/misplaced.ts';
 import { isRange } from '../../change/sources.ts';
 import { once } from '../../core/async.ts';
 import { HOSTS } from '../../core/choices.ts';
+import { UsageError } from '../../core/errors.ts';
 import type { ReviewRun } from '../../core/run.ts';
 import { findCommit } from '../../git/revisions.ts';
 import { UNCOMMITTED } from '../../hosts/host.ts';
@@ -16,6 +17,7 @@ import { type Handler, type TerminalCall, trustHere, withTerminal } from '../com
 import { exitCodeOf, unlessUndelivered } from '../exit-codes.ts';
 import { type Destination, destinationsOf, emit, emitPreview, OutputFlags } from '../io/output.ts';
 import { readInput, stdinHasInput } from '../io/stdin.ts';
+import { FlagBefore, quotedForm, refuseStrayArguments } from '../stray-arguments.ts';
 
 const ReviewFlags = OutputFlags.extend({
   staged: z.boolean().optional(),
@@ -23,6 +25,7 @@ const ReviewFlags = OutputFlags.extend({
   diff: z.string().optional(),
   /** What follows `--`. */
   paths: z.array(z.string()),
+  flagBefore: FlagBefore,
   allowEmpty: z.boolean().optional(),
   post: z.enum(HOSTS).optional(),
   pr: z.number().optional(),
@@ -36,8 +39,21 @@ function changeOptions(argument: string | undefined, flags: ReviewFlags, call: C
   const range = argument === '-' && !flags.diff ? undefined : argument;
   if (file === undefined) return { ...flags, range, diff: undefined };
   const signal = signalWithin(call, call.given.timeout);
-  const read = (): Promise<Buffer> => readInput(file, '--diff', 'a diff', { ...call, signal });
+  const read = async (): Promise<Buffer> => {
+    if (file !== '-') await refuseRevisionAsDiff(file, call.cwd, call.project);
+    return readInput(file, '--diff', 'a diff', { ...call, signal });
+  };
   return { ...flags, range, diff: { name: file === '-' ? 'stdin' : file, read } };
+}
+
+function changeFlagsOf({ staged, base, diff }: ReviewFlags): string[] {
+  return staged ? ['--staged'] : base ? ['--base', base] : diff ? ['--diff', diff] : [];
+}
+
+/** A word that is no revision may be the end of a flag's value, as in `--test npm test`. */
+function withQuotedForm(error: unknown, form: string | null): unknown {
+  if (!form || !(error instanceof UsageError) || error.code !== 'unknown-revision') return error;
+  return new UsageError(error.code, error.message, `${error.remedy}\n${form}`);
 }
 
 /** Scripts write `-- "$RANGE"` so that it cannot be taken for a flag. A lone word is the range if it is no path. */
@@ -77,12 +93,16 @@ export const run: Handler = (args, options) => {
   const flags = ReviewFlags.parse(options);
   const destinations = destinationsOf(flags);
   return withTerminal(options, async (call) => {
-    if (args.length > 1) throw misplacedArguments(args, call.cwd);
+    await refuseStrayArguments(args, changeFlagsOf(flags), flags.flagBefore, call);
     refuseUnusedPr(call, flags.post !== undefined);
     const [[argument], paths] =
       args.length === 0 && (await hasRangeAsPath(flags, call)) ? [flags.paths, []] : [args, flags.paths];
     const change = changeOptions(argument, flags, call);
-    const choose = once(() => chooseChange(call, { ...change, paths }, trustHere()));
+    const choose = once(() =>
+      chooseChange(call, { ...change, paths }, trustHere()).catch((error: unknown) => {
+        throw withQuotedForm(error, quotedForm(args, flags.flagBefore, call.cwd));
+      }),
+    );
     if (flags.dryRun) return emitPreview(await dryRunReview(call, await choose()), destinations, call);
     if (call.given.useModel !== false && call.given.provider !== 'claude-code') void preloadProvider();
     const post = flags.post && (await prepareToPost(flags.post, flags, destinations, call));
