@@ -39,17 +39,21 @@ export async function refuseStrayArguments(
   const hasRange = await namesChange(first);
   if (hasRange && rest.length === 0) return;
 
-  const [change, words] = hasRange ? [isNamed ? changeFlags : [first], rest] : [changeFlags, args];
+  const [second] = rest;
+  const isPair = hasRange && second !== undefined && !isPathFrom(cwd, second) && (await namesChange(second));
+  const revisions = args.slice(0, Number(hasRange) + Number(isPair));
+  const change = isPair || (hasRange && !isNamed) ? [revisions.join('..')] : changeFlags;
+  const words = args.slice(revisions.length);
   // A deleted file is not on disk. Where the change is named already, a file's name can be nothing else.
   const isPath = (word: string): boolean =>
     isPathFrom(cwd, word) || (change.length > 0 && /^\S*[^\s.]\.[a-z]\w*$/i.test(word));
-  const isPair = hasRange && rest.length === 1 && (await namesChange(rest.join()));
   const quoted = hasRange ? null : quotedForm(args, before, cwd);
-  const remedy = isPair
-    ? `To compare two revisions: sreview review ${shellQuote(args.join('..'))}`
-    : words.every(isPath)
-      ? linesOf(pathsForm(words, change), quoted)
-      : (quoted ?? linesOf(wordsOrRevisions(words), focusForm(words.join(' '), change)));
+  const remedy =
+    words.length === 0
+      ? `To compare two revisions: sreview review ${shellQuote(args.join('..'))}`
+      : words.every(isPath)
+        ? linesOf(pathsForm(words, change), quoted)
+        : (quoted ?? linesOf(wordsOrRevisions(words), focusForm(words.join(' '), change)));
   const cause = isNamed
     ? `${changeFlags[0]} names the change, so \`review\` cannot take "${args.join(' ')}" as a range.`
     : `\`review\` takes one range, but was given ${args.length} arguments.`;
@@ -63,7 +67,8 @@ const wordsOrRevisions = (words: string[]): string | null =>
 /** The one argument of `loop` or `generate`, which is a task in words. */
 export function taskArgument(command: string, args: string[], before: FlagBefore, cwd: string): string | undefined {
   const [first] = args;
-  const paths = args.filter((word) => isPathFrom(cwd, word));
+  // A task in a script with no spaces is one word, and a star does not make it a glob.
+  const paths = args.filter((word) => isPathFrom(cwd, word) && !(word.includes('*') && /[^ -~]/.test(word)));
   if (first === undefined || (args.length === 1 && paths.length === 0)) return first;
   const quoted = quotedForm(args, before, cwd);
   if (paths.length === args.length - Number(isSentence(first) && first !== paths[0])) {

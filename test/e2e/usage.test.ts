@@ -34,6 +34,7 @@ test.each([
   ],
   ['a sentence beside --staged', ['review', '--staged', 'the total'], inShop, /review --staged --focus 'the total'$/m],
   ['a range beside --staged', ['review', '--staged', 'HEAD'], inShop, /HEAD and --staged each name a change/],
+  ['two revisions and a path', ['review', 'main', 'HEAD', 'src'], inShop, /review main\.\.HEAD -- src$/m],
   ['two revisions', ['review', 'main', 'HEAD'], inShop, /review main\.\.HEAD$/m],
   ['a sentence that begins with a path', ['review', 'src/cart.js is odd'], inShop, /--focus 'src\/cart\.js is odd'$/m],
   ['a sentence that ends as a path', ['review', '--criteria', 'Use Node.js'], inShop, /--focus 'Use Node\.js'$/m],
@@ -107,6 +108,11 @@ test.each([
   expect({ code, stdout, requests: model.requests }).toEqual({ code: 2, stdout: '', requests: [] });
   expect(stderr).toMatch(message);
   expect(stderr).not.toMatch(/\n\s+at /);
+});
+
+test.each([[['a*bを直して']], [['--', '--json must work']]])('%j is a task', async (words) => {
+  const { code, stdout } = await sreview(['loop', '--dry-run', ...words], { cwd: inShop() });
+  expect({ code, stdout }).toEqual({ code: 0, stdout: expect.stringContaining(words.at(-1)) });
 });
 
 test('no key is exit 2 before any check runs', async () => {
