@@ -25,6 +25,32 @@ test.each([
   ['a sentence for a range', ['review', "the cart's total"], inShop, /--focus 'the cart'\\''s total'$/m],
   ['loose words', ['review', 'check', 'the', 'total'], inShop, /--focus 'check the total'$/m],
   ['a sentence for a file', ['review', '--criteria', 'No floats.'], inShop, /--focus 'No floats\.'$/m],
+  ['a path beside --staged', ['review', '--staged', 'src/cart.js'], inShop, /review --staged -- src\/cart\.js$/m],
+  [
+    'paths beside --base',
+    ['review', '--base', 'main', 'src', 'gone.js'],
+    inShop,
+    /review --base main -- src gone\.js$/m,
+  ],
+  ['a sentence beside --staged', ['review', '--staged', 'the total'], inShop, /review --staged --focus 'the total'$/m],
+  ['a range beside --staged', ['review', '--staged', 'HEAD'], inShop, /HEAD and --staged each name a change/],
+  ['two revisions and a path', ['review', 'main', 'HEAD', 'src'], inShop, /review main\.\.HEAD -- src$/m],
+  ['two revisions', ['review', 'main', 'HEAD'], inShop, /review main\.\.HEAD$/m],
+  ['a sentence that begins with a path', ['review', 'src/cart.js is odd'], inShop, /--focus 'src\/cart\.js is odd'$/m],
+  ['a sentence that ends as a path', ['review', '--criteria', 'Use Node.js'], inShop, /--focus 'Use Node\.js'$/m],
+  ['a sentence with no spaces', ['review', 'エスケープを確認して'], inShop, /--focus 'エスケープを確認して'$/m],
+  [
+    'an unquoted focus',
+    ['review', '--focus', 'check', 'the', 'total'],
+    inShop,
+    /\n[^\n.]*--focus 'check the total'\n$/,
+  ],
+  ['an unquoted command', ['review', '--test=npm', 'test'], inShop, /--test 'npm test'$/m],
+  ['an unquoted criterion', ['review', '--criteria', 'no', 'floats'], inShop, /--focus 'no floats'$/m],
+  ['an unquoted task', ['generate', 'rename', 'src', 'to', 'lib'], inShop, /quotes: 'rename src to lib'$/m],
+  ['a path for a task', ['loop', '--fix', 'src/cart.js'], inShop, /takes no paths[^$]*review -- src\/cart\.js$/m],
+  ['a path after a task', ['loop', 'Add tax', '--', 'src'], inShop, /takes no paths/],
+  ['a branch for a file', ['review', '--diff', 'main'], inShop, /review --base main$/m],
   ['a source for a file', ['review', '--requirements', 'commits'], inShop, /--requirements-from commits$/m],
   ['a range for a file', ['review', '--diff', 'main..HEAD'], inShop, /review main\.\.HEAD$/m],
   ['a path for a focus', ['review', '--focus', 'src/'], inShop, /review -- src\/$/m],
@@ -82,6 +108,11 @@ test.each([
   expect({ code, stdout, requests: model.requests }).toEqual({ code: 2, stdout: '', requests: [] });
   expect(stderr).toMatch(message);
   expect(stderr).not.toMatch(/\n\s+at /);
+});
+
+test.each([[['a*bを直して']], [['--', '--json must work']]])('%j is a task', async (words) => {
+  const { code, stdout } = await sreview(['loop', '--dry-run', ...words], { cwd: inShop() });
+  expect({ code, stdout }).toEqual({ code: 0, stdout: expect.stringContaining(words.at(-1)) });
 });
 
 test('no key is exit 2 before any check runs', async () => {
