@@ -69,7 +69,8 @@ export function taskArgument(command: string, args: string[], before: FlagBefore
   const [first] = args;
   // A task in a script with no spaces is one word, and a star does not make it a glob.
   const paths = args.filter((word) => isPathFrom(cwd, word) && !(word.includes('*') && /[^ -~]/.test(word)));
-  if (first === undefined || (args.length === 1 && paths.length === 0)) return first;
+  // One plain word, such as `docs`, may be a folder's name by chance.
+  if (first === undefined || (args.length === 1 && !paths.some((path) => /[/.]/.test(path)))) return first;
   const quoted = quotedForm(args, before, cwd);
   if (paths.length === args.length - Number(isSentence(first) && first !== paths[0])) {
     const [document] = paths.filter((path) => /\.(md|txt|rst)$/i.test(path));
