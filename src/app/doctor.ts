@@ -19,7 +19,7 @@ import type { Services } from '../review/request.ts';
 import { discoverCriteria } from '../rules/discovery.ts';
 import { resolveSettings } from '../rules/layers.ts';
 import { loadRules, type Rules, repositoryConfigPath, userConfigPath, withHookChecks } from '../rules/load.ts';
-import { CONFIG_FILE, type Settings } from '../rules/settings.ts';
+import { CONFIG_FILE, type Settings, usesAgent } from '../rules/settings.ts';
 import { probeSandbox } from '../sandbox/probe.ts';
 import { secretsIn } from '../secrets/environment.ts';
 import { createMasker } from '../secrets/masker.ts';
@@ -35,6 +35,8 @@ export interface Diagnosis {
   detail: string;
   fix: string | null;
 }
+
+const AGENT_PING_SECONDS = 120;
 
 const ok = (name: string, detail: string): Diagnosis => ({ name, status: 'ok', detail, fix: null });
 const skip = (name: string, detail: string): Diagnosis => ({ name, status: 'skip', detail, fix: null });
@@ -84,8 +86,29 @@ async function ping(provider: Provider, model: string, fallbackModel?: string): 
   return fail('model', `${model} answered, but did not call a tool.`, 'Choose a model that can, with --model.');
 }
 
+/** Asks the agent for one word, in the sandbox and with the login that a loop would give it. */
+async function examineAgent(context: Context): Promise<Diagnosis> {
+  const { settings, execution, progress } = context;
+  const { findAgent, runAgent } = await import('../generate/agent/agent.ts');
+  const agent = findAgent(context);
+  const sandbox = settings.useModel ? await execution?.sandbox() : null;
+  const found = `${agent.name} gets the network and ${agent.login.description}`;
+  if (!execution || !sandbox || sandbox.kind === 'unavailable') return skip('generator', `${found}. It was not run`);
+  progress.modelStep(`Asking ${agent.name}`);
+  const copy = await sandbox.openCopy(await execution.project.trees.ofWorkingTree(), { online: true, builtFrom: null });
+  const seconds = Math.min(settings.generatorTimeout, AGENT_PING_SECONDS);
+  const { fault, usage } = await runAgent(agent, copy, { input: prompt('generate/agent#ping'), seconds }, context);
+  if (fault) return fail('generator', `${agent.name} gave no answer.`, fault.message);
+  return ok('generator', `${found}. It answered (${describeCost(usage)})`);
+}
+
 async function* examineModels(context: Context): AsyncGenerator<Diagnosis> {
   const { provider, model, generatorModel } = context.settings;
+  if (usesAgent(context.settings)) {
+    yield* examineProvider(context, 'reviewer', [model].flat());
+    yield await examineAgent(context).catch((error: unknown) => failureFrom('generator', error));
+    return;
+  }
   const isShared = providerFor(context.settings, 'generator') === provider;
   yield* examineProvider(context, 'reviewer', [model, isShared ? generatorModel : []].flat());
   if (!isShared) yield* examineProvider(context, 'generator', [generatorModel]);

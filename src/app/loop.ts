@@ -103,7 +103,11 @@ async function openStored(call: Call, id: string, request: LoopRequest): Promise
     const isTaken = await isBranchTaken(branch, run, project);
     run.settings = { ...run.settings, branch: isTaken ? undefined : `${branch}-${run.result.rounds.length + 1}` };
   }
-  const given = mergeLayers(GivenSettings.parse(run.settings), call.given);
+  const stored = GivenSettings.parse(run.settings);
+  // A model that was chosen for one generator may mean nothing to another.
+  if (call.given.generator && call.given.generator !== (stored.generator ?? 'builtin'))
+    stored.generatorModel = undefined;
+  const given = mergeLayers(stored, call.given);
   await loadTrees(run, { ...call, project });
   const patch = await ontoWorkingTree(run, reopen(run), trees, call.progress);
   const parent = patch.start === run.start ? run.parent : await findCommit(repository, 'HEAD');

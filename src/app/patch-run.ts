@@ -7,6 +7,7 @@ import { UsageError } from '../core/errors.ts';
 import { commandFromRoot, NO_USAGE } from '../core/report.ts';
 import type { PatchRun } from '../core/run.ts';
 import { assignmentFor, briefFor, type RoundState } from '../generate/brief.ts';
+import { requireGenerator } from '../generate/generation.ts';
 import { findCommit } from '../git/revisions.ts';
 import type { TreeId } from '../git/types.ts';
 import type { PatchPlace } from '../loop/journal.ts';
@@ -15,7 +16,7 @@ import { packetSize } from '../review/parts.ts';
 import type { Preview } from '../review/preview.ts';
 import { lastingSettings } from '../rules/layers.ts';
 import { loadRules, type Rules, type Trust } from '../rules/load.ts';
-import { LOOP_DEFAULTS, type Settings } from '../rules/settings.ts';
+import { LOOP_DEFAULTS, type Settings, usesAgent } from '../rules/settings.ts';
 import { newRunId } from '../store/store.ts';
 import type { Surroundings } from '../tools/workspace.ts';
 import { withAuthorsWords } from './authors-words.ts';
@@ -82,8 +83,8 @@ async function withFoundChecks(call: Call, rules: Rules, tree: TreeId, isDryRun 
   let { build } = rules.settings;
   if (checks.length > 0 && !isDryRun) {
     const context = await openContext(call, rules, null);
-    // A missing key is told before the checks take their time.
-    await context.models.provider('generator');
+    // A missing key or agent is told before the checks take their time.
+    await requireGenerator(context);
     const chosen = await chooseChecks(proposals, tree, context);
     for (const trial of chosen.dropped)
       progress.warn(`The check "${trial.check.name}" is left out: it cannot start.\n${tellingLines(trial).join('\n')}`);
@@ -151,6 +152,11 @@ export async function previewBrief(state: RoundState, context: PatchContext): Pr
   const brief = await briefFor(state, context);
   const model = context.settings.generatorModel;
   const estimate = context.models.budget.estimate(model, [packetSize(brief)]);
+  if (usesAgent(context.settings)) {
+    const notes = ['This is what the agent first gets on stdin.'];
+    const unpriced = { ...estimate, costUsd: null };
+    return { version: 1, dryRun: true, model: null, files: [], packets: [brief], estimate: unpriced, notes };
+  }
   const notes = ["This is the generator's first request. Its later turns, and any reviews, come on top."];
   return { version: 1, dryRun: true, model, files: [], packets: [brief], estimate, notes };
 }

@@ -47,7 +47,7 @@ export const reviewFlags = (): FlagLayout => ({
 });
 
 export const loopFlags = (): FlagLayout => ({
-  first: names('fix test task-file resume no-apply max-cost'),
+  first: names('fix test generator task-file resume no-apply max-cost'),
   groups: {
     'The loop': [
       taskFile(),
@@ -136,6 +136,7 @@ export const doctorFlags = (): FlagLayout => ({
       names('config test check-timeout no-exec model generator-model provider generator-provider timeout no-model'),
       { 'no-model': 'send no request to a model' },
     ),
+    'Your own agent': settingOptions(names('generator generator-command generator-env generator-path')),
     'A web app': settingOptions('app'),
     Sandbox: settingOptions('sandbox'),
     Output: [textOrJson(), option('--quiet', 'no progress')],

@@ -89,6 +89,7 @@ export function defineProgram(argv: string[] = [], onExit: (code: number) => voi
   addOptions(loop, loopFlags());
   addExamples(loop, [
     'sreview loop "Reject a negative quantity in addItem"',
+    'sreview loop --generator claude "Add a --json flag"',
     'sreview loop --fix',
     'sreview loop --resume ID "Keep the old signature"',
   ]);

@@ -2,6 +2,7 @@ export const FAIL_ON = ['critical', 'major', 'minor', 'never'] as const;
 export const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'] as const;
 export const PROVIDERS = ['anthropic', 'bedrock', 'vertex', 'claude-code', 'openai', 'openai-compatible'] as const;
 export const usesOpenAiSdk = (provider: (typeof PROVIDERS)[number]): boolean => provider.startsWith('openai');
+export const GENERATORS = ['builtin', 'claude', 'codex', 'gemini'] as const;
 export const SANDBOX_MODES = ['auto', 'none'] as const;
 
 export const MAX_ROUNDS = 3;

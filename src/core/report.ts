@@ -7,7 +7,7 @@ export const Usage = z.object({
   requests: z.number(),
   inputTokens: z.number().describe('Cached tokens included.'),
   outputTokens: z.number(),
-  costUsd: z.number().nullable().describe('Null for a model of unknown price.'),
+  costUsd: z.number().nullable().describe('Null for a model of unknown price, or an agent that reports no cost.'),
 });
 export type Usage = z.infer<typeof Usage>;
 

@@ -3,18 +3,20 @@ import { maskChange } from '../change/mask.ts';
 import { type Check, checksOf } from '../checks/commands/check.ts';
 import { describeCheck } from '../checks/commands/describe.ts';
 import type { Execution } from '../checks/probes/probe.ts';
+import type { Env } from '../core/environment.ts';
 import { type Finding, filesOfRepro, isProven, needsFixing, type Repro } from '../core/finding.ts';
 import type { Progress } from '../core/progress.ts';
 import { fence, prompt } from '../core/prompts.ts';
 import { blockedByScoresAlone, type CheckResult, commandFromRoot, type Report } from '../core/report.ts';
 import type { Packet, Patch, PatchRun } from '../core/run.ts';
 import { clip } from '../core/text.ts';
-import type { TreeId, Trees } from '../git/types.ts';
+import type { Project, TreeId, Trees } from '../git/types.ts';
 import type { Models } from '../model/models.ts';
 import type { Document } from '../rules/criteria.ts';
 import { discoverInstructions } from '../rules/discovery.ts';
 import type { Rules } from '../rules/load.ts';
 import { protectedNames } from '../rules/protected.ts';
+import { type SettingsLayer, usesAgent } from '../rules/settings.ts';
 import type { Masker } from '../secrets/masker.ts';
 import type { Surroundings } from '../tools/workspace.ts';
 import { changeSoFar } from './change-so-far.ts';
@@ -36,6 +38,9 @@ interface Assignment {
 /** What generating needs of a use case's context. */
 export interface GenerationContext extends Rules {
   readonly assignment: Assignment;
+  readonly env: Env;
+  readonly given: SettingsLayer;
+  readonly project: Project;
   readonly trees: Trees;
   readonly execution: Execution;
   readonly surroundings: Surroundings;
@@ -122,10 +127,10 @@ export function describeFinding(finding: Finding): string {
   return fence(lines.filter(Boolean).join('\n'));
 }
 
-function reviewSections(review: Report): string[] {
+function reviewSections(review: Report, advice: string): string[] {
   const findings = review.findings.filter(needsFixing).sort((a, b) => Number(b.blocking) - Number(a.blocking));
   if (findings.length === 0) return [];
-  const sections = [prompt('generate/findings', { findings: findings.map(describeFinding).join('\n\n') })];
+  const sections = [prompt('generate/findings', { advice, findings: findings.map(describeFinding).join('\n\n') })];
   if (blockedByScoresAlone(review)) {
     const scores = Object.entries(review.scores).map(([name, score]) => `${name} ${score}`);
     sections.push(prompt('generate/low-scores', { scores: scores.join(', '), summary: fence(review.summary) }));
@@ -133,13 +138,16 @@ function reviewSections(review: Report): string[] {
   return sections;
 }
 
-export async function briefFor(state: RoundState, { assignment, trees, masker }: GenerationContext): Promise<Packet> {
+export async function briefFor(state: RoundState, context: GenerationContext): Promise<Packet> {
+  const { assignment, trees, masker, settings } = context;
+  // How to run things, finish and dispute a finding differs between sreview's own tools and an agent's.
+  const how = (topic: string): string => prompt(`generate/${usesAgent(settings) ? 'agent' : 'builtin'}#${topic}`);
   const { base, from, red, review, guidance } = state;
   const { files } = await changeBetween(trees, base, from.tree, 'the change so far');
   const cited = new Set(review?.findings.filter(needsFixing).map(({ path }) => path));
   const { source, rest } = changeSoFar((await maskChange(files, masker)).files, cited);
   const failing = review ? review.checks.filter(({ status }) => status === 'failed') : red;
-  const dependencies = prompt(assignment.canInstall ? 'generate/dependencies-setup' : 'generate/dependencies-ask');
+  const dependencies = how(assignment.canInstall ? 'dependencies-setup' : 'dependencies-ask');
   const rules = prompt('generate/rules', {
     instructions: instructionsText(assignment.instructions),
     checks: assignment.checks.map(checkLine).join('\n') || prompt('generate/labels#none'),
@@ -148,14 +156,16 @@ export async function briefFor(state: RoundState, { assignment, trees, masker }:
   const sections = [
     prompt('generate/task', { task: assignment.task ?? prompt('generate/fix-task') }),
     guidance && prompt('generate/guidance', { guidance }),
-    ...(review ? reviewSections(review) : []),
+    ...(review ? reviewSections(review, how('findings')) : []),
     failing.length > 0 && prompt('generate/failing', { checks: failing.map(describeCheck).join('\n\n') }),
     source,
     rules,
     rest,
   ];
+  const system = prompt('generate/system', { dependencies, commands: how('commands'), finish: how('finish') });
   return {
-    system: prompt('generate/system', { dependencies }),
+    // An agent gets both parts as one text.
+    system: usesAgent(settings) ? `${system}\n\n` : system,
     shared: '',
     part: await masker.mask(sections.filter(Boolean).join('\n\n')),
   };

@@ -7,10 +7,13 @@ import { type Attempt, type CheckResult, isGreen } from '../core/report.ts';
 import type { Patch, PatchRun } from '../core/run.ts';
 import type { TreeId } from '../git/types.ts';
 import type { Fault } from '../model/types.ts';
+import { usesAgent } from '../rules/settings.ts';
 import type { Sandbox } from '../sandbox/types.ts';
+import type { AgentContext } from './agent/agent.ts';
 import { briefFor, type GenerationContext, type RoundState } from './brief.ts';
 import { breachesOf } from './contracts.ts';
-import { builtinGenerator, type ChangeGenerator } from './generator.ts';
+import { builtinGenerator } from './generator.ts';
+import type { ChangeGenerator } from './hand-over.ts';
 import { Installer, WorkingCopy } from './working-copy.ts';
 
 export interface Handover {
@@ -22,9 +25,20 @@ export interface Handover {
   fault: Pick<Fault, 'message'> | null;
 }
 
-/** Throws a UsageError, before anything is spent, if there is no key or no sandbox. */
+/** Throws a UsageError if the generator that was chosen has no key, or is not installed. */
+export async function requireGenerator(context: AgentContext): Promise<void> {
+  if (usesAgent(context.settings)) (await import('./agent/agent.ts')).findAgent(context);
+  else await context.models.provider('generator');
+}
+
+async function openGenerator(context: GenerationContext): Promise<ChangeGenerator> {
+  if (usesAgent(context.settings)) return (await import('./agent/generator.ts')).agentGenerator(context);
+  return builtinGenerator(await context.models.provider('generator'), context);
+}
+
+/** Throws a UsageError, before anything is spent, if the generator cannot start or there is no sandbox. */
 export async function openGeneration(run: PatchRun, context: GenerationContext): Promise<Generation> {
-  const [provider, sandbox] = await Promise.all([context.models.provider('generator'), context.execution.sandbox()]);
+  const [generator, sandbox] = await Promise.all([openGenerator(context), context.execution.sandbox()]);
   if (sandbox.kind === 'unavailable') {
     throw new UsageError(
       'no-sandbox',
@@ -32,7 +46,7 @@ export async function openGeneration(run: PatchRun, context: GenerationContext):
       `${sandbox.advice}\nOr give --sandbox none to run them unconfined.`,
     );
   }
-  return new Generation(builtinGenerator(provider, context), sandbox, new Installer(sandbox, run, context), context);
+  return new Generation(generator, sandbox, new Installer(sandbox, run, context), context);
 }
 
 /** One run's generator, with the checks and contracts that its work must meet. */

@@ -1,36 +1,19 @@
 import * as z from 'zod';
 import { describeCheck } from '../checks/commands/describe.ts';
-import type { Finding } from '../core/finding.ts';
-import { fence, prompt } from '../core/prompts.ts';
-import type { Attempt, CheckResult } from '../core/report.ts';
-import type { Packet } from '../core/run.ts';
-import { clip } from '../core/text.ts';
+import { prompt } from '../core/prompts.ts';
+import type { Attempt } from '../core/report.ts';
 import { defineTool, refusal, type Tool, type ToolResult } from '../core/tool.ts';
-import type { Fault, Provider } from '../model/types.ts';
+import type { Provider } from '../model/types.ts';
 import { effortOf } from '../rules/settings.ts';
 import { commandToolResult, presentOutput, RunInput, runOnRevisions } from '../tools/command-output.ts';
 import { editingTools } from '../tools/editing.ts';
 import { readingTools } from '../tools/reading.ts';
 import { Workspace } from '../tools/workspace.ts';
 import type { GenerationContext } from './brief.ts';
+import { type ChangeGenerator, describeOpen, MAX_REFUSALS, reasonsToRefuse } from './hand-over.ts';
 import type { WorkingCopy } from './working-copy.ts';
 
 const MAX_TURNS = 60;
-const MAX_REFUSALS = 2;
-
-/** What the copy's present files fail. */
-export interface Validation {
-  /** The checks and the contracts. */
-  checks(): Promise<CheckResult[]>;
-  /** The held repros. Null where none is held. */
-  repros: (() => Promise<Finding[]>) | null;
-}
-
-/** Whatever writes a change. */
-export interface ChangeGenerator {
-  /** Edits `copy` as the brief asks. */
-  write(brief: Packet, copy: WorkingCopy, validation: Validation): Promise<{ attempt: Attempt; fault: Fault | null }>;
-}
 
 function generatorRunTool(copy: WorkingCopy, { masker, progress, settings }: GenerationContext): Tool {
   const timeoutMs = settings.checkTimeout * 1000;
@@ -46,19 +29,6 @@ function generatorRunTool(copy: WorkingCopy, { masker, progress, settings }: Gen
   return defineTool('run', RunInput, run, prompt('generate/run-tool', { seconds: settings.checkTimeout }));
 }
 
-function describeOpen(findings: Finding[]): string {
-  const described = findings.map(({ id, title, repro }) =>
-    fence(
-      [`${id}: ${title}`, repro?.command, clip(repro?.after?.output ?? '', 3000), repro?.note]
-        .filter(Boolean)
-        .join('\n'),
-    ),
-  );
-  return findings.length > 0
-    ? prompt('generate/repros#fail', { findings: described.join('\n\n') })
-    : prompt('generate/repros#pass');
-}
-
 const Finish = z.object({
   summary: z.string(),
   disputes: z.array(z.union([z.object({ finding: z.string(), reason: z.string() }), z.string()])).nullish(),
@@ -69,7 +39,8 @@ export function builtinGenerator(provider: Provider, context: GenerationContext)
   const { settings, trees, surroundings, masker, progress } = context;
   const model = settings.generatorModel;
   return {
-    async write(brief, copy, { checks, repros }) {
+    async write(brief, copy, validation) {
+      const { repros } = validation;
       const attempt: Attempt = { summary: 'The generator stopped without a summary.', disputes: [] };
       let refusals = 0;
       let reminders = 0;
@@ -81,19 +52,11 @@ export function builtinGenerator(provider: Provider, context: GenerationContext)
         if (disputes?.length)
           attempt.disputes = disputes.map((it) => (typeof it === 'string' ? { finding: '', reason: it } : it));
         if (refusals === MAX_REFUSALS) return { text: '', ends: true };
-        const failures = await checks();
-        // A disputed finding is for a person to decide.
-        const open = ((await repros?.()) ?? []).filter(
-          ({ id }) => !attempt.disputes.some(({ finding }) => finding.includes(id)),
-        );
-        if (failures.length + open.length === 0) return { text: '', ends: true };
+        const failures = await reasonsToRefuse(validation, attempt, progress);
+        if (failures === null) return { text: '', ends: true };
         refusals++;
-        progress.note(
-          `The hand-over was refused: ${[...failures.map(({ name }) => name), ...open.map(({ id }) => `the repro ${id}`)].join(', ')} failed.`,
-        );
         progress.modelStep(`Generating with ${model}`);
-        const told = [...failures.map(describeCheck), ...(open.length > 0 ? [describeOpen(open)] : [])];
-        return refusal(prompt('generate/refused', { failures: told.join('\n\n') }));
+        return refusal(prompt('generate/refused', { failures }));
       });
 
       progress.modelStep(`Generating with ${model}`);

@@ -74,6 +74,14 @@ export class WorkingCopy {
     return this.copy;
   }
 
+  /** A new copy of the present files, which has the network. No command has run in it, or in its HOME. */
+  async openOnline(): Promise<Copy> {
+    await this.patch();
+    await this.close();
+    this.copy = await this.sandbox.openCopy(this.known, { online: true });
+    return this.open();
+  }
+
   /** A copy of the code before the change, to compare with. */
   async openBase(): Promise<Copy> {
     this.baseCopy ??= await this.sandbox.openCopy(this.base);

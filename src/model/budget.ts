@@ -22,6 +22,7 @@ export function createBudget(options: { maxCostUsd: number; prices: Record<strin
   let total = NO_USAGE;
   let spent = 0;
 
+  const left = (): number => Math.max(0, maxCostUsd - spent);
   const isPriced = (model: string): boolean => priceOf(model, 0, prices) !== undefined;
   const charge = (model: string, used: Tokens): number =>
     costOf(used, priceOf(model, promptTokens(used), prices) ?? FLAT_PRICE);
@@ -81,7 +82,13 @@ export function createBudget(options: { maxCostUsd: number; prices: Record<strin
 
   return {
     usage: (): Usage => total,
+    left,
     exhausted,
+
+    record(usage: Usage): void {
+      spent += usage.costUsd ?? 0;
+      total = addUsage(total, usage);
+    },
 
     estimate: (model: string, promptCharacters: number[]): Estimate => ({
       inputTokens: promptCharacters.reduce((sum, characters) => sum + tokensFor(characters), 0),
@@ -91,10 +98,9 @@ export function createBudget(options: { maxCostUsd: number; prices: Record<strin
 
     refuse(model: string, promptCharacters: number[]): Fault | null {
       const expected = expectedCharge(model, promptCharacters);
-      const left = Math.max(0, maxCostUsd - spent);
-      if (expected <= left) return null;
+      if (expected <= left()) return null;
       return fault(model, (show) => {
-        const limit = spent > 0 ? `the ${show(left)} left under the cap` : `the cap of ${show(maxCostUsd)}`;
+        const limit = spent > 0 ? `the ${show(left())} left under the cap` : `the cap of ${show(maxCostUsd)}`;
         return `The estimate is ${show(expected)}, over ${limit}, so nothing was sent.`;
       });
     },
@@ -102,7 +108,7 @@ export function createBudget(options: { maxCostUsd: number; prices: Record<strin
     async reserve(model: string, worstCase: Tokens, signal: AbortSignal): Promise<Reservation | Fault> {
       for (;;) {
         signal.throwIfAborted();
-        const output = affordableReply(model, worstCase, Math.max(0, maxCostUsd - spent));
+        const output = affordableReply(model, worstCase, left());
         if (output < Math.min(worstCase.output, SHORTEST_REPLY_TOKENS)) return exhausted(model);
         const others = [...inFlight];
         const free = others.reduce((money, other) => money - other.amount, maxCostUsd - spent);

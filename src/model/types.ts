@@ -75,6 +75,10 @@ export interface Reservation {
 export interface Budget {
   /** Totals so far. */
   usage(): Usage;
+  /** What the cap still allows, in USD. */
+  left(): number;
+  /** Counts what another program has spent. An unknown cost makes the total unknown, and uses none of the cap. */
+  record(usage: Usage): void;
   /** For one conversation with each of these prompts, before any tool calls. */
   estimate(model: string, promptCharacters: number[]): Estimate;
   /** A fault if the estimate is already more than is left. */

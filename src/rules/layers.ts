@@ -67,9 +67,11 @@ export function valueIn(layer: SettingsLayer, { key }: SettingEntry): unknown {
   return key.split('.').reduce<unknown>((value, name) => Object(value)[name], layer);
 }
 
-/** Later layers win. `guards` and `prices` are merged key by key. */
+/** Later layers win. `guards` and `prices` are merged key by key. The two ways to choose a generator count as one. */
 export function mergeLayers(...layers: SettingsLayer[]): SettingsLayer {
+  const choosing = layers.findLast((layer) => layer.generator ?? layer.generatorCommand);
   return layerFrom((entry) => {
+    if (entry.key === 'generator' || entry.key === 'generatorCommand') return choosing?.[entry.key];
     const values = layers.map((layer) => valueIn(layer, entry)).filter((value) => value !== undefined);
     const isMerged = values.length > 0 && (entry.key === 'guards' || entry.key === 'prices');
     return isMerged ? Object.assign({}, ...values) : values.at(-1);

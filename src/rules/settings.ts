@@ -1,7 +1,15 @@
 // The one table of settings. The config schemas, flags, variables, defaults and the docs' tables are all made from it.
 
 import * as z from 'zod';
-import { EFFORTS, FAIL_ON, MAX_ROUNDS, PROVIDERS, REQUIREMENT_SOURCES, SANDBOX_MODES } from '../core/choices.ts';
+import {
+  EFFORTS,
+  FAIL_ON,
+  GENERATORS,
+  MAX_ROUNDS,
+  PROVIDERS,
+  REQUIREMENT_SOURCES,
+  SANDBOX_MODES,
+} from '../core/choices.ts';
 import { GUARD_RULES } from '../core/guard-rules.ts';
 import { languageName } from '../core/language.ts';
 
@@ -166,6 +174,24 @@ export const PERSONAL_SETTINGS = {
   provider: setting(z.enum(PROVIDERS).default('anthropic'), 'Where the models run', {
     flag: ['models', '--provider <name>'],
   }),
+  generator: setting(
+    z.enum(GENERATORS).default('builtin'),
+    'Who writes the change. An agent gets the network and its own login',
+    { flag: ['generator', '--generator <name>'] },
+  ),
+  generatorCommand: setting(command.optional(), 'Any other agent, which gets the network, and its brief on stdin', {
+    flag: ['generator', '--generator-command <command>'],
+  }),
+  generatorEnv: setting(texts.default([]), 'Variables, by name, that only the agent gets', {
+    flag: ['generator', '--generator-env <name>'],
+  }),
+  generatorPaths: setting(texts.default([]), 'Files or folders, such as a login, that only the agent gets', {
+    flag: ['generator', '--generator-path <path>'],
+    isPath: true,
+  }),
+  generatorTimeout: setting(seconds.default(1800), 'Seconds that one run of the agent may take', {
+    flag: ['generator', '--generator-timeout <seconds>'],
+  }),
   generatorProvider: setting(z.enum(PROVIDERS).optional(), 'Where the generator runs', {
     flag: ['generator', '--generator-provider <name>'],
     defaultText: 'the same as the reviewer',
@@ -267,6 +293,9 @@ export type Settings = z.output<typeof Settings> & {
 
 /** The settings that one source gives. */
 export type SettingsLayer = z.input<typeof Settings>;
+
+export const usesAgent = ({ generator, generatorCommand }: Settings): boolean =>
+  generator !== 'builtin' || generatorCommand !== undefined;
 
 export function effortOf({ effort }: Settings, role: keyof typeof DEFAULT_EFFORT): (typeof EFFORTS)[number] {
   return effort ?? DEFAULT_EFFORT[role];

@@ -43,8 +43,7 @@ export async function openBubblewrap(host: SandboxHost, installed: Installation)
 
   return {
     async prepare(copyPaths) {
-      const { folder, privateDir, installing } = copyPaths;
-      const online = installing || settings.network;
+      const { folder, privateDir, installing, online } = copyPaths;
       const mounted = await mountsFor(copyPaths);
       const privateMount = (name: string, target: string): Mount => {
         mkdirSync(join(privateDir, name));

@@ -1,7 +1,7 @@
 import { type ChildProcess, type StdioOptions, spawn } from 'node:child_process';
 import { randomBytes, randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { closeSync, constants, openSync, rmSync } from 'node:fs';
+import { closeSync, constants, openSync, rmSync, writeFileSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { join } from 'node:path';
 import { StringDecoder } from 'node:string_decoder';
@@ -10,31 +10,39 @@ import { messageOf } from '../core/errors.ts';
 import { runOrThrow } from '../core/subprocess.ts';
 import { plainText, printable } from '../core/text.ts';
 import { type Caps, watchCaps } from './caps.ts';
-import type { CommandResult, Launch } from './types.ts';
+import type { CommandOptions, CommandResult, Launch } from './types.ts';
 
 /** How long to wait for the end of the output, since a process that escaped the job may keep the pipe open. */
 const DRAIN_MS = 1000;
 /** A longer delay overflows Node's timers, and fires at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-/** Runs a program to its end, with no input. `signal` stops it as the time limit does. */
+/** Runs a program to its end. `signal` stops it as the time limit does. */
 export async function runCommand(
   launch: Launch,
-  { privateDir, timeoutMs, signal, caps }: { privateDir: string; timeoutMs: number; signal: AbortSignal; caps: Caps },
+  options: Pick<CommandOptions, 'timeoutMs' | 'input' | 'onOutput'> & {
+    privateDir: string;
+    signal: AbortSignal;
+    caps: Caps;
+  },
 ): Promise<CommandResult> {
+  const { privateDir, timeoutMs, signal, caps, input, onOutput } = options;
+  const stdin = input === undefined ? 'ignore' : openInput(privateDir, input);
   const { reader, writer } = await openPipe(privateDir);
   const output = new Output();
   reader.on('data', (bytes: Buffer) => output.add(bytes));
+  if (onOutput) reader.on('data', onOutput);
   const drained = new Promise((resolve) => reader.once('close', resolve));
 
   let job: Job;
   try {
-    job = await startJob(launch, ['ignore', writer, writer], caps);
+    job = await startJob(launch, [stdin, writer, writer], caps);
   } catch (error) {
     reader.destroy();
     return { exitCode: null, output: `The command could not start: ${messageOf(error)}`, timedOut: false };
   } finally {
     closeSync(writer);
+    if (stdin !== 'ignore') closeSync(stdin);
   }
 
   let timedOut = false;
@@ -69,6 +77,15 @@ async function openPipe(folder: string): Promise<{ reader: Socket; writer: numbe
   const writer = openSync(path, constants.O_WRONLY);
   rmSync(path);
   return { reader, writer };
+}
+
+/** A file, which unlike a pipe holds any amount, and unlike a socket can be opened again as /dev/stdin. */
+function openInput(folder: string, text: string): number {
+  const path = join(folder, `input-${randomUUID()}`);
+  writeFileSync(path, text);
+  const descriptor = openSync(path, constants.O_RDONLY);
+  rmSync(path);
+  return descriptor;
 }
 
 const HEAD = 100_000;

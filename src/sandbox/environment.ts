@@ -79,15 +79,14 @@ const forInstalling = (name: string): boolean => NETWORK_SETTINGS.test(name) || 
 
 /** For a sandbox: only what is known to be harmless. */
 export function confinedEnvironment(
-  { settings, env }: SandboxHost,
-  { installing }: Pick<CopyPaths, 'installing'>,
+  { env }: SandboxHost,
+  { installing, online }: Pick<CopyPaths, 'installing' | 'online'>,
 ): Environment {
   const kept = inherited(
     env,
-    (name) =>
-      HARMLESS.test(name) || (installing ? forInstalling(name) : settings.network && NETWORK_SETTINGS.test(name)),
+    (name) => HARMLESS.test(name) || (installing ? forInstalling(name) : online && NETWORK_SETTINGS.test(name)),
   );
-  return { ...kept, ...ALWAYS, ...(!installing && AS_INSTALLED), ...(!installing && !settings.network && OFFLINE) };
+  return { ...kept, ...ALWAYS, ...(!installing && AS_INSTALLED), ...(!online && OFFLINE) };
 }
 
 /** With no sandbox: everything but what looks like a credential. */

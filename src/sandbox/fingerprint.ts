@@ -100,7 +100,7 @@ export async function surroundingsDigest(
       VERSION,
       repository.root,
       settings,
-      Object.entries(confinedEnvironment({ ...host, env }, { installing: false })).sort(),
+      Object.entries(confinedEnvironment({ ...host, env }, { installing: false, online: false })).sort(),
       await checkoutSettings(repository),
       installation,
       stampOfFiles(packages),

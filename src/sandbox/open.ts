@@ -92,13 +92,24 @@ export async function openSandboxWith(probe: SandboxSupport, options: SandboxOpt
 
   const open = async (
     tree: TreeId,
-    { installing = false, forCheck = false, decrypted = false }: CopyOptions & { installing?: boolean },
+    {
+      installing = false,
+      forCheck = false,
+      decrypted = false,
+      online = installing,
+    }: CopyOptions & { installing?: boolean },
   ): Promise<{ copy: Copy; copyPaths: CopyPaths }> => {
     signal.throwIfAborted();
     ready ??= initialise();
     const [{ confinement, installation, host, git }, state] = await Promise.all([ready, stateOf(tree, forCheck)]);
     const privateDir = await mkdtemp(join(host.folder, 'copy-'));
-    const copyPaths = { folder: join(privateDir, 'project'), privateDir, installation, installing };
+    const copyPaths = {
+      folder: join(privateDir, 'project'),
+      privateDir,
+      installation,
+      installing,
+      online: online || settings.network,
+    };
     try {
       const caches = installing ? undefined : await buildCaches?.fetch(tree, privateDir);
       const pointers = await checkOutCopy(copyPaths, options, tree, { ...state, decrypted });
@@ -250,10 +261,13 @@ function manageCopy(
   };
 
   const exitCodes: (number | null)[] = [];
-  const run: Copy['run'] = async (command, { timeoutMs }) => {
+  const run: Copy['run'] = async (command, { env, readable = [], ...options }) => {
     closing.signal.throwIfAborted();
-    const launch = await launcher.wrap(['/bin/sh', '-c', command], { readable: [], writable: [] });
-    const result = await runCommand(launch, { privateDir, timeoutMs, caps, signal: closing.signal });
+    const launch = await launcher.wrap(['/bin/sh', '-c', command], { readable, writable: [] });
+    const result = await runCommand(
+      { ...launch, env: { ...launch.env, ...env } },
+      { ...options, privateDir, caps, signal: closing.signal },
+    );
     exitCodes.push(result.exitCode);
     signal.throwIfAborted();
     // Unless the copy is a mount point, a command can replace it with a symlink, which sreview would then follow.
@@ -285,6 +299,7 @@ function manageCopy(
 
   return {
     folder,
+    home: join(privateDir, 'home'),
     run: (command, options) => track(run(command, options)),
     spawn: (argv, access) => track(spawn(argv, access)),
     breach: () => spawned.map((job) => job.breach()).find(Boolean) ?? null,

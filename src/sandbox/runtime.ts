@@ -40,9 +40,8 @@ export function openRuntime(host: SandboxHost, installed: Installation): Confine
 
   return {
     async prepare(copyPaths) {
-      const { folder, privateDir, installation, installing } = copyPaths;
+      const { folder, privateDir, installation, installing, online } = copyPaths;
       const { placed, redirect, release } = await copyInto(copyPaths);
-      const online = installing || settings.network;
       const [home, tmp] = [join(privateDir, 'home'), join(privateDir, 'tmp')];
       const caches = toolchains.caches.map((target) => ({
         source: installing ? cacheIn(privateDir, target) : (installation.caches.get(target) ?? target),

@@ -122,14 +122,10 @@ export function findToolchains(
 /** What a copy's commands may read even if it is otherwise hidden. */
 export function grantedPaths(
   { settings, env }: SandboxHost,
-  { installing }: CopyPaths,
+  { installing, online }: CopyPaths,
   { logins }: Toolchains,
 ): string[] {
-  return [
-    ...settings.paths,
-    ...(installing || settings.network ? networkFiles(env) : []),
-    ...(installing ? logins : []),
-  ];
+  return [...settings.paths, ...(online ? networkFiles(env) : []), ...(installing ? logins : [])];
 }
 
 /** The DNS settings and CA certificates that a command with network access needs. */

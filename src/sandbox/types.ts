@@ -14,14 +14,27 @@ export interface CommandResult {
   isOutputWithheld?: boolean;
 }
 
+export interface CommandOptions {
+  timeoutMs: number;
+  /** Its stdin, which is otherwise empty. */
+  input?: string;
+  /** Variables and paths that this command alone is given. */
+  env?: Environment;
+  readable?: string[];
+  /** Sees all the output as it comes. */
+  onOutput?(bytes: Buffer): void;
+}
+
 /** A throwaway checkout of one tree, in which the user's installed dependencies resolve to the copy's code. */
 export interface Copy {
   /** Where sreview finds the files. Commands may see them at the repository's own path. */
   folder: string;
+  /** Where sreview finds the folder that confined commands have as HOME. */
+  home: string;
   /** The files that are LFS pointers here, but not in the user's own checkout. */
   pointers: string[];
   /** Runs a shell command from the copy's root. Its whole process tree ends with it, or at the time limit. */
-  run(command: string, options: { timeoutMs: number }): Promise<CommandResult>;
+  run(command: string, options: CommandOptions): Promise<CommandResult>;
   /** Starts a long-lived program, confined like a command, that can also see the given paths. */
   spawn(argv: string[], access: Access): Promise<ChildProcessWithoutNullStreams>;
   /** Which cap has stopped a program that `spawn` started, and how to raise it. */
@@ -64,6 +77,8 @@ export interface CopyOptions {
   forCheck?: boolean;
   /** Has the plain text of encrypted files. Nothing that a command prints or writes there may reach a model. */
   decrypted?: boolean | undefined;
+  /** Has the network, whatever the settings say. */
+  online?: boolean;
 }
 
 export interface SandboxSupport {
@@ -138,8 +153,10 @@ export interface CopyPaths {
   /** The copy's parent folder. It also holds the copy's files that are not part of the project, such as its HOME. */
   privateDir: string;
   installation: Installation;
-  /** The user's set-up command runs here: it gets the network, and dependencies that it may change. */
+  /** The user's set-up command runs here: it gets registry logins, and dependencies that it may change. */
   installing: boolean;
+  /** Commands may reach the network. */
+  online: boolean;
 }
 
 export interface Access {

@@ -21,6 +21,8 @@ export interface Masker {
   mask(text: string): Promise<string>;
   /** Every match, certain or not, in order. The values are remembered. */
   survey(text: string): Promise<SecretMatch[]>;
+  /** Adds credentials that were found after the masker was made. */
+  addKnown(values: string[]): void;
   /** Masks only the values that are already known. */
   hideKnown(text: string): string;
   /** Puts back the values that occur in `original`. Null if one of this masker's masks would remain. */
@@ -35,9 +37,13 @@ const MASK = /\[masked:[\da-f]{8}\]/g;
 export function createMasker(known: string[]): Masker {
   const [given, remembered] = [new KnownValues(), new KnownValues()];
   const valuesByMask = new Map<string, string>();
-  for (const value of known.flatMap((each) => each.split('\n'))) {
-    given.add(value.trim());
-    remembered.add(value.trim());
+  addKnown(known);
+
+  function addKnown(values: string[]): void {
+    for (const value of values.flatMap((each) => each.split('\n'))) {
+      given.add(value.trim());
+      remembered.add(value.trim());
+    }
   }
 
   function maskFor(value: string): string {
@@ -82,6 +88,7 @@ export function createMasker(known: string[]): Masker {
 
   return {
     survey,
+    addKnown,
     mask: async (text) => applyMasks(text, await scan(text)),
     hideKnown: (text) => applyMasks(text, []),
     restore(text, original) {

@@ -31,13 +31,17 @@ export function isolatedRunner(driver = join(import.meta.dirname, 'isolated-driv
   });
   afterAll(() => rmSync(folder, { recursive: true, force: true }));
 
-  return async (scenario, { home = scratchFolder(), cwd = home, env = {} } = {}) => {
+  return async (scenario, { home = scratchFolder(), cwd = home, env = {}, nests = false } = {}) => {
     const node = realpathSync(process.execPath);
     const readable = ['/usr', '/bin', '/lib', '/lib64', dirname(dirname(node)), packagePath()].filter(existsSync);
     const { stdout } = await promisify(execFile)(
       'bwrap',
       [
-        ...['--unshare-all', '--die-with-parent', '--dev', '/dev', '--proc', '/proc', '--tmpfs', '/tmp'],
+        // Bubblewrap covers parts of a /proc that it mounts, and a sandbox inside could then mount none of its own.
+        ...(nests
+          ? ['--unshare-user', '--unshare-net', '--bind', '/proc', '/proc']
+          : ['--unshare-all', '--proc', '/proc']),
+        ...['--die-with-parent', '--dev', '/dev', '--tmpfs', '/tmp'],
         ...readable.flatMap((path) => ['--ro-bind', path, path]),
         ...['--bind', home, home, '--chdir', cwd, '--clearenv'],
         ...Object.entries({ HOME: home, PATH: `${CLAUDE_CODE_BIN}:/usr/bin`, ...env }).flatMap((pair) => [

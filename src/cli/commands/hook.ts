@@ -7,6 +7,7 @@ import { type PushedRef, reviewPush } from '../../app/gates/push.ts';
 import { installStopHook, uninstallStopHook } from '../../app/hooks/claude-code.ts';
 import { SKIP_ONCE } from '../../app/hooks/launcher.ts';
 import { installPrePush, uninstallPrePush } from '../../app/hooks/pre-push.ts';
+import { INSIDE_GENERATOR } from '../../core/environment.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import { clip } from '../../core/text.ts';
 import { findRepository } from '../../git/repository.ts';
@@ -83,6 +84,7 @@ async function judgePush(call: TerminalCall, remote: string | undefined): Promis
 }
 
 export const prePush: Handler = async ([remote], options) => {
+  if (process.env[INSIDE_GENERATOR]) return EXIT.pass;
   try {
     return await withTerminal(options, (call) => judgePush(call, remote));
   } catch (error) {
@@ -122,6 +124,7 @@ function answer({ forAgent, forPerson, isIncomplete }: StopDecision): number {
 
 /** A fault also exits 0, because an agent takes exit 2 as an order to go on. */
 export const stop: Handler = async (_args, options) => {
+  if (process.env[INSIDE_GENERATOR]) return answer({});
   try {
     const input = stdinHasInput() ? await buffer(process.stdin) : Buffer.from('');
     const event = parseJsonFile(input, "the hook's input", StopEvent, 'invalid-option');
