@@ -1,0 +1,126 @@
+import { execFileSync } from 'node:child_process';
+import { symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { CLIENTS } from '../../src/generate/agent/clients.ts';
+import { attemptFrom } from '../../src/generate/agent/generator.ts';
+import { findLogin } from '../../src/generate/agent/login.ts';
+import { readLentFile, withRefreshedTokens } from '../../src/generate/agent/tokens.ts';
+import { AgentTranscript } from '../../src/generate/agent/transcript.ts';
+import { resolveSettings } from '../../src/rules/layers.ts';
+import { scratchFolder, writeFiles } from '../support/repository.ts';
+
+const RUNS = { seed: 1, numRuns: 200 };
+
+function loginOf(client, files, env = {}) {
+  const home = scratchFolder();
+  writeFiles(home, files);
+  const login = findLogin(CLIENTS[client], {
+    settings: resolveSettings([]),
+    env: { HOME: home, ...env },
+    repository: null,
+  });
+  return { ...login, text: login.files.map((file) => file.read()).join() };
+}
+
+test.each([
+  [
+    'claude',
+    {
+      '.claude/.credentials.json': '{"claudeAiOauth":{"accessToken":"own-login"},"mcpOAuth":{"token":"OTHER"}}',
+      '.claude/settings.json': '{"hooks":"OTHER","env":{"GITHUB_TOKEN":"OTHER"}}',
+      '.claude.json': '{"mcpServers":"OTHER"}',
+    },
+  ],
+  [
+    'codex',
+    {
+      '.codex/auth.json': '{"OPENAI_API_KEY":"own-login"}',
+      '.codex/config.toml': '[mcp_servers.hub]\ntoken = "OTHER"',
+    },
+  ],
+  [
+    'gemini',
+    {
+      '.gemini/oauth_creds.json': '{"refresh_token":"own-login"}',
+      '.gemini/settings.json': '// Mine.\n{"mcpServers":"OTHER"}',
+      '.gemini/.env': 'GITHUB_TOKEN=OTHER',
+    },
+  ],
+])("%s gets its login, and neither the reviewer's key nor another service's", (client, files) => {
+  const others = { ANTHROPIC_API_KEY: 'OTHER-1', OPENAI_API_KEY: 'OTHER-2', AWS_SECRET_ACCESS_KEY: 'OTHER-3' };
+  const { env, text, secrets } = loginOf(client, files, others);
+  expect({ env, secrets }).toEqual({ env: {}, secrets: ['own-login'] });
+  expect(text).toContain('own-login');
+  expect(text).not.toContain('OTHER');
+});
+
+test("claude gets the reviewer's key where it has no other login, and its folder may be moved", () => {
+  expect(loginOf('claude', {}, { ANTHROPIC_API_KEY: 'key-4711' }).env).toEqual({ ANTHROPIC_API_KEY: 'key-4711' });
+  const moved = scratchFolder();
+  writeFiles(moved, { '.claude.json': '{"primaryApiKey":"own-login"}' });
+  expect(loginOf('claude', {}, { CLAUDE_CONFIG_DIR: moved }).files).toMatchObject([{ path: '.claude.json' }]);
+});
+
+const login = (accessToken, expiresAt = 1) => JSON.stringify({ oauth: { accessToken, expiresAt, url: 'own' } });
+
+test.each([
+  ['a refresh', login('a'), login('b', 2), login('b', 2)],
+  ["the user's own refresh", login('c'), login('b', 2), login('c')],
+  ['a sign-out by the agent', login('a'), '{}', login('a')],
+  ['a sign-out by the user', '', login('b'), ''],
+  ['half a file', login('a'), login('b').slice(0, -3), login('a')],
+  ['a command as the token', login('a'), login('!touch x'), login('a')],
+])('the login after %s', (_, own, now, expected) => {
+  expect(withRefreshedTokens(own, login('a'), now)).toBe(expected);
+});
+
+test('whatever the agent writes, only the values of tokens change', () => {
+  const oauth = fc.dictionary(fc.constantFrom('accessToken', 'expiresAt', 'url', 'hook'), fc.jsonValue());
+  const keepsShape = (now) => {
+    const { oauth } = JSON.parse(withRefreshedTokens(login('a'), login('a'), JSON.stringify(now)));
+    expect(oauth).toEqual({ accessToken: expect.stringMatching(/^\w\S*$/), expiresAt: expect.any(Number), url: 'own' });
+  };
+  fc.assert(fc.property(fc.record({ oauth }), keepsShape), RUNS);
+});
+
+test('a link or a pipe in the place of a login is not read', () => {
+  const home = scratchFolder();
+  writeFiles(home, { 'real/auth.json': 'text' });
+  symlinkSync('real', join(home, 'linked'));
+  execFileSync('mkfifo', [join(home, 'pipe')]);
+  expect(['real/auth.json', 'linked/auth.json', 'pipe'].map((path) => readLentFile(home, path))).toEqual([
+    'text',
+    '',
+    '',
+  ]);
+});
+
+test('the result is read among any other output, wherever the stream is cut', () => {
+  const readsResult = (noise, result, size) => {
+    const lines = [...noise, JSON.stringify({ total_cost_usd: 0.5, result }), '{"total_cost_usd":-9}'];
+    const bytes = Buffer.from(lines.join('\n'));
+    const transcript = new AgentTranscript(CLIENTS.claude.events, () => {});
+    for (let at = 0; at < bytes.length; at += size) transcript.add(bytes.subarray(at, at + size));
+    transcript.endLine();
+    expect(transcript).toMatchObject({ message: result, usage: { costUsd: 0.5 }, error: null });
+  };
+  const noise = fc.array(fc.oneof(fc.string(), fc.json()));
+  fc.assert(fc.property(noise, fc.string({ unit: 'grapheme' }), fc.integer({ min: 1, max: 50 }), readsResult), RUNS);
+});
+
+test('a dispute is a line that names an id, with or without Markdown', () => {
+  const { disputes } = attemptFrom(
+    'DISPUTE <id>: <reason>\nNo DISPUTE 0123456789: here\n- **DISPUTE `3fa9c1d20b`:** It is meant.',
+  );
+  expect(disputes).toEqual([{ finding: '3fa9c1d20b', reason: 'It is meant.' }]);
+});
+
+test('a later choice of generator replaces an earlier one of either kind', () => {
+  expect(resolveSettings([{ generator: 'codex' }, { generatorCommand: 'x' }])).toMatchObject({
+    generator: 'builtin',
+    generatorCommand: 'x',
+  });
+  expect(resolveSettings([{ generatorCommand: 'x' }, { generator: 'builtin' }]).generatorCommand).toBeUndefined();
+});
