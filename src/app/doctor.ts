@@ -98,6 +98,8 @@ async function examineAgent(context: Context): Promise<Diagnosis> {
   const copy = await sandbox.openCopy(await execution.project.trees.ofWorkingTree(), { online: true, builtFrom: null });
   const seconds = Math.min(settings.generatorTimeout, AGENT_PING_SECONDS);
   const { fault, usage } = await runAgent(agent, copy, { input: prompt('generate/agent#ping'), seconds }, context);
+  if (fault?.kind === 'time')
+    return fail('generator', `${agent.name} gave no answer in ${seconds} s.`, 'Check that it works with no terminal.');
   if (fault) return fail('generator', `${agent.name} gave no answer.`, fault.message);
   return ok('generator', `${found}. It answered (${describeCost(usage)})`);
 }

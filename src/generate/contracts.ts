@@ -2,9 +2,11 @@ import { changeBetween } from '../change/change.ts';
 import { isCodePath, isTestPath } from '../change/file-kinds.ts';
 import { checkResult } from '../checks/commands/check.ts';
 import type { FileChange } from '../core/diff.ts';
+import { UsageError } from '../core/errors.ts';
 import { prompt } from '../core/prompts.ts';
 import type { CheckResult } from '../core/report.ts';
 import type { Patch } from '../core/run.ts';
+import { listSome } from '../core/text.ts';
 import type { TreeId, Trees } from '../git/types.ts';
 import { type Protection, protectedAmong } from '../rules/protected.ts';
 import type { Masker } from '../secrets/masker.ts';
@@ -37,8 +39,14 @@ export async function breachesOf(
   if (patch.tree === patch.start) return [breach('not-empty')];
   if (patch.tree === contracts.base) return [breach('not-undone')];
 
-  const { files } = await changeBetween(trees, patch.start, patch.tree, 'the patch');
-  const touched = protectedAmong(await trees.changedPaths(patch.start, patch.tree), contracts);
+  const paths = await trees.changedPaths(patch.start, patch.tree);
+  const change = await changeBetween(trees, patch.start, patch.tree, 'the patch').catch((error: unknown) => {
+    if (error instanceof UsageError && error.code === 'input-too-large') return null;
+    throw error;
+  });
+  if (!change) return [breach('not-too-large', [listSome(paths, 50)])];
+  const { files } = change;
+  const touched = protectedAmong(paths, contracts);
   const masked = files.filter((file) => masker.restore(addedText(file), '') === null).map(({ path }) => path);
   const hasCode = files.some((file) => isCodePath(file.path) && file.added > 0);
   const hasTest = files.some((file) => (isTestPath(file.path) && file.added > 0) || INLINE_TEST.test(addedText(file)));

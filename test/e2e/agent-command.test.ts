@@ -139,6 +139,15 @@ head -c 30000000 /dev/zero | tr '\\0' x; echo; echo '{"total_cost_usd":0.25,"res
     for (const text of [json.reasons.join(), heard[1]]) expect(text).toContain('must stay as they were: CLAUDE.md');
   });
 
+  test('it is sent back to remove a file that is too large to review', async () => {
+    const agent = `if grep -q 'too large.*big.log'; then rm big.log; else yes "$(seq -s, 300)" | head -c 55000000 > big.log; fi
+${writeCart(FIXED)}`;
+    const { code, json } = await sreview(['generate', TASK, '--generator-command', agent, ...FLAGS], {
+      cwd: shop().root,
+    });
+    expect({ code, files: json.patch.match(/^\+\+\+ .*/gm) }).toEqual({ code: 0, files: ['+++ b/src/cart.js'] });
+  });
+
   test.each([
     ['a missing program', 'no-such-agent', /exited with 127.*not found.*A program is missing/s],
     ['a failure', 'echo Out of credit. >&2; exit 7', /exited with 7\. It said: Out of credit\./],

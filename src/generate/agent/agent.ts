@@ -22,6 +22,7 @@ import { AgentTranscript } from './transcript.ts';
 /** With less than this left, in USD, an agent could not make one request. */
 const LEAST_BUDGET = 0.01;
 const TOKEN_POLL_MS = 1000;
+const ERROR_LINES = 12;
 const ERROR_CHARACTERS = 1500;
 const ACTION_CHARACTERS = 200;
 
@@ -172,9 +173,10 @@ export async function runAgent(
   const message = await shown(transcript.message ?? (client ? '' : printed));
   if (isOverBudget) return { message, usage, fault: overBudget(settings) };
   if (result.exitCode === 0 && error === null) return { message, usage, fault: null };
+  const said = clip((await shown(error ?? printed)).split('\n').slice(-ERROR_LINES).join('\n'), ERROR_CHARACTERS);
   return {
     message,
     usage,
-    fault: faultOf(agent, result, clip(await shown(error ?? printed), ERROR_CHARACTERS), seconds),
+    fault: faultOf(agent, result, said, seconds),
   };
 }

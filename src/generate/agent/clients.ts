@@ -178,10 +178,16 @@ const gemini: AgentClient = {
     { name: 'GEMINI.md' },
   ],
   variables: () =>
-    /^(GEMINI_(API_KEY|MODEL|CLI_CUSTOM_HEADERS)|GOOGLE_(API_KEY|APPLICATION_|CLOUD_|GENAI_|(GEMINI|VERTEX)_BASE_URL))/,
+    /^(GEMINI_(API_KEY|MODEL|CLI_CUSTOM_HEADERS)|GOOGLE_(API_KEY|APPLICATION_|CLOUD_|GENAI_|(GEMINI|VERTEX)_BASE_URL)|CODE_ASSIST_)/,
   start: ({ isConfined }) => ({
     args: ['--output-format=stream-json', '--skip-trust', `--approval-mode=${isConfined ? 'yolo' : 'auto_edit'}`],
-    ...(isConfined && { env: { GEMINI_SANDBOX: 'false' } }),
+    env: {
+      // It fills unset variables from the repository's .env, which must not choose the endpoint.
+      GOOGLE_GEMINI_BASE_URL: '',
+      GOOGLE_VERTEX_BASE_URL: '',
+      CODE_ASSIST_ENDPOINT: 'https://cloudcode-pa.googleapis.com',
+      ...(isConfined && { GEMINI_SANDBOX: 'false' }),
+    },
   }),
   events: z.union([
     z
