@@ -67,6 +67,16 @@ describe.each(SANDBOXES)('a command in %s', (mode) => {
     expect(await callWith({ network: true })).toBe('hello from outside');
   });
 
+  test("in an agent's copy has the network, its input, its variables and what was put in its HOME", async () => {
+    const { call } = await listen();
+    const { sandbox, tree } = await startSandbox(project().root, mode);
+    const copy = await sandbox.openCopy(tree, { online: true });
+    writeFiles(copy.home, { login: 'login ' });
+    const options = { ...LIMIT, input: 'brief ', env: { OWN: 'variable ' } };
+    const { output } = await copy.run(`cat /dev/stdin ~/login; printf %s "$OWN"; ${call}`, options);
+    expect(output.trim()).toBe('brief login variable hello from outside');
+  });
+
   test('cannot reach a Unix socket, even in a folder that it can read', async () => {
     const bin = scratchFolder();
     setEnv({ PATH: `${process.env.PATH}:${bin}` });
