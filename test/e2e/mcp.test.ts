@@ -8,7 +8,7 @@ import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js'
 import fc from 'fast-check';
 import { stringify as toToml } from 'smol-toml';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { launchIn } from '../../src/app/mcp-clients.ts';
+import { launchIn } from '../../src/app/doctor/mcp-clients.ts';
 import { textOf } from '../../src/core/paths.ts';
 import { shellQuote } from '../../src/core/text.ts';
 import { DISMISSALS_FILE } from '../../src/rules/dismissals.ts';

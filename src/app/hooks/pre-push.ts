@@ -1,7 +1,8 @@
-import { accessSync, constants, existsSync, lstatSync, mkdirSync, renameSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import { readIfThere, writeAtomically } from '../../core/files.ts';
+import { isExecutable, isTaken } from '../../core/paths.ts';
 import type { Repository } from '../../git/types.ts';
 import { writePrivately } from '../../store/files.ts';
 import { FIND_SREVIEW, IF_GONE, SKIP_ONCE, writeLauncher } from './launcher.ts';
@@ -112,25 +113,15 @@ ${IF_GONE}
 printf '%s\\n' "$refs" | sreview hook pre-push "$@"
 `;
 
-const textOf = (file: string): string => readIfThere(file)?.toString() ?? '';
-const isOurs = (file: string): boolean => textOf(file).includes(SIGNATURE);
+/** Throws for a file that cannot be read, which must not be taken for an empty one and replaced. */
+const scriptAt = (file: string): string => readIfThere(file)?.toString() ?? '';
+const isOurs = (file: string): boolean => scriptAt(file).includes(SIGNATURE);
 /** Such a script may do nothing under another name. Its folder stays the same. */
-const usesOwnName = (file: string): boolean => OWN_PATH.test(textOf(file).replace(OWN_FOLDER, ''));
-/** True of a dangling link too. */
-const isThere = (file: string): boolean => lstatSync(file, { throwIfNoEntry: false }) !== undefined;
+const usesOwnName = (file: string): boolean => OWN_PATH.test(scriptAt(file).replace(OWN_FOLDER, ''));
 
 /** Whether a script or a manager's config calls sreview, outside a comment. */
 function callsSreview(file: string): boolean {
-  return /^[^#\n]*(sreview\S* hook pre-push|id: *["']?sreview\b)/m.test(textOf(file));
-}
-
-function isExecutable(file: string): boolean {
-  try {
-    accessSync(file, constants.X_OK);
-    return true;
-  } catch {
-    return false;
-  }
+  return /^[^#\n]*(sreview\S* hook pre-push|id: *["']?sreview\b)/m.test(scriptAt(file));
 }
 
 async function placeOf(repository: Repository): Promise<HookLocation> {
@@ -164,9 +155,9 @@ export async function prePushStatus(repository: Repository): Promise<PrePushStat
 }
 
 function writeHook(repository: Repository, { file, name, shared, perWorktree }: HookLocation): string {
-  const keeps = !isOurs(file) && isThere(file);
-  if (keeps && (isThere(file + KEPT) || usesOwnName(file))) {
-    const why = isThere(file + KEPT) ? `${name}${KEPT} is taken` : 'it goes by its own name';
+  const keeps = !isOurs(file) && isTaken(file);
+  if (keeps && (isTaken(file + KEPT) || usesOwnName(file))) {
+    const why = isTaken(file + KEPT) ? `${name}${KEPT} is taken` : 'it goes by its own name';
     return `Not installed yet: ${name} cannot be moved aside, since ${why}. Have it run this, with its stdin:\n\n${PRE_PUSH_LINE} || exit`;
   }
   mkdirSync(dirname(file), { recursive: true });
@@ -180,7 +171,7 @@ function writeHook(repository: Repository, { file, name, shared, perWorktree }: 
   if (shared) writePrivately(join(repository.commonDir, OPT_IN), '');
   return [
     `Installed ${name}, which reviews each push.`,
-    isThere(file + KEPT) && `Your earlier hook runs first, as ${name}${KEPT}.`,
+    isTaken(file + KEPT) && `Your earlier hook runs first, as ${name}${KEPT}.`,
     shared && 'All your repositories share that folder; it reviews only those where you ran this command.',
     perWorktree &&
       'core.hooksPath is relative, so linked worktrees push unreviewed until you commit the hook or make that path absolute.',
@@ -221,7 +212,7 @@ export async function uninstallPrePush(repository: Repository): Promise<string> 
     rmSync(join(repository.commonDir, OPT_IN), { force: true });
     return `Pushes from this repository are no longer reviewed. ${name} stays, for the others that share it.`;
   }
-  if (!isThere(file + KEPT)) {
+  if (!isTaken(file + KEPT)) {
     rmSync(file);
     return `Removed ${name}.`;
   }

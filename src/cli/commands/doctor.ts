@@ -1,5 +1,6 @@
 import { Chalk } from 'chalk';
-import { type Diagnosis, examineSetup, failureFrom } from '../../app/doctor.ts';
+import { type Diagnosis, failureFrom } from '../../app/doctor/diagnosis.ts';
+import { examineSetup } from '../../app/doctor/examine.ts';
 import { count } from '../../core/text.ts';
 import { type Handler, withTerminal } from '../command.ts';
 import { EXIT } from '../exit-codes.ts';

@@ -3,10 +3,10 @@
 import { basename, join } from 'node:path';
 import { parse as parseToml } from 'smol-toml';
 import * as z from 'zod';
-import { type Env, homeOf } from '../core/environment.ts';
-import { orElse } from '../core/errors.ts';
-import { textOf } from '../core/paths.ts';
-import { parseJsonFile } from '../rules/parse.ts';
+import { type Env, homeOf } from '../../core/environment.ts';
+import { orElse } from '../../core/errors.ts';
+import { textOf } from '../../core/paths.ts';
+import { parseJsonFile } from '../../rules/parse.ts';
 
 const CODEX_TIMEOUT_SECONDS = 60;
 /** Programs that start sreview with the arguments and variables that they were given. */

@@ -3,17 +3,17 @@
 import { existsSync } from 'node:fs';
 import { isAbsolute, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
-import { type Env, homeOf } from '../core/environment.ts';
-import { UsageError } from '../core/errors.ts';
-import { packagePath } from '../core/package.ts';
-import { findProgram, isExecutable } from '../core/paths.ts';
-import { complaintOf, runToEnd } from '../core/subprocess.ts';
-import { openModels } from '../model/models.ts';
-import { flagEntries, flagName, settingsFromVariables, variableName } from '../rules/flags.ts';
-import { loadRules } from '../rules/load.ts';
-import type { Settings } from '../rules/settings.ts';
-import { createMasker } from '../secrets/masker.ts';
-import { type Call, withCall } from './call.ts';
+import { type Env, homeOf } from '../../core/environment.ts';
+import { UsageError } from '../../core/errors.ts';
+import { packagePath } from '../../core/package.ts';
+import { findProgram, isExecutable } from '../../core/paths.ts';
+import { complaintOf, runToEnd } from '../../core/subprocess.ts';
+import { openModels } from '../../model/models.ts';
+import { flagEntries, flagName, settingsFromVariables, variableName } from '../../rules/flags.ts';
+import { loadRules } from '../../rules/load.ts';
+import type { Settings } from '../../rules/settings.ts';
+import { createMasker } from '../../secrets/masker.ts';
+import { type Call, withCall } from '../call.ts';
 import type { McpListing, ServerEntry } from './mcp-clients.ts';
 
 const START_TIMEOUT_MS = 30_000;
