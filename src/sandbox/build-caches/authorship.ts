@@ -2,6 +2,40 @@ import { findCommit } from '../../git/revisions.ts';
 import type { Project, Repository, TreeId } from '../../git/types.ts';
 import type { GitView } from '../types.ts';
 
+/** Reflog messages, each read only up to the commit's subject, which anybody may have written. */
+const WRITTEN = /^(commit( \((initial|merge)\))?|revert): |^(merge|pull)((?!: ).)*: Merge made by /;
+const AMENDED = /^commit \(amend\): /;
+const COPIED =
+  /^(cherry-pick|commit \(cherry-pick\)|(rebase|pull)((?!: ).)* \((pick|reword|edit|squash|fixup|continue)\)): (?!fast-forward$)/;
+
+/** The commits that were written in this clone, and what amend, rebase and cherry-pick have made of them. */
+async function ownCommits(repository: Repository, shared: string | null): Promise<Set<string>> {
+  const log = async (...args: string[]): Promise<{ id: string; origin: string; action: string }[]> => {
+    const listing = await repository.probe([
+      'log',
+      '--no-show-signature',
+      '--format=%H%x00%at %ae%x00%gs',
+      ...args,
+      '--',
+    ]);
+    // A rewritten commit keeps its author and date, which are therefore its origin.
+    const rows = (listing ?? '').split('\n').map((line) => line.split('\0'));
+    return rows.map(([id = '', origin = '', action = '']) => ({ id, origin, action }));
+  };
+  const reflog = await log('--walk-reflogs', '--all');
+  const entries = (kind: RegExp): typeof reflog => reflog.filter(({ action }) => kind.test(action));
+  const [written, rewritten] = [entries(WRITTEN), [...entries(AMENDED), ...entries(COPIED)]];
+  const own = new Set(written.map(({ id }) => id));
+  if (rewritten.length === 0) return own;
+  const madeHere = new Set([...own, ...rewritten.map(({ id }) => id)]);
+  const origins = new Set([...written, ...entries(AMENDED)].map(({ origin }) => origin));
+  // Anybody can copy an origin, so one that a commit from elsewhere has too proves nothing.
+  const known = await log('--ignore-missing', '--all', '--reflog', 'FETCH_HEAD', ...(shared ? [`^${shared}`] : []));
+  for (const { id, origin } of known) if (!madeHere.has(id)) origins.delete(origin);
+  for (const { id, origin } of rewritten) if (origins.has(origin)) own.add(id);
+  return own;
+}
+
 /**
  * The commits under review that may be a stranger's: neither on the default branch nor made in this clone. The reflog
  * says which were made here, whereas anybody can write any author.
@@ -17,9 +51,8 @@ export async function foreignCommits(repository: Repository, { change }: GitView
     /\w+/g,
   );
   if (!commits) return [];
-  const reflog = await repository.probe(['log', '--walk-reflogs', '--all', '--no-show-signature', '--format=%H %gs']);
-  const madeHere = new Set(reflog?.match(/^\w+(?= commit[: ])/gm));
-  return commits.filter((commit) => !madeHere.has(commit));
+  const own = await ownCommits(repository, shared);
+  return commits.filter((commit) => !own.has(commit));
 }
 
 /** The trees that the repository itself holds for this change. Any other came from a model or a piped diff. */
