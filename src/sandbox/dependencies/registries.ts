@@ -8,12 +8,17 @@ import type { CopyPaths, Environment } from '../types.ts';
 
 const address = z.string().transform((url) => url.replace(/(?<=:\/\/)[^/]*@/, ''));
 
+const flags = z.union([z.string(), z.array(z.string())]);
+const CargoFlags = z.object({ rustflags: flags, rustdocflags: flags, linker: z.string() }).partial();
+
 const CargoSources = z.object({
+  build: CargoFlags.optional(),
+  target: z.record(z.string(), CargoFlags).optional(),
   source: z.record(z.string(), z.object({ 'replace-with': z.string(), registry: address }).partial()).optional(),
   registries: z.record(z.string(), z.object({ index: address }).partial()).optional(),
 });
 
-/** Cargo's cache is keyed by registry URL, so the sandbox gets the registry part of Cargo's config, without tokens. */
+/** The part of Cargo's config that the sandbox gets: the compiler's flags, and the registries' URLs, which key its cache. */
 export function cargoSources(configFiles: string[], privateDir: string): Binding[] {
   return configFiles
     .filter((path) => /cargo\/config(\.toml)?$/.test(path))
