@@ -38,16 +38,25 @@ export function accountHome(): string | null {
   return folder === '/' || !isFolder(folder) ? null : folder;
 }
 
+function folderAt(env: Env, variable: string, ...usual: string[]): string {
+  const value = env[variable]?.split(delimiter)[0];
+  return value && isAbsolute(value) ? value : join(...usual);
+}
+
+/** Where Cargo keeps the crates of registries and of git, and Go its modules. */
+export function packageSources(env: Env): Record<'registry' | 'git' | 'go', string> {
+  const cargo = folderAt(env, 'CARGO_HOME', homeOf(env), '.cargo');
+  const go = folderAt(env, 'GOMODCACHE', folderAt(env, 'GOPATH', homeOf(env), 'go'), 'pkg/mod');
+  return { registry: join(cargo, 'registry'), git: join(cargo, 'git'), go };
+}
+
 /** Finds toolchains by the PATH, by their own variables and in their usual places. Runs none of them. */
 export function findToolchains(
   { repository: { root }, env }: Pick<SandboxHost, 'repository' | 'env'>,
   installed: Installation,
 ): Toolchains {
   const home = homeOf(env);
-  const at = (variable: string, ...usual: string[]): string => {
-    const value = env[variable]?.split(delimiter)[0];
-    return value && isAbsolute(value) ? value : join(...usual);
-  };
+  const at = (variable: string, ...usual: string[]): string => folderAt(env, variable, ...usual);
   const under = (folder: string, names: string): string[] => names.split(' ').map((name) => join(folder, name));
   const named = (variables: string): string[] =>
     variables.split(' ').flatMap((variable) => searchPath(env[variable] ?? ''));
@@ -89,9 +98,10 @@ export function findToolchains(
     ...under(data, 'uv/python pipx/shared'),
     ...under(cache, 'Cypress puppeteer'),
   ];
+  const { registry, git, go } = packageSources(env);
   const sources: Toolchains['sources'] = [
-    ...under(cargo, 'registry git').map((path) => ({ path, tool: 'cargo' as const })),
-    { path: at('GOMODCACHE', at('GOPATH', home, 'go'), 'pkg/mod'), tool: 'go' },
+    ...[registry, git].map((path) => ({ path, tool: 'cargo' as const })),
+    { path: go, tool: 'go' },
   ];
   const caches = [
     ...sources.map(({ path }) => path),

@@ -1,8 +1,10 @@
+import { execFileSync } from 'node:child_process';
 import { readdirSync, renameSync, statSync, utimesSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { takeChange } from '../../src/change/sources.ts';
+import { packagePath } from '../../src/core/package.ts';
 import { placeOutput } from '../../src/sandbox/output.ts';
 import { Snapshots } from '../../src/store/snapshots.ts';
 import { available } from '../support/programs.ts';
@@ -21,7 +23,7 @@ function project(files, mode = 'bubblewrap') {
     const copy = await sandbox.openCopy(tree, { forCheck: true, ...options });
     return copy.run(command, limit).finally(() => copy.dispose());
   };
-  return { ...repository, run };
+  return { ...repository, run, snapshots };
 }
 
 const MARKS = '"$GOCACHE"';
@@ -68,6 +70,50 @@ describe.runIf(bubblewrap)('who may write a build cache', () => {
     expect(await marksSeenBy(run)).toEqual(['user']);
   });
 
+  test("the user's own commits stay theirs through a rewrite, and a fork's do not become theirs", async () => {
+    const { run, git, root, commit } = project({ 'go.mod': '' });
+    const commitAt = (repository, name, second) => {
+      repository.write({ [name]: '' });
+      repository.git('add', '-A');
+      repository.git('commit', '-qm', name, `--date=2020-01-01T00:00:0${second}Z`);
+    };
+    const [mine, fork] = [{ git, write: (files) => writeFiles(root, files) }, makeRepository()];
+    fork.git('pull', '-q', root, 'main');
+    commitAt(fork, 'theirs', 1);
+    commitAt(fork, 'forged', 2);
+    git('checkout', '-qb', 'mine');
+    commitAt(mine, 'first', 2);
+    commitAt(mine, 'second', 3);
+    git('checkout', '-q', 'main');
+    commit({ later: '' });
+    const after = async (name, ...commands) => {
+      for (const command of commands) git(...command.split(' '));
+      await run(mark(name));
+    };
+    await after('picked', 'checkout -q --detach main', 'cherry-pick mine');
+    await after('merged', 'checkout -q --detach mine', 'merge -q --no-edit main');
+    await after('rebased', 'checkout -q mine', 'rebase -q main', 'commit -q --amend -m Reworded');
+    git('fetch', '-q', fork.root, 'main');
+    await after('theirsPicked', 'checkout -q --detach main', 'cherry-pick FETCH_HEAD~');
+    await after('forgedPicked', 'checkout -q --detach main', 'cherry-pick FETCH_HEAD');
+    await after('theirsRebased', 'checkout -q --detach FETCH_HEAD', 'rebase -q main');
+    await after('theirsAmended', 'checkout -q --detach FETCH_HEAD~', 'commit -q --amend -m Mine');
+    git('checkout', '-q', 'main');
+    expect(await marksSeenBy(run)).toEqual(['merged', 'picked', 'rebased']);
+  }, 120_000);
+
+  test('checks that run side by side each add to it', async () => {
+    const { run, root, snapshots } = project({ 'go.mod': '' });
+    await run(`${mark('before')} && echo old > ${MARKS}/entry`);
+    const { sandbox, tree } = await startSandbox(root, 'bubblewrap', {}, { buildCaches: { snapshots } });
+    const copies = await Promise.all([1, 2].map(() => sandbox.openCopy(tree, { forCheck: true })));
+    await copies[0].run(`${mark('first')} && echo new > ${MARKS}/entry`, LIMIT);
+    await copies[1].run(mark('second'), LIMIT);
+    for (const copy of copies) await copy.dispose();
+    expect(await marksSeenBy(run)).toEqual(['before', 'first', 'second']);
+    expect((await run(`cat ${MARKS}/entry`)).output.trim()).toBe('new');
+  });
+
   test('a link in place of a cache is not followed', async () => {
     const { run } = project({ 'go.mod': '' });
     const outside = scratchFolder();
@@ -98,6 +144,47 @@ func TestN(t *testing.T) { if N != 1 || exec.Command("sh", "ok.sh").Run() != nil
     write({ 'include/n.h': '' });
     expect((await run('ls "$GOCACHE"')).exitCode).not.toBe(0);
   }, 300_000);
+
+  test("starts with the user's own entries for this code, and with no others", async () => {
+    const module = (name) => ({ 'go.mod': `module ${name}\n\ngo 1.19\n`, 'm.go': `package m\n\nvar S = "${name}"\n` });
+    const [{ run, root }, other] = [project(module('m')), makeRepository(module('confidential'))];
+    setEnv({ HOME: scratchFolder() });
+    for (const cwd of [root, other.root]) execFileSync('go', ['build', '.'], { cwd });
+    const listing = () => execFileSync('find', [join(process.env.HOME, '.cache'), '-ls'], { encoding: 'utf8' });
+    const before = listing();
+    const { output } = await run('go build -x . 2>&1; echo ended $?; grep -rl confidential "$GOCACHE"');
+    expect(output).toMatch(/ended 0\s*$/);
+    expect(output).not.toMatch(/compile .* -p m /);
+    expect(listing()).toBe(before);
+  }, 300_000);
+});
+
+describe.runIf(bubblewrap)('tsc', () => {
+  const settings = { paths: [packagePath('node_modules')] };
+  const TSC = packagePath('node_modules/.bin/tsc');
+  const compilerOptions = { composite: true, rootDir: 'src', outDir: 'dist', types: [], lib: ['es5'] };
+
+  test('keeps its records, writes all output again, and sees each change', async () => {
+    const { run, write } = project({
+      '.gitignore': 'dist\n*.tsbuildinfo\n',
+      'lib/tsconfig.json': JSON.stringify({ compilerOptions }),
+      'lib/src/n.ts': 'export const n = 1;\n',
+      'lib/src/gone.ts': 'export {};\n',
+      'app/tsconfig.json': JSON.stringify({ compilerOptions, references: [{ path: '../lib' }] }),
+      'app/src/main.ts': "import { n } from '../../lib/src/n';\nexport const m: number = n;\n",
+    });
+    const build = async (edits) => {
+      write(edits);
+      return (await run(`ls -d */*.tsbuildinfo */dist 2>/dev/null; ${TSC} -b app && ls */dist`, { settings })).output;
+    };
+    await build({});
+    expect((await build({ 'lib/src/gone.ts': null })).trim().split(/\s+/).join(' ')).toBe(
+      'app/tsconfig.tsbuildinfo lib/tsconfig.tsbuildinfo app/dist: main.d.ts main.js lib/dist: n.d.ts n.js',
+    );
+    expect(await build({ 'lib/src/n.ts': "export const n = '';\n" })).toContain("'string' is not assignable");
+    await build({ 'app/src/globals.ts': 'declare const g: number;\n', 'app/src/main.ts': 'export const m = g;\n' });
+    expect(await build({ 'app/src/globals.ts': 'export {};\n' })).toContain("Cannot find name 'g'");
+  }, 300_000);
 });
 
 const rustup = { RUSTUP_HOME: join(userInfo().homedir, '.rustup') };
@@ -124,6 +211,28 @@ describe.runIf(bubblewrap)('Cargo', () => {
     expect(warm).not.toContain('Compiling dep');
     write({ 'crates/v/dep/src/lib.rs': 'pub const N: u8 = 20;\n' });
     expect(await outputOf('cargo run')).toContain('sum 22');
+  }, 300_000);
+
+  test('has another cache once a downloaded crate is edited', async () => {
+    setEnv({ CARGO_HOME: scratchFolder() });
+    const crate = join(process.env.CARGO_HOME, 'registry/src/index/dep-1.0.0');
+    writeFiles(crate, { 'lib.rs': '', '.cargo-ok': '' });
+    const { run } = project({ 'Cargo.toml': '', 'Cargo.lock': 'name = "dep"\nversion = "1.0.0"\n' });
+    await run('mkdir target && touch target/CACHEDIR.TAG');
+    expect((await run('ls target')).exitCode).toBe(0);
+    writeFiles(crate, { 'lib.rs': 'edited' });
+    expect((await run('ls target')).exitCode).not.toBe(0);
+  });
+
+  test("gets the flags in the user's config", async (context) => {
+    setEnv({ ...rustup, HOME: scratchFolder() });
+    if (!available('cargo')) context.skip();
+    writeFiles(process.env.HOME, { '.cargo/config.toml': '[build]\nrustflags = ["--cfg", "mine"]\n' });
+    const { run } = project({
+      'Cargo.toml': '[package]\nname = "app"\nversion = "1.0.0"\n',
+      'src/lib.rs': '#[cfg(mine)]\ncompile_error!("flagged");\n',
+    });
+    expect((await run('cargo check')).output).toContain('error: flagged');
   }, 300_000);
 
   test('keeps nothing that a build script no longer writes, nor a library under its old name', async (context) => {
