@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import type { Change } from '../change/change.ts';
 import { type Check, entryOf } from '../checks/commands/check.ts';
+import type { CheckRunner } from '../checks/commands/runner.ts';
 import { proposeChecks } from '../checks/detect/propose.ts';
 import type { Execution } from '../checks/probes/probe.ts';
 import { UsageError } from '../core/errors.ts';
@@ -75,16 +76,24 @@ export interface Opening {
 }
 
 /** The settings with the checks and the build that `init` would write. A dry run tries none of them. */
-async function withFoundChecks(call: Call, rules: Rules, tree: TreeId, isDryRun = false): Promise<Settings> {
+async function withFoundChecks(
+  call: Call,
+  rules: Rules,
+  tree: TreeId,
+  view: { change: Change | null; withheld: string[] },
+  isDryRun = false,
+): Promise<{ settings: Settings; runner?: CheckRunner }> {
   const { progress } = call;
   const proposals = await proposeChecks(requireProject(call).trees.files(tree));
   let checks = proposals.map(({ commands: [command = ''], ...scope }): Check => ({ ...scope, command }));
   let { build } = rules.settings;
+  let runner: CheckRunner | undefined;
   if (checks.length > 0 && !isDryRun) {
-    const context = await openContext(call, rules, null);
+    const context = await openContext(call, rules, view.change);
     // A missing key is told before the checks take their time.
     await context.models.provider('generator');
-    const chosen = await chooseChecks(proposals, tree, context);
+    const chosen = await chooseChecks(proposals, tree, context, view);
+    runner = chosen.runner;
     for (const trial of chosen.dropped)
       progress.warn(`The check "${trial.check.name}" is left out: it cannot start.\n${tellingLines(trial).join('\n')}`);
     [checks, build] = [chosen.kept.map(({ check }) => check), chosen.build?.check.command];
@@ -97,7 +106,8 @@ async function withFoundChecks(call: Call, rules: Rules, tree: TreeId, isDryRun 
     const remedy = "Install the project's dependencies, or give a command with --test.";
     throw new UsageError('check-unusable', "None of the project's checks can start.", remedy);
   }
-  return { ...rules.settings, build, checks: Object.fromEntries(checks.map((check) => [check.name, entryOf(check)])) };
+  const entries = Object.fromEntries(checks.map((check) => [check.name, entryOf(check)]));
+  return { settings: { ...rules.settings, build, checks: entries }, runner };
 }
 
 /** The context for a run, with the project's checks detected where none are set. `existing` is the change to fix. */
@@ -115,14 +125,17 @@ export async function openPatchContext(
     throw new UsageError('invalid-option', `${refused} works only with \`sreview review\`.`, remedy);
   }
 
-  const hasChecks = Object.keys(rules.settings.checks).length > 0;
-  const checked = hasChecks ? rules.settings : await withFoundChecks(call, rules, run.start, isDryRun);
   const isBlind = run.kind === 'loop' && rules.settings.blind;
   const taskPath = isBlind && run.taskFile ? rules.ruleFiles.pathInRepository(run.taskFile) : null;
   const withheld = taskPath ? [taskPath] : [];
+  const hasChecks = Object.keys(rules.settings.checks).length > 0;
+  const found = hasChecks
+    ? null
+    : await withFoundChecks(call, rules, run.start, { change: existing, withheld }, isDryRun);
   const requirementsFrom = run.kind === 'loop' ? rules.settings.requirementsFrom : undefined;
-  const settings = { ...checked, requirementsFrom };
+  const settings = { ...(found ?? rules).settings, requirementsFrom };
   const opened = await openContext(call, { ...rules, settings }, existing, withheld);
+  if (found?.runner) opened.execution?.checks.adopt(found.runner);
   const context = await withAuthorsWords(opened, existing, run.authorsWords);
   run.authorsWords = context.authorsWords;
   // No model is sent the task unmasked, so the stored run need not hold its secrets either.

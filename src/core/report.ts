@@ -60,6 +60,7 @@ export const CheckResult = z.object({
     .array(z.string())
     .optional()
     .describe('The failing tests that `knownFailing` or `oldFailures` excused.'),
+  excusedByName: z.boolean().optional().describe('Set where `knownFailing` names all of `excusedTests`.'),
   reused: z.boolean().optional().describe('It was not run: it passed in an earlier run that saw all the same.'),
   note: z.string().nullable(),
 });

@@ -3,22 +3,23 @@ import { lstatSync, statSync } from 'node:fs';
 import { basename, delimiter, dirname, join } from 'node:path';
 import { orElse } from '../core/errors.ts';
 import { VERSION } from '../core/package.ts';
-import { entriesOf, pathsIn, realPath, searchPath, textOf } from '../core/paths.ts';
+import { entriesOf, isTaken, pathsIn, realPath, searchPath, textOf } from '../core/paths.ts';
 import { digest } from '../core/text.ts';
 import { withSubmodules } from '../git/repository.ts';
-import type { Repository } from '../git/types.ts';
+import type { Project, Repository, TreeId } from '../git/types.ts';
 import { isToolCache } from './dependencies/installation.ts';
+import { crateEdits, moduleFolders } from './dependencies/locked.ts';
 import { packageFolders, sharedInterpreters } from './dependencies/python.ts';
 import { confinedEnvironment } from './environment.ts';
 import { preferencesOf } from './git-directory.ts';
 import type { GitState } from './git-state.ts';
 import { findToolchains } from './toolchains.ts';
-import type { Installation, SandboxHost } from './types.ts';
+import type { Fingerprint, GitView, Installation, SandboxHost } from './types.ts';
 
 /** Toolchains are too large to look at each file. Installers replace files, which shows in the folders above them. */
 const TOOLCHAIN_DEPTH = 3;
 const SYSTEM_PACKAGES = ['/var/lib/dpkg/status', '/var/lib/rpm', '/var/lib/pacman/local', '/lib/apk/db/installed'];
-/** Other package caches never change a version. These hold snapshots, and what `mvn install` wrote. */
+/** These hold snapshots, and what `mvn install` wrote. */
 const JVM_PACKAGES = /\/(\.m2\/repository|caches\/modules-2)$/;
 
 export const isJvmManifest = (path: string): boolean => /(^|\/)(pom\.xml|build\.gradle(\.kts)?)$/.test(path);
@@ -110,8 +111,32 @@ export async function surroundingsDigest(
   );
 }
 
-/** A digest of what git answers in a copy. */
-export function gitDigest({ history: { outline }, commit, branch, committed, staged, announced }: GitState): string {
+export async function fingerprintOf(
+  tree: TreeId,
+  { history: { outline }, commit, branch, committed, staged, announced }: GitState,
+  surroundings: string,
+  { repository, trees, view }: Project & { view: GitView },
+): Promise<Fingerprint> {
   const history = { ...outline, refs: [...outline.refs], remoteHeads: [...outline.remoteHeads] };
-  return digest(JSON.stringify([history, commit, branch, committed, staged, announced]));
+  // A sparse copy has a file from outside its patterns only while that differs from the commit.
+  const isSparse = isTaken(join(repository.gitDir, 'info/sparse-checkout'));
+  const files = trees.files(tree);
+  const locked = [
+    stampOfFiles(await moduleFolders(files, repository.env)),
+    ...(await crateEdits(files, repository.env)),
+  ];
+  return {
+    files: digest(tree, isSparse ? committed : '', surroundings, locked.join(), ...view.withheld),
+    git: digest(
+      JSON.stringify([
+        view.change?.revisions?.base ?? committed,
+        history,
+        commit,
+        branch,
+        committed,
+        staged,
+        announced,
+      ]),
+    ),
+  };
 }

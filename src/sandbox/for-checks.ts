@@ -5,6 +5,7 @@ import { COMMIT_MESSAGE } from '../git/outline-pack.ts';
 import { isPartialClone, withSubmodules } from '../git/repository.ts';
 import { findCommit } from '../git/revisions.ts';
 import type { Repository } from '../git/types.ts';
+import { runWatchingGit } from './git-reads.ts';
 import type { CommandResult, Copy, Sandbox } from './types.ts';
 
 const UNKNOWN_REVISION =
@@ -45,7 +46,10 @@ export async function forChecks(sandbox: Sandbox, repository: Repository): Promi
         return plain.run(...args).finally(() => plain.dispose());
       };
       const run: Copy['run'] = async (command, limits) => {
-        const runHere = (): Promise<CommandResult> => copy.run(command, limits);
+        const runHere = async (): Promise<CommandResult> => {
+          const result = await runWatchingGit(copy, command, limits);
+          return build && !(await build(tree)).ignoresGit ? { ...result, ignoresGit: false } : result;
+        };
         const result = await (decrypts ? withoutPlainText(runDecrypted(command, limits), runHere) : runHere());
         return explained(command, result, copy);
       };

@@ -3,7 +3,6 @@ import { setMaxListeners } from 'node:events';
 import { mkdir, mkdtemp, realpath, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { crossesLink, isFolder, isWithin } from '../core/paths.ts';
-import { digest } from '../core/text.ts';
 import type { Repository, TreeId, Trees } from '../git/types.ts';
 import { openBubblewrap } from './bubblewrap.ts';
 import { type BuildCacheOptions, BuildCaches } from './build-caches/caches.ts';
@@ -20,7 +19,7 @@ import {
 } from './dependencies/installation.ts';
 import { refuseStalePackages } from './dependencies/local-packages.ts';
 import { unconfinedEnvironment } from './environment.ts';
-import { gitDigest, isJvmManifest, surroundingsDigest } from './fingerprint.ts';
+import { fingerprintOf, isJvmManifest, surroundingsDigest } from './fingerprint.ts';
 import { relocate, removeLargeFolder } from './folders.ts';
 import { GitDirectories } from './git-directory.ts';
 import { gitStates } from './git-state.ts';
@@ -108,9 +107,9 @@ export async function openSandboxWith(probe: SandboxSupport, options: SandboxOpt
       await git.write(copyPaths, state);
       if (!installing) await refuseStalePackages(installation, trees.files(tree), copyPaths.folder);
       const equipped = await equip(await confinement.prepare(copyPaths), copyPaths, { kind: probe.kind, git, host });
-      const launcher = (await caches?.restore(equipped)) ?? equipped;
       // Models can read the caches, and may have chosen what a set-up command installed.
       const save = forCheck && !decrypted && !hasRunSetup ? caches?.save : undefined;
+      const launcher = (await caches?.restore(equipped, { maySeed: save !== undefined })) ?? equipped;
       return { copyPaths, copy: { ...manageCopy(copyPaths, tree, launcher, options, save), pointers } };
     } catch (error) {
       await removeLargeFolder(privateDir);
@@ -127,6 +126,7 @@ export async function openSandboxWith(probe: SandboxSupport, options: SandboxOpt
   };
 
   const surroundings = new Map<boolean, Promise<string>>();
+  const fingerprints = new Map<TreeId, ReturnType<typeof fingerprintOf>>();
 
   return {
     ...probe,
@@ -144,8 +144,9 @@ export async function openSandboxWith(probe: SandboxSupport, options: SandboxOpt
       const usesJvm = files.some(isJvmManifest);
       const around = surroundings.get(usesJvm) ?? surroundingsDigest(host, installation, usesJvm);
       surroundings.set(usesJvm, around);
-      const base = view.change?.revisions?.base ?? state.committed;
-      return digest(tree, base, gitDigest(state), await around, ...view.withheld);
+      const fingerprint = fingerprints.get(tree) ?? around.then((seen) => fingerprintOf(tree, state, seen, options));
+      fingerprints.set(tree, fingerprint);
+      return fingerprint;
     },
 
     async installation() {

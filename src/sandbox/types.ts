@@ -12,6 +12,16 @@ export interface CommandResult {
   obstacle?: string;
   /** The output is not that of the run which gave the exit code, so it cannot say which tests failed. */
   isOutputWithheld?: boolean;
+  /** It is known that neither the command nor the build has read the commits, the branches or the index. */
+  ignoresGit?: boolean;
+}
+
+/** Digests of all that a check can see. */
+export interface Fingerprint {
+  /** The tree and its surroundings. */
+  files: string;
+  /** What only git can tell it: the base, the commits, the branches and the index. */
+  git: string;
 }
 
 /** A throwaway checkout of one tree, in which the user's installed dependencies resolve to the copy's code. */
@@ -83,8 +93,8 @@ export interface Sandbox extends SandboxSupport {
    * installed, and the user's own stay as they were. Gives the tree with whatever the command wrote, such as a lock file.
    */
   install(tree: TreeId, command: string, options: { timeoutMs: number }): Promise<CommandResult & { tree: TreeId }>;
-  /** A digest of all that a check can see in a copy of this tree. Null where it can see what sreview cannot follow. */
-  fingerprint(tree: TreeId): Promise<string | null>;
+  /** For a copy of this tree. Null where a check can see what sreview cannot follow. */
+  fingerprint(tree: TreeId): Promise<Fingerprint | null>;
   /** The dependencies that a new copy would get. */
   installation(): Promise<Installation>;
   /** Disposes of every copy that is still open. */

@@ -8,7 +8,13 @@ const LIMITS = { entries: 1000, bytes: 20 * 2 ** 20 };
 /** A check can see the clock too. */
 const LIFETIME_MS = 24 * 60 * 60 * 1000;
 
-const StoredResult = z.object({ output: z.string(), seconds: z.number().optional(), savedAt: z.number() });
+const StoredResult = z.object({
+  output: z.string(),
+  seconds: z.number().optional(),
+  /** For a check that may have read the state of git, the only state in which the result holds. */
+  git: z.string().optional(),
+  savedAt: z.number(),
+});
 export type StoredResult = z.infer<typeof StoredResult>;
 
 /** The results that need not be got again. Nothing here throws, since a lost entry costs only time. */
@@ -22,11 +28,11 @@ export class CheckResultStore {
     return result && Math.abs(Date.now() - result.savedAt) < LIFETIME_MS ? result : null;
   }
 
-  set(key: string, { output, seconds }: Omit<StoredResult, 'savedAt'>): void {
+  set(key: string, { output, seconds, git }: Omit<StoredResult, 'savedAt'>): void {
     orElse(() => {
       if (!this.hasEvicted) evict(entriesIn(this.folder), LIMITS);
       this.hasEvicted = true;
-      writePrivately(this.fileOf(key), JSON.stringify({ output, seconds, savedAt: Date.now() }));
+      writePrivately(this.fileOf(key), JSON.stringify({ output, seconds, git, savedAt: Date.now() }));
     }, undefined);
   }
 

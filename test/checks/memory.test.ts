@@ -12,11 +12,21 @@ import { makeRepository, scratchFolder, writeFiles } from '../support/repository
 describe.runIf(bubblewrap)('what a check can see', () => {
   const fingerprintOf = async (root, settings, mode = 'bubblewrap') => {
     const { sandbox, tree } = await startSandbox(root, mode, settings);
-    return sandbox.fingerprint(tree);
+    const seen = await sandbox.fingerprint(tree);
+    return seen && seen.files + seen.git;
   };
 
   test('has another fingerprint after each kind of change, and the same after a run by hand', async () => {
-    const { root, write, git } = makeRepository({ 'a.js': '1', '.gitignore': 'node_modules\n' });
+    const { root, write, git } = makeRepository({
+      'a.js': '1',
+      '.gitignore': 'node_modules\n',
+      'go.sum': 'example.com/Dep v1.0.0 h1:x\n',
+      'Cargo.lock': '[[package]]\nname = "dep"\nversion = "1.0.0"\n',
+    });
+    const [downloads, crate] = [scratchFolder(), 'registry/src/index/dep-1.0.0'];
+    const module = 'mod/example.com/!dep@v1.0.0/dep.go';
+    writeFiles(downloads, { [module]: '1', [`${crate}/src/lib.rs`]: '1', [`${crate}/.cargo-ok`]: '' });
+    setEnv({ CARGO_HOME: downloads, GOMODCACHE: `${downloads}/mod` });
     const tools = scratchFolder();
     write({ 'node_modules/p/lib/deep/er/index.js': '1' });
     writePrograms(tools, { 'bin/tool': 'echo 1' });
@@ -32,6 +42,8 @@ describe.runIf(bubblewrap)('what a check can see', () => {
       commit: () => git('commit', '-qm', 'Two'),
       branch: () => git('branch', 'develop', 'HEAD~'),
       dependency: () => write({ 'node_modules/p/lib/deep/er/index.js': '2' }),
+      module: () => writeFiles(downloads, { [module]: '2' }),
+      crate: () => writeFiles(downloads, { [`${crate}/src/lib.rs`]: '2' }),
       program: () => writePrograms(tools, { 'bin/tool': 'echo 2' }),
       toolchain: () => writeFiles(tools, { 'lib/tool/1/more': '' }),
       variable: () => setEnv({ TZ: 'Asia/Tokyo' }),
@@ -45,7 +57,9 @@ describe.runIf(bubblewrap)('what a check can see', () => {
     }
     expect(seen).not.toContain(await fingerprintOf(root, { env: { MODE: 'strict' } }));
     const { sandbox, tree } = await startSandbox(root, 'bubblewrap');
-    expect(seen).not.toContain(await withBuild(sandbox, { command: 'make' }).fingerprint(tree));
+    expect(await withBuild(sandbox, { command: 'make' }).fingerprint(tree)).not.toEqual(
+      await sandbox.fingerprint(tree),
+    );
   }, 300_000);
 
   test('has none with the network, a port, a further path or no sandbox', async () => {

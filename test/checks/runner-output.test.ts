@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { parseCargoTest } from '../../src/checks/commands/cargo-test.ts';
-import { parseGoTest } from '../../src/checks/commands/go-test.ts';
+import { parseGoTest, withoutGoEvents } from '../../src/checks/commands/go-test.ts';
 
 const word = fc.stringMatching(/^[a-z][a-z\d_]{0,6}$/);
 const unique = (item, minLength) => fc.uniqueArray(item, { selector: ({ name }) => name, minLength, maxLength: 4 });
@@ -110,6 +110,18 @@ test('a Go test that fails only with its subtests has no failure of its own', ()
   };
   expect(failuresWith('')).toEqual(['TestA/x']);
   expect(failuresWith('    a_test.go:7: wrong')).toEqual(['TestA/x', 'TestA']);
+});
+
+test("Go's events read as plain text, without the tests that passed", () => {
+  const events = [
+    { Action: 'output', Test: 'TestA', Output: 'chatter\n' },
+    { Action: 'pass', Test: 'TestA' },
+    { Action: 'output', Test: 'TestB', Output: 'open "data": no such file\n' },
+    { Action: 'fail', Test: 'TestB' },
+    { Action: 'output', Output: 'FAIL\n' },
+  ];
+  const output = `go test\n${events.map((event) => `${JSON.stringify(event)}\n`).join('')}{"own": 1}\n`;
+  expect(withoutGoEvents(output)).toBe('go test\nopen "data": no such file\nFAIL\n{"own": 1}\n');
 });
 
 test('a documentation test keeps its name when its line moves', () => {

@@ -23,11 +23,27 @@ describe.runIf(hasBubblewrap())('a check that has passed', () => {
     expect((await run('show')).stdout).toContain('test passed (reused from an earlier run)');
   });
 
-  test('is not run by a push of the branch that was reviewed', async () => {
-    const { root, git, commit, push } = await hookedShop({ checks: { test: 'true' } });
+  test.each([
+    [{}, [true, false, false]],
+    [{ build: 'git rev-parse HEAD > version' }, [false, false, false, false]],
+  ])('is run again after staging or a commit only if it or the build read git: %j', async (config, reused) => {
+    const checks = { files: 'grep new a.js', git: 'git diff', direct: 'cksum .git/index .git/refs/heads/*' };
+    const { review, git } = project({ ...config, checks });
+    const reuseIn = async (...args) => (await review(...args)).json.checks.map((check) => check.reused ?? false);
+    await review();
+    expect(await reuseIn()).not.toContain(false);
+    git('add', 'a.js');
+    expect(await reuseIn('--staged')).toEqual(reused);
+    git('commit', '-qm', 'New');
+    expect(await reuseIn('HEAD~..HEAD')).toEqual(reused);
+  });
+
+  test('is not run by a push of the work that was reviewed before its commit', async () => {
+    const { root, git, write, commit, push } = await hookedShop({ checks: { test: 'true' } });
     git('checkout', '-qb', 'work');
-    commit({ 'src/more.js': 'export const more = 1;\n' });
+    write({ 'src/more.js': 'export const more = 1;\n' });
     await sreview(['review'], { cwd: root, model: await fakeModel(approve) });
+    commit();
     const { output } = await push(null, 'work');
     expect(output).toContain('already passed');
     expect(output).not.toContain('Running');

@@ -27,6 +27,13 @@ const variant = (code, name) => `${code}export const ${name} = 1;\n`;
 const OPINION = { ...EMPTY_CART, repro: null };
 
 describe.skipIf(!hasBubblewrap())('loop', () => {
+  test('the checks that it has tried in order to choose them are not run again on the same code', async () => {
+    const model = await fakeModel(turns(cart(FIXED), approve));
+    const { code, stderr } = await sreview(['loop', TASK, '--no-cache'], { cwd: shop().root, model });
+    expect(code).toBe(0);
+    expect(stderr.match(/Running test.*/g)).toEqual(['Running test: npm test', 'Running test: npm test']);
+  });
+
   test('blocked, fixed, passed, and applied uncommitted', async () => {
     const { root, read, git } = shop({ 'CLAUDE.md': 'Use const.' });
     const model = await fakeModel(turns(cart(BUGGY), findings(EMPTY_CART), cart(FIXED), approve));

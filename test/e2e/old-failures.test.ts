@@ -26,6 +26,21 @@ test('an old failure is excused, and the report and the reviewer are told', asyn
   expect(openingOf(model.requests[0])).toMatch(/These tests fail \(1 in all\).*\n- a.test.js > old/);
 });
 
+test('a check that was excused last time runs once on each side, and as written where it is not excused again', async () => {
+  const settings = JSON.stringify({ checks: { test: 'node --test' }, ...EXCUSE });
+  const { root, write } = makeRepository({ ...files('passes'), 'sreview.json': settings });
+  const reviewOf = async (edit) => {
+    write(edit);
+    const { json, stderr } = await sreview(['review', '--no-model', '--format', 'json'], { cwd: root });
+    return { ...json.checks[0], runs: stderr.match(/Running/g).length };
+  };
+  await reviewOf(README);
+  const output = expect.stringContaining('old');
+  expect(await reviewOf({ 'README.md': 'More.\n' })).toMatchObject({ runs: 2, excusedTests: [old], output });
+  expect(await reviewOf(files('fails'))).toMatchObject({ status: 'failed', exitCode: 1 });
+  expect(await reviewOf({ ...files('passes'), 'a.test.js': null })).toMatchObject({ status: 'passed' });
+});
+
 test('by default it blocks', async () => {
   expect(await review({}, README)).toMatchObject({ code: 1, status: 'failed', failedBefore: true });
 });

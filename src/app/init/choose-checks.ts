@@ -1,8 +1,10 @@
 import { type Check, isTestCheck } from '../../checks/commands/check.ts';
+import type { CheckRunner } from '../../checks/commands/runner.ts';
 import type { Proposal } from '../../checks/detect/propose.ts';
 import type { Execution } from '../../checks/probes/probe.ts';
 import { isGreen } from '../../core/report.ts';
 import type { TreeId } from '../../git/types.ts';
+import type { GitView } from '../../sandbox/types.ts';
 import { type CheckTrial, tryCheck } from '../check-trial.ts';
 import { type Context, openExecution } from '../context.ts';
 
@@ -15,6 +17,8 @@ export interface ChosenChecks {
   dropped: CheckTrial[];
   /** Builds that might have helped, and that failed. */
   failedBuilds: CheckTrial[];
+  /** It has the results of those that are kept. */
+  runner: CheckRunner;
 }
 
 /** The share of a hook's time limit that its checks may take. The model needs the rest. */
@@ -46,10 +50,15 @@ async function tryProposal(
 }
 
 /** Runs each proposed check in the sandbox. Where one is red, it tries what the project has that might prepare for it. */
-export async function chooseChecks(proposals: Proposal[], tree: TreeId, context: Context): Promise<ChosenChecks> {
+export async function chooseChecks(
+  proposals: Proposal[],
+  tree: TreeId,
+  context: Context,
+  view?: GitView,
+): Promise<ChosenChecks> {
   const given = context.settings.build;
   const openWith = async (build: string | undefined): Promise<Execution> =>
-    (await openExecution({ ...context, settings: { ...context.settings, build } })).execution as Execution;
+    (await openExecution({ ...context, settings: { ...context.settings, build } }, view)).execution as Execution;
   const builds = new Map<string, { build: CheckTrial; execution: Execution }>();
   const buildWith = async (command: string): Promise<{ build: CheckTrial; execution: Execution }> => {
     const known = builds.get(command);
@@ -93,6 +102,7 @@ export async function chooseChecks(proposals: Proposal[], tree: TreeId, context:
     kept: all.filter((trial) => !cannotStart(trial)),
     dropped: all.filter(cannotStart),
     failedBuilds: [...builds.values()].map(({ build }) => build).filter(({ result }) => !isGreen(result)),
+    runner: chosen.execution.checks,
   };
 }
 

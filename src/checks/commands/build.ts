@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { digest } from '../../core/text.ts';
 import type { Project, TreeId } from '../../git/types.ts';
 import { withoutDismissals } from '../../rules/dismissals.ts';
+import { runWatchingGit } from '../../sandbox/git-reads.ts';
 import { type KeptOutput, keepOutput, placeOutput, writeTimestamp } from '../../sandbox/output.ts';
 import type { CommandResult, Sandbox } from '../../sandbox/types.ts';
 
@@ -33,7 +34,7 @@ export function withBuild(sandbox: Sandbox, { command, timeoutMs, trees, folder 
     try {
       const kept = await mkdtemp(join(folder, 'build-'));
       const stamp = await writeTimestamp(join(kept, 'stamp'));
-      const result = await copy.run(command, { timeoutMs });
+      const result = await runWatchingGit(copy, command, { timeoutMs });
       const after = await copy.capture();
       return { result, before, after, output: await keepOutput(copy.folder, stamp, join(kept, 'output')) };
     } finally {
@@ -55,7 +56,7 @@ export function withBuild(sandbox: Sandbox, { command, timeoutMs, trees, folder 
 
     async fingerprint(tree) {
       const seen = await sandbox.fingerprint(tree);
-      return seen && digest(seen, command);
+      return seen && { ...seen, files: digest(seen.files, command) };
     },
 
     async openCopy(tree, { builtFrom = tree, ...options } = {}) {

@@ -9,8 +9,8 @@ import { shellQuote } from '../../core/text.ts';
 import type { Project, TreeId } from '../../git/types.ts';
 import { CONFIG_FILE } from '../../rules/settings.ts';
 import { withheldPaths } from '../../sandbox/dependencies/installation.ts';
-import { isExcusedByName } from './excuse.ts';
 import { ignoredPart, isEnvFile, isSurelyBuilt, lentInside, looksBuilt } from './setup-warnings.ts';
+import { RUNNER_MISSING } from './test-output.ts';
 
 export interface Cause {
   kind: 'not-installed' | 'build' | 'ignored-file' | 'service' | 'network';
@@ -31,8 +31,8 @@ export interface CauseContext extends Project {
 const LINE_LENGTH = 200;
 const NOT_INSTALLED = [
   /^(\S*sh|make(\[\d+\])?|\S*env): .*(not found|No such file or directory)$|^make.*Error 127$/,
-  /^npm (error|ERR!) (Missing script|enoent)|ERR_PNPM_NO_(SCRIPT|OFFLINE_META)|^\S*python[\d.]*: No module named /,
-  /^error: (Failed to spawn|no matching package named)|^Command not found: |module lookup disabled by GOPROXY/,
+  RUNNER_MISSING,
+  /^error: (Failed to spawn|no matching package named)|^Command not found: |module lookup disabled by GOPROXY|ERR_PNPM_NO_OFFLINE_META/,
   /Cannot access .* in offline mode|No cached version .*available for offline mode|was not found in any of the following sources/,
   // The Gradle and Maven wrappers download the tool itself.
   /UnknownHostException: services\.gradle\.org|Failed to fetch \S*apache-maven/,
@@ -203,7 +203,7 @@ export async function causeOfResult(result: CheckResult, context: CauseContext):
     return { kind: 'build', line: null, advice };
   }
   // A test that the user has named is excused whatever its cause.
-  if (status === 'passed' || isExcusedByName(result)) return null;
+  if (status === 'passed' || result.excusedByName) return null;
   const cause = await findCause(output, context);
   // A test that needs a missing program fails by hand too.
   if (status !== 'excused' || (cause && cause.kind !== 'not-installed')) return cause;

@@ -1,6 +1,5 @@
 // The one rule by which failing tests do not fail their check, for `knownFailing` and `oldFailures` alike.
 import { isTestPath } from '../../change/file-kinds.ts';
-import type { CheckResult } from '../../core/report.ts';
 import type { Settings } from '../../rules/settings.ts';
 import type { Recording } from './recording.ts';
 import { readTestRun } from './test-output.ts';
@@ -21,15 +20,13 @@ export interface RedCheck {
 export interface Ruling {
   /** Null where the check stays failed. */
   excused: string[] | null;
+  /** The user has named each of them. */
+  areAllNamed?: boolean;
   note: string;
 }
 
 const MOST_NAMES = 10;
 const BY_NAME = 'in "knownFailing"';
-
-/** Whether the user has named every test that a check's result excuses. */
-export const isExcusedByName = ({ status, note }: CheckResult): boolean =>
-  status === 'excused' && Boolean(note?.endsWith(`${BY_NAME})`));
 
 const GAPS: Record<RunGap['kind'], (where: string) => string> = {
   'fail-fast': (where) =>
@@ -134,6 +131,7 @@ export async function ruleOn(red: RedCheck, settings: Excuses): Promise<Ruling> 
         : BY_NAME;
   return {
     excused: failed.map(({ name }) => name),
+    areAllNamed: unnamed.length === 0,
     note: `${listed(failed)} (${failed.length} of ${ran} tests, ${reason})`,
   };
 }

@@ -68,3 +68,13 @@ export function parseGoTest(output: string, args: string): TestResults {
     return { tests, gap: { kind: 'fail-fast', where: 'go test' } };
   return { tests, gap: runs.find(({ gap }) => gap)?.gap ?? null };
 }
+
+/** `output` with the events of `go test -json` as text. Like plain `go test`, it leaves out the tests that did not fail. */
+export function withoutGoEvents(output: string): string {
+  const lines = output.split(/^/m).map((line) => ({ line, event: eventOf(line)[0] }));
+  const idOf = ({ Package, Test }: GoEvent): string => `${Package} ${Test}`;
+  const quiet = new Set(
+    lines.flatMap(({ event }) => (event?.Test && /^(pass|skip)$/.test(event.Action) ? idOf(event) : [])),
+  );
+  return lines.map(({ line, event }) => (!event ? line : quiet.has(idOf(event)) ? '' : event.Output)).join('');
+}

@@ -11,7 +11,7 @@ import type { CommandResult, Copy } from '../../sandbox/types.ts';
 import { parseCargoTest } from './cargo-test.ts';
 import { gapInCommand } from './chain.ts';
 import type { Check } from './check.ts';
-import { parseGoTest } from './go-test.ts';
+import { parseGoTest, withoutGoEvents } from './go-test.ts';
 import { collectJUnit } from './junit.ts';
 import {
   hasFailed,
@@ -23,7 +23,9 @@ import {
   TestStatus,
 } from './test-results.ts';
 
-export interface Recording extends TestResults, CommandResult {}
+export interface Recording extends TestResults, CommandResult {
+  seconds: number;
+}
 
 /**
  * In the git directory, where no tool takes the files for the project's. Vite refuses to load a file from there, unless
@@ -132,13 +134,15 @@ export async function recordCheck(check: Check, copy: Copy, files: Files, timeou
   for (const name of ['bin', 'results']) await mkdir(join(folder, name), { recursive: true });
   await cp(packagePath('src/checks/commands/recorders'), folder, { recursive: true });
   await chmod(join(folder, 'shim.sh'), 0o755);
+  const started = performance.now();
   const ended = await copy.run(`. ${FOLDER}/start.sh\n${commandFromRoot(check)}`, { timeoutMs });
+  const seconds = (performance.now() - started) / 1000;
 
   const written = await readResults(copy);
-  const output = plainText(written.get('output') ?? '');
+  const output = plainText(withoutGoEvents(written.get('output') ?? ''));
   const lastLines =
     output.length > OUTPUT_KEPT ? output.slice(output.indexOf('\n', output.length - OUTPUT_KEPT)) : output;
-  const result = { ...ended, output: printable(ended.output + lastLines) };
+  const result = { ...ended, seconds, output: printable(ended.output + lastLines) };
   if (ended.timedOut) return { ...result, tests: [], gap: null };
   const records = [...written].filter(([name]) => name !== 'output').map(([name, text]) => parseRecord(name, text));
   const recorded = joinResults([...records, ...(await surefireResults(copy, files, check))]);

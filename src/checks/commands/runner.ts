@@ -22,7 +22,7 @@ import {
 import type { CheckMemory } from './memory.ts';
 import { describeMissingFolder } from './missing-folder.ts';
 import type { Recording } from './recording.ts';
-import { readTestRun } from './test-output.ts';
+import { RUNNER_MISSING, readTestRun } from './test-output.ts';
 import { hasFailed, type TestResult } from './test-results.ts';
 
 export interface CheckRunnerOptions extends Excuses {
@@ -40,6 +40,7 @@ interface CheckOutcome extends Pick<CheckResult, 'status' | 'exitCode' | 'output
   /** How long the command took, without its copy and the build. */
   seconds?: number | undefined;
   timedOut?: boolean;
+  ignoresGit?: boolean;
 }
 
 /** How to make one run. */
@@ -52,8 +53,6 @@ interface RunOptions {
   isFresh?: boolean;
 }
 
-const RUNNER_MISSING =
-  /^npm (error|ERR!) (Missing script|enoent)|ERR_PNPM_NO_SCRIPT|^\S*python[\d.]*: No module named /m;
 const BEFORE: RunOptions = { where: ' on the code before the change' };
 /** Other code gets this many times the check's own duration, and some seconds more, in which to compile. */
 const PATIENCE = { times: 3, seconds: 5 };
@@ -71,13 +70,20 @@ const keyOf = (check: Check, tree: TreeId, limit?: number): string =>
 
 /**
  * Runs each check in a clean copy of its own, once on each tree and just as it is written. Only where its failing tests
- * might be excused does it run again, to record them. A pass is remembered across runs.
+ * might be excused does it run again, to record them. A pass is remembered across runs, and a check that was excused
+ * last time is recorded at once.
  */
 export class CheckRunner {
   private readonly outcomes = new Map<string, Promise<CheckOutcome>>();
   private readonly recordings = new Map<string, Promise<Recording | null>>();
 
   constructor(private readonly options: CheckRunnerOptions) {}
+
+  /** Takes over what another runner has found, which had the same change, build and sandbox settings. */
+  adopt(other: CheckRunner): void {
+    for (const [key, outcome] of other.outcomes) this.outcomes.set(key, outcome);
+    for (const [key, recording] of other.recordings) this.recordings.set(key, recording);
+  }
 
   /** Runs a check on `head`. Its old failures are those that it has on `base`. */
   run(check: Check, revisions: Revisions, where = ''): Promise<CheckResult> {
@@ -94,20 +100,40 @@ export class CheckRunner {
     if (failure.known && status === 'passed') return false;
     const limit = Math.ceil(PATIENCE.times * seconds + PATIENCE.seconds);
     const how = { where, limit: limit < this.options.timeoutSeconds ? limit : undefined };
-    if ((await this.outcome(check, revisions.head, how)).timedOut) return null;
+    await this.recordIfExcusedBefore(check, revisions, how);
+    const { timedOut, ignoresGit } = await this.outcome(check, revisions.head, how);
+    if (timedOut) return null;
     const result = await this.result(check, revisions, how);
-    if (result.status === 'failed' && status === 'passed') failure.remember({ output: '' });
+    if (result.status === 'failed' && status === 'passed') failure.remember({ output: '', ignoresGit });
     return isGreen(result);
   }
 
   private async result(check: Check, revisions: Revisions, how: RunOptions): Promise<CheckResult> {
-    const { masker } = this.options;
+    const { masker, memory } = this.options;
+    await this.recordIfExcusedBefore(check, revisions, how);
     const outcome = await this.outcome(check, revisions.head, how);
     const ruling = this.mayBeExcused(check, outcome) ? await this.ruling(check, outcome, revisions, how) : {};
-    const { tests: _tests, seconds: _seconds, timedOut: _timedOut, ...fields } = { ...outcome, ...ruling };
+    const { tests: _tests, seconds: _s, timedOut: _t, ignoresGit: _i, ...fields } = { ...outcome, ...ruling };
+    if (fields.status === 'passed' || fields.status === 'excused')
+      memory.noteExcused(check, fields.status === 'excused');
     // A cached output may contain a secret that the masker found after it was cached.
     const output = masker.hideKnown(fields.output);
     return checkResult({ ...check, command: await masker.mask(check.command), ...fields, output });
+  }
+
+  /** The recorded run stands for the check only if it is excused or hangs. To pass or fail, it runs as it is written. */
+  private async recordIfExcusedBefore(check: Check, revisions: Revisions, how: RunOptions): Promise<void> {
+    const { memory } = this.options;
+    const key = keyOf(check, revisions.head, how.limit);
+    const hasRun = (): boolean => this.outcomes.has(key) || this.outcomes.has(keyOf(check, revisions.head));
+    if (how.isFresh || hasRun() || !this.hasExcuses() || !memory.wasExcused(check)) return;
+    if ((await memory.entry('passes', check, revisions.head)).known) return;
+    const recorded = await this.recording(check, revisions.head, how);
+    if (!recorded || !(recorded.timedOut || recorded.tests.some(hasFailed))) return;
+    const { seconds, timedOut, tests } = recorded;
+    const outcome: CheckOutcome = { ...(await this.outcomeOf(recorded)), status: 'failed', seconds, timedOut, tests };
+    const stands = timedOut || (await this.ruling(check, outcome, revisions, how)).status === 'excused';
+    if (stands && !hasRun()) this.outcomes.set(key, Promise.resolve(outcome));
   }
 
   /** The checks that the files changed between two trees call for. */
@@ -150,11 +176,14 @@ export class CheckRunner {
     return { ...result, failedBefore, note: await masker.mask(describeFailures(fresh, [...old])) };
   }
 
+  private hasExcuses(): boolean {
+    return this.options.oldFailures === 'excuse' || this.options.knownFailing.length > 0;
+  }
+
   private mayBeExcused(check: Check, { exitCode, output, tests }: CheckOutcome): boolean {
-    const { knownFailing, oldFailures } = this.options;
     if (!tests || exitCode === null || check.kind === 'build') return false;
     const runsTests = isTestCheck(check) || tests.length > 0 || readTestRun(output) !== null;
-    return runsTests && (oldFailures === 'excuse' || knownFailing.length > 0);
+    return runsTests && this.hasExcuses();
   }
 
   private async ruling(
@@ -183,6 +212,7 @@ export class CheckRunner {
         status: 'excused',
         note,
         excusedTests: await Promise.all(ruling.excused.map((name) => masker.mask(name))),
+        ...(ruling.areAllNamed && { excusedByName: true }),
       };
     if (after.gap?.kind !== 'other-cause' || !after.tests.some(hasFailed)) return { note };
     // The step that fails may not have been reached in the first run.
@@ -256,7 +286,8 @@ export class CheckRunner {
   private async outcomeOf(result: CommandResult): Promise<CheckOutcome> {
     const { masker, timeoutSeconds } = this.options;
     const output = await presentOutput(result, timeoutSeconds * 1000, masker);
-    const ran: CheckOutcome = { status: 'failed', exitCode: result.exitCode, output, note: null };
+    const { exitCode, ignoresGit } = result;
+    const ran: CheckOutcome = { status: 'failed', exitCode, output, note: null, ignoresGit };
     if (result.obstacle) return { ...ran, status: 'not-run', exitCode: null, note: await masker.mask(result.obstacle) };
     if (result.exitCode === 0) return { ...ran, status: 'passed' };
     if (result.timedOut)

@@ -72,3 +72,7 @@ export function readTestRun(output: string): TestRun | null {
     skipsAny: lines.some((line) => SKIPS.test(line)),
   };
 }
+
+/** What is printed where the script or the module that should run the tests is not there. */
+export const RUNNER_MISSING =
+  /^npm (error|ERR!) (Missing script|enoent)|ERR_PNPM_NO_SCRIPT|^\S*python[\d.]*: No module named /m;
