@@ -48,11 +48,11 @@ function prepare(file: string, root: string): void {
   const program = Program.safeParse(record?.program ?? record).data;
   rmSync(file, { recursive: true });
   if (!record || !program || mayHaveLostGlobals(program, dirname(file), root)) return;
-  const all = program.fileInfos.map((_, index) => index + 1);
+  const sources = program.fileNames.flatMap((name, index) => (/\.d\.[cm]?ts$/.test(name) ? [] : index + 1));
   const unwritten = {
     ...program,
-    affectedFilesPendingEmit: all,
-    ...(program.options?.composite === true && { emitSignatures: all }),
+    affectedFilesPendingEmit: sources,
+    ...(program.options?.composite === true && { emitSignatures: sources }),
   };
   writeFileSync(file, JSON.stringify(record.program ? { ...record, program: unwritten } : unwritten));
   utimesSync(file, LONG_AGO, LONG_AGO);
