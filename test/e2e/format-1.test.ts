@@ -98,7 +98,7 @@ test('the config, the dismissal and both hooks still work', async () => {
   commit();
   expect(await push(model, 'main')).toMatchObject({
     code: 1,
-    output: expect.stringMatching(/Running test.*An empty cart throws/s),
+    output: expect.stringMatching(/An empty cart throws.*test passed/s),
   });
   commit({ '.sreview-dismissals.json': stored('dismissals.json') });
   expect(await push(model, 'main')).toMatchObject({
