@@ -13,13 +13,14 @@ import { defineTool } from '../core/tool.ts';
 import { Git } from '../git/git.ts';
 import { HOW_TO_DEEPEN } from '../git/revisions.ts';
 import type { Project, TreeId } from '../git/types.ts';
+import { GENERATOR_PREFIX, hasOwnEndpoint } from '../model/generator-endpoint.ts';
 import { providerFor } from '../model/models.ts';
 import type { ModelRole, Provider, ProviderName } from '../model/types.ts';
 import type { Services } from '../review/request.ts';
 import { discoverCriteria } from '../rules/discovery.ts';
 import { resolveSettings } from '../rules/layers.ts';
 import { loadRules, type Rules, repositoryConfigPath, userConfigPath, withHookChecks } from '../rules/load.ts';
-import { CONFIG_FILE, type Settings } from '../rules/settings.ts';
+import { CONFIG_FILE, type Settings, usesAgent } from '../rules/settings.ts';
 import { probeSandbox } from '../sandbox/probe.ts';
 import { secretsIn } from '../secrets/environment.ts';
 import { createMasker } from '../secrets/masker.ts';
@@ -36,6 +37,8 @@ export interface Diagnosis {
   fix: string | null;
 }
 
+const AGENT_PING_SECONDS = 120;
+
 const ok = (name: string, detail: string): Diagnosis => ({ name, status: 'ok', detail, fix: null });
 const skip = (name: string, detail: string): Diagnosis => ({ name, status: 'skip', detail, fix: null });
 const warn = (name: string, detail: string, fix: string): Diagnosis => ({ name, status: 'warn', detail, fix });
@@ -48,8 +51,10 @@ export function failureFrom(name: string, error: unknown): Diagnosis {
 }
 
 /** By name alone: a key is never printed, and nor is the part of an address that can hold one. */
-function describeCredentials(provider: ProviderName, env: Env): string {
+function describeCredentials(provider: ProviderName, role: ModelRole, env: Env): string {
   const origin = (url = ''): string | null => (URL.canParse(url) ? new URL(url).origin : null);
+  if (role === 'generator' && hasOwnEndpoint(env))
+    return `${GENERATOR_PREFIX}_API_KEY is set, for ${origin(env[`${GENERATOR_PREFIX}_BASE_URL`])}`;
   if (usesOpenAiSdk(provider)) return `OPENAI_API_KEY is set, for ${origin(env.OPENAI_BASE_URL) ?? 'the OpenAI API'}`;
   if (provider !== 'anthropic') return `The ${provider} provider is installed, and uses its own login`;
   const source = ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN'].find((name) => env[name]) ?? 'A profile or a header';
@@ -84,9 +89,32 @@ async function ping(provider: Provider, model: string, fallbackModel?: string): 
   return fail('model', `${model} answered, but did not call a tool.`, 'Choose a model that can, with --model.');
 }
 
+/** Asks the agent for one word, in the sandbox and with the login that a loop would give it. */
+async function examineAgent(context: Context): Promise<Diagnosis> {
+  const { settings, execution, progress } = context;
+  const { findAgent, runAgent } = await import('../generate/agent/agent.ts');
+  const agent = findAgent(context);
+  const sandbox = settings.useModel ? await execution?.sandbox() : null;
+  const found = `${agent.name} gets the network and ${agent.login.description}`;
+  if (!execution || !sandbox || sandbox.kind === 'unavailable') return skip('generator', `${found}. It was not run`);
+  progress.modelStep(`Asking ${agent.name}`);
+  const copy = await sandbox.openCopy(await execution.project.trees.ofWorkingTree(), { online: true, builtFrom: null });
+  const seconds = Math.min(settings.generatorTimeout, AGENT_PING_SECONDS);
+  const { fault, usage } = await runAgent(agent, copy, { input: prompt('generate/agent#ping'), seconds }, context);
+  if (fault?.kind === 'time')
+    return fail('generator', `${agent.name} gave no answer in ${seconds} s.`, 'Check that it works with no terminal.');
+  if (fault) return fail('generator', `${agent.name} gave no answer.`, fault.message);
+  return ok('generator', `${found}. It answered (${describeCost(usage)})`);
+}
+
 async function* examineModels(context: Context): AsyncGenerator<Diagnosis> {
   const { provider, model, generatorModel } = context.settings;
-  const isShared = providerFor(context.settings, 'generator') === provider;
+  if (usesAgent(context.settings)) {
+    yield* examineProvider(context, 'reviewer', [model].flat());
+    yield await examineAgent(context).catch((error: unknown) => failureFrom('generator', error));
+    return;
+  }
+  const isShared = providerFor(context.settings, 'generator') === provider && !hasOwnEndpoint(context.env);
   yield* examineProvider(context, 'reviewer', [model, isShared ? generatorModel : []].flat());
   if (!isShared) yield* examineProvider(context, 'generator', [generatorModel]);
 }
@@ -101,12 +129,13 @@ async function* examineProvider(
   try {
     provider = await models.provider(role);
   } catch (error) {
-    const refused = failureFrom('credentials', error);
+    const lacksModel = settings.withoutModel?.includes(role);
+    const refused = failureFrom(lacksModel ? 'model' : 'credentials', error);
     yield ask ? refused : { ...refused, status: 'warn' };
-    yield skip('model', 'Needs credentials');
+    yield lacksModel ? skip('credentials', 'Needs a model') : skip('model', 'Needs credentials');
     return;
   }
-  yield ok('credentials', describeCredentials(providerFor(settings, role), env));
+  yield ok('credentials', describeCredentials(providerFor(settings, role), role, env));
   if (!ask) {
     yield skip('model', 'Left out by --no-model');
     return;
@@ -182,7 +211,7 @@ async function examineHook({ repository }: Project): Promise<Diagnosis> {
 /** A job may have a token for other uses, so a fault is a failure only where posting is asked for. */
 async function examineGitLab(call: Call): Promise<Diagnosis[]> {
   const isAskedFor = call.env.SREVIEW_POST === 'gitlab';
-  if (!isAskedFor && !call.env.CI_API_V4_URL) return [];
+  if (!isAskedFor && !call.env.CI_API_V4_URL && !call.env.GITLAB_TOKEN) return [];
   const { examineAccess } = await import('../hosts/gitlab/access.ts');
   const { canPost, detail, fix } = await examineAccess(call.env, call);
   if (fix === null) return [ok('gitlab', detail)];
@@ -190,13 +219,15 @@ async function examineGitLab(call: Call): Promise<Diagnosis[]> {
 }
 
 /** A line for each agent whose settings list the MCP server. */
-async function* examineMcp({ project, cwd, env }: Call, settings: Settings): AsyncGenerator<Diagnosis> {
-  const { findMcpListings, problemWith } = await import('./mcp-clients.ts');
-  const root = project?.repository.root ?? cwd;
-  for (const listing of findMcpListings(root, env)) {
+async function* examineMcp(call: Call, settings: Settings): AsyncGenerator<Diagnosis> {
+  const { findMcpListings } = await import('./mcp-clients.ts');
+  const { problemWith } = await import('./mcp-trial.ts');
+  const root = call.project?.repository.root ?? call.cwd;
+  for (const listing of findMcpListings(root, call.env)) {
     const place = `${listing.client}, in ${listing.file}`;
-    const found = await problemWith(listing, root, settings, env);
-    yield found ? fail('mcp', `${place}: ${found.problem}`, found.remedy) : ok('mcp', `${place}: the server starts`);
+    const found = await problemWith(listing, root, settings, call);
+    if (found) yield (found.isDoubtful ? warn : fail)('mcp', `${place}: ${found.problem}`, found.remedy);
+    else yield ok('mcp', `${place}: the server starts`);
   }
 }
 
