@@ -16,3 +16,25 @@ export function once<Value extends object>(make: () => Value): () => Value {
     return made;
   };
 }
+
+/** Does the work for each `key` once, and keeps it in `known`. Work that has thrown may be tried again. */
+export function remembered<Value>(
+  known: Map<string, Promise<Value>>,
+  key: string,
+  work: () => Promise<Value>,
+): Promise<Value> {
+  const earlier = known.get(key);
+  if (earlier) return earlier;
+  const value = work();
+  known.set(key, value);
+  value.catch(() => known.delete(key));
+  return value;
+}
+
+/** Like `Promise.all`, but it leaves nothing under way, and of several errors throws the first in the list. */
+export async function allEnded<const Work extends readonly unknown[]>(
+  work: Work,
+): Promise<{ -readonly [Index in keyof Work]: Awaited<Work[Index]> }> {
+  await Promise.allSettled(work);
+  return Promise.all(work);
+}

@@ -49,8 +49,11 @@ export class Generation {
     const { assignment, execution, signal, progress } = this.context;
     const red: CheckResult[] = [];
     const revisions = { base: assignment.contracts.base ?? tree, head: tree };
+    const where = ' before any change';
+    // They run side by side, and are then judged in order from the results that the runner keeps.
+    await execution.checks.runAll(assignment.checks, revisions, where);
     for (const check of assignment.checks) {
-      const result = await execution.checks.run(check, revisions, ' before any change');
+      const result = await execution.checks.run(check, revisions, where);
       signal.throwIfAborted();
       const named = `The check "${result.name}" (${result.command})`;
       const cause = await execution.causeOf(result, tree);

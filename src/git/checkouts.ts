@@ -41,14 +41,19 @@ export class Checkouts {
 
   constructor(private readonly store: ObjectStore) {}
 
-  async checkout(tree: TreeId, folder: string, { decrypted = false, committed }: CheckoutOptions): Promise<string[]> {
+  async checkout(
+    tree: TreeId,
+    folder: string,
+    { decrypted = false, committed, after }: CheckoutOptions,
+  ): Promise<string[]> {
     await mkdir(folder, { recursive: true });
     const [filters, sparse] = await Promise.all([this.filters(), committed && this.sparseSetting()]);
-    const checkout = { tree, index: this.store.newPath(), decrypted, isSparse: sparse === 'true' };
+    const index = after ? this.takeIndexOf(after) : this.store.newPath();
+    const checkout = { tree, index, decrypted, isSparse: sparse === 'true' };
     const git = await this.gitIn(folder, checkout);
     await git.bytes(['read-tree', '--reset', '-u', '--no-recurse-submodules', tree]);
     if (committed && checkout.isSparse) {
-      const edited = (await this.store.differences(committed, tree)).filter(({ after }) => after);
+      const edited = (await this.store.differences(committed, tree)).filter((edit) => edit.after);
       const paths = asRecords(edited.map(({ path }) => path));
       await git.bytes(['update-index', '--no-skip-worktree', '-z', '--stdin'], paths);
       await git.bytes(['checkout-index', '--force', '--index', '-z', '--stdin'], paths);
@@ -82,6 +87,12 @@ export class Checkouts {
       return writeTree(git);
     });
     return this.withoutConversions(folder, tree, captured);
+  }
+
+  private takeIndexOf(folder: string): string {
+    const { index } = this.known.get(resolve(folder)) as Checkout;
+    this.known.delete(resolve(folder));
+    return index;
   }
 
   /** Reverts untouched files that git reads back as changed, such as one committed with CRLF despite `text`. */

@@ -2,7 +2,9 @@ import { createHash } from 'node:crypto';
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { devNull } from 'node:os';
 import { join } from 'node:path';
+import { remembered } from '../core/async.ts';
 import { fromByteString } from '../core/encoding.ts';
+import { digest } from '../core/text.ts';
 import { asRecords, Git, GitError, type Raw } from './git.ts';
 import { userGit } from './repository.ts';
 import type { Repository, TreeId } from './types.ts';
@@ -47,6 +49,10 @@ export class ObjectStore {
   readonly emptyTree: TreeId;
   readonly emptyBlob: string;
   private names = 0;
+  // Objects never change, and each run of a repro asks much the same of them.
+  private readonly edited = new Map<string, Promise<TreeId>>();
+  private readonly compared = new Map<string, Promise<readonly Difference[]>>();
+  private readonly written = new Map<string, Promise<string>>();
 
   private constructor(
     readonly repository: Repository,
@@ -115,14 +121,16 @@ export class ObjectStore {
 
   async edit(tree: TreeId, edits: Edit[]): Promise<TreeId> {
     if (edits.length === 0) return tree;
-    return this.withIndex(tree, async (git) => {
-      await this.editIndex(git, edits);
-      return writeTree(git);
-    });
+    return remembered(this.edited, digest(tree, JSON.stringify(edits)), () =>
+      this.withIndex(tree, async (git) => {
+        await this.editIndex(git, edits);
+        return writeTree(git);
+      }),
+    );
   }
 
   /** A file that is written replaces any file or folder in its way. */
-  async editIndex(git: Git, edits: Edit[]): Promise<void> {
+  async editIndex(git: Git, edits: readonly Edit[]): Promise<void> {
     if (edits.length === 0) return;
     const none = { mode: '0', id: '0'.repeat(this.emptyTree.length) };
     const lines = edits.map(({ path, after }) => `${(after ?? none).mode} ${(after ?? none).id}\t${path}`);
@@ -132,9 +140,10 @@ export class ObjectStore {
     if (result.exit !== 0 || result.stderr.includes('Ignoring path')) throw new GitError(args, result);
   }
 
-  async differences(base: TreeId, head: TreeId): Promise<Difference[]> {
+  async differences(base: TreeId, head: TreeId): Promise<readonly Difference[]> {
     if (base === head) return [];
-    return readDifferences(await this.git.records(['diff-tree', '-r', '-z', '--ignore-submodules=none', base, head]));
+    const args = ['diff-tree', '-r', '-z', '--ignore-submodules=none', base, head];
+    return remembered(this.compared, `${base} ${head}`, () => this.git.records(args).then(readDifferences));
   }
 
   /** The files and submodules at or under `paths`, or all of them. */
@@ -168,7 +177,10 @@ export class ObjectStore {
   }
 
   writeBlob(content: Buffer): Promise<string> {
-    return this.git.text(['hash-object', '-w', '--no-filters', '--stdin'], content);
+    const key = createHash('sha256').update(content).digest('hex');
+    return remembered(this.written, key, () =>
+      this.git.text(['hash-object', '-w', '--no-filters', '--stdin'], content),
+    );
   }
 }
 

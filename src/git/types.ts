@@ -64,6 +64,8 @@ export interface CheckoutOptions {
   decrypted?: boolean | undefined;
   /** Applies the user's sparse checkout, if they have one, to the files that are as this tree has them. */
   committed?: TreeId;
+  /** The folder of an earlier checkout, some of whose files were moved here unchanged. They are not written again. */
+  after?: string | undefined;
 }
 
 export interface Commit {
@@ -123,7 +125,7 @@ export interface Trees {
   merge(base: TreeId, ours: TreeId, theirs: TreeId): Promise<Merge>;
   /** Git's own merge of these commits, with conflict markers left in the files. */
   mergeCommits(first: string, others: string[]): Promise<Merge>;
-  /** Writes the tree's files into an empty folder. Returns those left as LFS pointers for want of their content. */
+  /** Writes the tree's files into a folder that has no others. Returns those left as LFS pointers for want of their content. */
   checkout(tree: TreeId, folder: string, options?: CheckoutOptions): Promise<string[]>;
   /** Writes an index file that holds `staged`, for a folder that was just checked out. */
   writeIndex(folder: string, staged: TreeId, file: string): Promise<void>;

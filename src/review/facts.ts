@@ -9,6 +9,7 @@ import { type GuardHit, runGuards } from '../checks/guards/index.ts';
 import { probeApp } from '../checks/probes/app.ts';
 import type { Execution, Probe, ProbeResult } from '../checks/probes/probe.ts';
 import { probeTestStrength } from '../checks/probes/test-strength.ts';
+import { allEnded } from '../core/async.ts';
 import { type Finding, isProven, type Repro } from '../core/finding.ts';
 import { isNotebook } from '../core/notebook/cells.ts';
 import type { CheckResult, PageProblem } from '../core/report.ts';
@@ -99,11 +100,12 @@ export async function abilitiesFor(
 
 const PROBES: Probe[] = [probeTestStrength, probeApp];
 
-/** What can be learnt about a change with no model. */
+/** What can be learnt by running a change, with no model. */
 export interface Facts {
   checks: CheckResult[];
-  findings: Finding[];
+  hits: GuardHit[];
   observations: string[];
+  notes: string[];
   /** Null where no app was started. */
   problems: PageProblem[] | null;
 }
@@ -200,14 +202,13 @@ export async function gatherFacts(request: ReviewRequest, plan: Plan, services: 
   const probed: ProbeResult[] = [{ hits: plan.secrets.map(secretHit) }];
 
   if (revisions && trees && execution) {
-    const judged = await execution.checks.judge(checks, revisions);
-    const results = await Promise.all(judged.map((result) => unlessCopyIsAtFault(result, revisions.head, execution)));
-    probed.push({ checks: results });
+    const results = execution.checks
+      .judge(checks, revisions)
+      .then((judged) => Promise.all(judged.map((result) => unlessCopyIsAtFault(result, revisions.head, execution))));
     const provenRepros = (): Promise<Repro[]> => reprosSoFar(request, services);
-    for (const probe of PROBES)
-      probed.push(
-        await probe({ ...services, trees, execution, files: plan.files, revisions, checks, results, provenRepros }),
-      );
+    const input = { ...services, trees, execution, files: plan.files, revisions, checks, results, provenRepros };
+    const [ran, ...found] = await allEnded([results, ...PROBES.map((probe) => probe(input))]);
+    probed.push({ checks: ran }, ...found);
   } else {
     const note = 'The diff could not be placed in a repository, so there is no code to run it on.';
     const unrun = checks.map((check) => checkResult({ ...check, status: 'not-run', note }));
@@ -216,15 +217,25 @@ export async function gatherFacts(request: ReviewRequest, plan: Plan, services: 
     probed.push({ checks: unrun });
   }
 
-  const hits = probed.flatMap((result) => result.hits ?? []).filter(({ rule }) => settings.guards[rule] !== false);
+  return {
+    checks: [...probed.flatMap((result) => result.checks ?? []), ...request.supplied],
+    hits: probed.flatMap((result) => result.hits ?? []).filter(({ rule }) => settings.guards[rule] !== false),
+    observations: probed.flatMap((result) => result.observations ?? []),
+    notes: probed.flatMap((result) => result.notes ?? []),
+    problems: probed.find((result) => result.problems)?.problems ?? null,
+  };
+}
+
+/** The guards' findings and the probes'. No reviewer is told of them. */
+export async function findingsWithoutModel(
+  request: ReviewRequest,
+  plan: Plan,
+  { hits }: Facts,
+  services: Services,
+): Promise<Finding[]> {
   const findings = [
     ...(await guardFindings(request, plan, services)),
     ...hits.map((hit) => guardFinding(hit, plan.code)),
   ];
-  return {
-    checks: [...probed.flatMap((result) => result.checks ?? []), ...request.supplied],
-    findings: findings.filter(({ path }) => !change.selection?.leftOut.has(path)),
-    observations: probed.flatMap((result) => result.observations ?? []),
-    problems: probed.find((result) => result.problems)?.problems ?? null,
-  };
+  return findings.filter(({ path }) => !request.change.selection?.leftOut.has(path));
 }

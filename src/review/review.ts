@@ -1,11 +1,11 @@
-import { once } from '../core/async.ts';
+import { allEnded, once } from '../core/async.ts';
 import { isTimeout, messageOf, onTimeout } from '../core/errors.ts';
 import type { Finding } from '../core/finding.ts';
 import { addUsage, type CheckResult, NO_USAGE, type Report } from '../core/report.ts';
 import { count } from '../core/text.ts';
 import { fallbackNotice } from '../model/fallback.ts';
 import { askReviewers } from './ask.ts';
-import { abilitiesFor, type Facts, gatherFacts, planReview } from './facts.ts';
+import { abilitiesFor, type Facts, findingsWithoutModel, gatherFacts, planReview } from './facts.ts';
 import { notesOnFilesRead } from './files-read.ts';
 import { distinct, withHeld } from './findings.ts';
 import { judgeIntent } from './intent.ts';
@@ -43,14 +43,16 @@ export function blankReport(id: string, change: string): Omit<Report, 'verdict' 
   };
 }
 
-/** Checks and guards, then the reviewers, then the verdict. */
+/** Checks and probes, then the reviewers with the guards and earlier repros beside them, then the verdict. */
 export async function reviewChange(request: ReviewRequest, services: Services): Promise<Review> {
   const started = Date.now();
   const { id, change, policy } = request;
   const blank = { ...blankReport(id, change.description), ...(change.selection && { paths: change.selection.paths }) };
   if (change.files.length === 0) {
-    const facts = change.hasMerge ? await gatherFacts(request, await planReview(request, services), services) : null;
-    const { checks = request.supplied, findings = [] } = facts ?? {};
+    const plan = change.hasMerge ? await planReview(request, services) : null;
+    const facts = plan && (await gatherFacts(request, plan, services));
+    const findings = plan && facts ? await findingsWithoutModel(request, plan, facts, services) : [];
+    const checks = facts?.checks ?? request.supplied;
     const notes = facts
       ? ['The merge has no edits of its own for a model to read.', ...request.notes]
       : ['The change is empty, so nothing was reviewed.'];
@@ -71,13 +73,17 @@ export async function reviewChange(request: ReviewRequest, services: Services): 
   const proverHere = once(async () => revisions && openProver(services, request, revisions.base));
   const prover = model || request.held?.length ? await proverHere() : null;
   const earlier = new OpenFindings(request, services);
-  const rechecked = await earlier.recheck(proverHere, plan.code);
-  const held = await heldFailures(request, prover, services);
-  const open = [...held.failing, ...rechecked.open];
+  const rechecking = allEnded([earlier.recheck(proverHere, plan.code), heldFailures(request, prover, services)]);
+  // The reviewer's app stays up between its turns, outside the queue, and may hold a port that a repro needs.
+  if (abilities?.appUrl) await rechecking;
   const prove = async (finding: Finding): Promise<Finding> =>
     prover && revisions ? prover.prove(finding, revisions.head) : withoutFiles(finding);
-  const parts =
-    model && abilities ? await askReviewers({ ...request, model }, { plan, facts, abilities, prove }, services) : [];
+  const [[rechecked, held], guarded, parts] = await allEnded([
+    rechecking,
+    findingsWithoutModel(request, plan, facts, services),
+    model && abilities ? askReviewers({ ...request, model }, { plan, facts, abilities, prove }, services) : [],
+  ]);
+  const open = [...held.failing, ...rechecked.open];
 
   const files = coverageOf(plan, parts);
   const screenshots = screenshotsOf(parts);
@@ -88,7 +94,7 @@ export async function reviewChange(request: ReviewRequest, services: Services): 
   const cures = async (fixed: Finding, other: Finding): Promise<boolean> =>
     Boolean(revisions && (await prover?.cures(fixed, other, revisions.head).catch(onTimeout(() => false))));
   const merged = await mergeTwins([open, ...parts.map((part) => part.findings)], cures);
-  const intentFacts = { request, requirements, documents: plan.requirements, guardFindings: facts.findings };
+  const intentFacts = { request, requirements, documents: plan.requirements, guardFindings: guarded };
   const fresh = merged.filter((finding) => !finding.held).map((finding) => judgeIntent(finding, intentFacts));
   const cannotProve = policy.requireProof && abilities?.prove === false;
   const fallbackModel = parts.find((part) => part.fallbackModel)?.fallbackModel;
@@ -116,7 +122,7 @@ export async function reviewChange(request: ReviewRequest, services: Services): 
       summary: summaryOf(parts),
       files,
       findings: withHeld(
-        distinct([...facts.findings, ...fresh]),
+        distinct([...guarded, ...fresh]),
         merged.filter((finding) => finding.held),
       ),
       fixed: rechecked.fixed,
@@ -164,7 +170,7 @@ async function notesOnRunning(
   request: ReviewRequest,
   { execution }: Services,
 ): Promise<string[]> {
-  const notes: string[] = [];
+  const notes = [...facts.notes];
   const cached = parts.filter((part) => part.cached).length;
   const carried = new Set(parts.flatMap(({ isCarried, files }) => (isCarried ? files.map(({ path }) => path) : [])))
     .size;

@@ -108,7 +108,8 @@ export class ReviewerTools {
       const copy = this.copies.get(revision) ?? sandbox.openCopy(revisions[revision]);
       this.copies.set(revision, copy);
       try {
-        const result = await (await copy).run(command, { timeoutMs: repros.timeoutMs });
+        const opened = await copy;
+        const result = await sandbox.queue.run(() => opened.run(command, { timeoutMs: repros.timeoutMs }));
         const output = await presentOutput(result, repros.timeoutMs, masker);
         this.activity.commands.push({ command: shown, revision, exitCode: result.exitCode, output });
         return commandToolResult(result.exitCode, output);

@@ -200,6 +200,10 @@ export const PERSONAL_SETTINGS = {
       maxProcesses: setting(z.int().min(8).default(1024), 'Processes that one command may have at once', {
         flag: ['sandbox', '--max-processes <n>'],
       }),
+      jobs: setting(z.int().min(1).max(256).optional(), 'Checks and repros that may run at once', {
+        flag: ['sandbox', '--jobs <n>'],
+        defaultText: 'one a core, up to 8; 1 if commands are unconfined or given the network, a port or a path',
+      }),
       envFile: setting(text.optional(), 'An env file of variables for commands', {
         flag: ['sandbox', '--pass-env <file>'],
         isPath: true,

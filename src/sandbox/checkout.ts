@@ -4,7 +4,7 @@ import { shellQuote } from '../core/text.ts';
 import { GitError } from '../git/git.ts';
 import { isPartialClone, repositoryAt } from '../git/repository.ts';
 import { openTrees } from '../git/trees.ts';
-import type { Project, TreeId, Trees } from '../git/types.ts';
+import type { CheckoutOptions, Project, TreeId, Trees } from '../git/types.ts';
 import type { GitState } from './git-state.ts';
 import { CopyError, type CopyPaths } from './types.ts';
 
@@ -16,17 +16,19 @@ export async function checkOutCopy(
   { folder, privateDir }: Pick<CopyPaths, 'folder' | 'privateDir'>,
   source: Project,
   tree: TreeId,
-  { commit, committed, decrypted }: Pick<GitState, 'commit' | 'committed'> & { decrypted: boolean },
+  { commit, committed, decrypted, after }: Pick<GitState, 'commit' | 'committed'> & Omit<CheckoutOptions, 'committed'>,
 ): Promise<string[]> {
-  const pointers = await source.trees.checkout(tree, folder, { committed, decrypted }).catch(async (error: unknown) => {
-    const isUnfetched =
-      error instanceof GitError && /unable to read|could not fetch|lazy fetch/.test(error.result.stderr);
-    if (!isUnfetched || !(await isPartialClone(source.repository))) throw error;
-    throw new CopyError(
-      'This partial clone lacks some of the files, and sreview never fetches. ' +
-        `Fetch them with \`git -C ${shellQuote(source.repository.root)} diff --shortstat HEAD ${commit}\`.`,
-    );
-  });
+  const pointers = await source.trees
+    .checkout(tree, folder, { committed, decrypted, after })
+    .catch(async (error: unknown) => {
+      const isUnfetched =
+        error instanceof GitError && /unable to read|could not fetch|lazy fetch/.test(error.result.stderr);
+      if (!isUnfetched || !(await isPartialClone(source.repository))) throw error;
+      throw new CopyError(
+        'This partial clone lacks some of the files, and sreview never fetches. ' +
+          `Fetch them with \`git -C ${shellQuote(source.repository.root)} diff --shortstat HEAD ${commit}\`.`,
+      );
+    });
   if (!existsSync(join(folder, '.gitmodules'))) return pointers;
   for (const [path, commit] of await submodulesOf(source.trees, tree)) {
     const root = join(source.repository.root, path);

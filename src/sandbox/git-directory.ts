@@ -1,13 +1,12 @@
-import { mkdir, mkdtemp, writeFile } from 'node:fs/promises';
+import { constants, copyFile, mkdir, mkdtemp, writeFile } from 'node:fs/promises';
 import { devNull } from 'node:os';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { once } from '../core/async.ts';
 import { homeOf } from '../core/environment.ts';
 import { isTaken, pathsIn, textOf } from '../core/paths.ts';
 import { Git } from '../git/git.ts';
 import { IDENTITY } from '../git/outline-pack.ts';
 import type { Project, Repository } from '../git/types.ts';
-import { cloneInto } from './folders.ts';
 import type { CopyHistory, GitState } from './git-state.ts';
 import type { CopyPaths } from './types.ts';
 
@@ -50,12 +49,15 @@ export class GitDirectories {
       ...[...refs].filter(([, id]) => id),
       ...[...outline.remoteHeads].map(([name, target]) => [name, `ref: ${target}`]),
     ];
-    await Promise.all(['refs/heads', 'hooks'].map((name) => mkdir(join(gitDir, name), { recursive: true })));
+    await Promise.all(
+      ['refs/heads', 'hooks', 'objects/pack'].map((name) => mkdir(join(gitDir, name), { recursive: true })),
+    );
     for (const [name = '', text] of files) {
       await mkdir(dirname(join(gitDir, name)), { recursive: true });
       await writeFile(join(gitDir, name), `${text}\n`);
     }
-    await cloneInto(join(gitDir, 'objects/pack'), packs);
+    for (const pack of packs)
+      await copyFile(pack, join(gitDir, 'objects/pack', basename(pack)), constants.COPYFILE_FICLONE);
     await trees.writeIndex(folder, state.staged, join(gitDir, 'index'));
 
     const announced = state.announced.filter((path) => isTaken(join(folder, path)));

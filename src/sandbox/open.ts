@@ -1,44 +1,38 @@
-import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { setMaxListeners } from 'node:events';
 import { mkdir, mkdtemp, realpath, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { crossesLink, isFolder, isWithin } from '../core/paths.ts';
+import { crossesLink, isWithin } from '../core/paths.ts';
 import { digest } from '../core/text.ts';
 import type { Repository, TreeId, Trees } from '../git/types.ts';
 import { openBubblewrap } from './bubblewrap.ts';
 import { type BuildCacheOptions, BuildCaches } from './build-caches/caches.ts';
-import { capsOf } from './caps.ts';
+import { COMPILERS } from './build-caches/compilers.ts';
 import { checkOutCopy } from './checkout.ts';
-import { type Job, runCommand, startJob } from './command.ts';
+import { manageCopy } from './copy.ts';
 import { copyDependencies, linkOuterModules } from './dependencies/copy.ts';
-import {
-  copyRegistrySettings,
-  findInstallation,
-  installationAfter,
-  outerEnvironmentIn,
-  worktreesOf,
-} from './dependencies/installation.ts';
+import { copyRegistrySettings, findInstallation, installationAfter, worktreesOf } from './dependencies/installation.ts';
 import { refuseStalePackages } from './dependencies/local-packages.ts';
 import { unconfinedEnvironment } from './environment.ts';
 import { gitDigest, isJvmManifest, surroundingsDigest } from './fingerprint.ts';
-import { relocate, removeLargeFolder } from './folders.ts';
+import { removeLargeFolder } from './folders.ts';
 import { GitDirectories } from './git-directory.ts';
 import { gitStates } from './git-state.ts';
 import { probeSandbox } from './probe.ts';
+import { JobQueue, jobsAtOnce } from './queue.ts';
 import { openRuntime } from './runtime.ts';
-import {
-  type Confinement,
-  type Copy,
-  CopyError,
-  type CopyOptions,
-  type CopyPaths,
-  type GitView,
-  type Installation,
-  type Launcher,
-  type Sandbox,
-  type SandboxHost,
-  type SandboxSettings,
-  type SandboxSupport,
+import { SpareFiles } from './spare-files.ts';
+import type {
+  Confinement,
+  Copy,
+  CopyOptions,
+  CopyPaths,
+  GitView,
+  Installation,
+  Launcher,
+  Sandbox,
+  SandboxHost,
+  SandboxSettings,
+  SandboxSupport,
 } from './types.ts';
 
 export interface SandboxOptions {
@@ -52,6 +46,15 @@ export interface SandboxOptions {
   buildCaches?: BuildCacheOptions | undefined;
   /** On abort, everything running is ended, and `run` rejects with the signal's reason. */
   signal: AbortSignal;
+}
+
+/** What the first copy sets up for all. */
+interface Shared {
+  confinement: Confinement;
+  installation: Installation;
+  host: SandboxHost;
+  git: GitDirectories;
+  spares: SpareFiles;
 }
 
 /** Opens the best sandbox that works on this machine, unless the user chose none. */
@@ -68,14 +71,14 @@ export async function openSandboxWith(probe: SandboxSupport, options: SandboxOpt
   // Unconfined commands have the user's own HOME, with its caches.
   const buildCaches =
     options.buildCaches && isConfined(probe.kind) ? new BuildCaches(options, options.buildCaches) : null;
+  const queue = new JobQueue(jobsAtOnce(settings, isConfined(probe.kind)));
   let hasRunSetup = false;
+  let isDisposed = false;
 
   // Set up on first use, because many runs never open a copy and need not scan the machine.
   let folder: string | undefined;
-  let ready:
-    | Promise<{ confinement: Confinement; installation: Installation; host: SandboxHost; git: GitDirectories }>
-    | undefined;
-  const initialise = async (): NonNullable<typeof ready> => {
+  let ready: Promise<Shared> | undefined;
+  const initialise = async (): Promise<Shared> => {
     await mkdir(options.folder, { recursive: true });
     folder = await realpath(await mkdtemp(join(options.folder, 'copies-')));
     const host: SandboxHost = {
@@ -87,7 +90,8 @@ export async function openSandboxWith(probe: SandboxSupport, options: SandboxOpt
     };
     const installation = await findInstallation(host);
     const git = new GitDirectories(options, folder, view.withheld);
-    return { host, installation, git, confinement: await confine(probe.kind, host, installation) };
+    const spares = new SpareFiles(trees, folder);
+    return { host, installation, git, spares, confinement: await confine(probe.kind, host, installation) };
   };
 
   const open = async (
@@ -95,13 +99,26 @@ export async function openSandboxWith(probe: SandboxSupport, options: SandboxOpt
     { installing = false, forCheck = false, decrypted = false }: CopyOptions & { installing?: boolean },
   ): Promise<{ copy: Copy; copyPaths: CopyPaths }> => {
     signal.throwIfAborted();
+    // Jobs may still be queued when another's error ends the run.
+    if (isDisposed) throw new Error('This sandbox has been disposed of.');
     ready ??= initialise();
-    const [{ confinement, installation, host, git }, state] = await Promise.all([ready, stateOf(tree, forCheck)]);
+    const [{ confinement, installation, host, git, spares }, state] = await Promise.all([
+      ready,
+      stateOf(tree, forCheck),
+    ]);
     const privateDir = await mkdtemp(join(host.folder, 'copy-'));
     const copyPaths = { folder: join(privateDir, 'project'), privateDir, installation, installing };
     try {
       const caches = installing ? undefined : await buildCaches?.fetch(tree, privateDir);
-      const pointers = await checkOutCopy(copyPaths, options, tree, { ...state, decrypted });
+      const sharesFiles = !installing && !decrypted && (await spares.suits(tree));
+      const spare = sharesFiles ? await spares.take(tree, copyPaths.folder) : null;
+      const oldestFileMs = spare?.oldestMs ?? Date.now();
+      const pointers = await checkOutCopy(copyPaths, options, tree, {
+        ...state,
+        decrypted,
+        after: spare?.checkedOutAt,
+      });
+      const keepFiles = sharesFiles ? await spares.watch(copyPaths, tree, oldestFileMs) : undefined;
       // A check's output goes to the reviewer, so a search of the files must not find these.
       for (const path of forCheck ? options.view.withheld : [])
         if (!crossesLink(copyPaths.folder, dirname(path))) await rm(join(copyPaths.folder, path), { force: true });
@@ -110,8 +127,9 @@ export async function openSandboxWith(probe: SandboxSupport, options: SandboxOpt
       const equipped = await equip(await confinement.prepare(copyPaths), copyPaths, { kind: probe.kind, git, host });
       const launcher = (await caches?.restore(equipped)) ?? equipped;
       // Models can read the caches, and may have chosen what a set-up command installed.
-      const save = forCheck && !decrypted && !hasRunSetup ? caches?.save : undefined;
-      return { copyPaths, copy: { ...manageCopy(copyPaths, tree, launcher, options, save), pointers } };
+      const saveCaches = forCheck && !decrypted && !hasRunSetup ? caches?.save : undefined;
+      const copy = manageCopy(copyPaths, tree, launcher, options, { saveCaches, keepFiles });
+      return { copyPaths, copy: { ...copy, pointers, oldestFileMs } };
     } catch (error) {
       await removeLargeFolder(privateDir);
       signal.throwIfAborted();
@@ -130,7 +148,14 @@ export async function openSandboxWith(probe: SandboxSupport, options: SandboxOpt
 
   return {
     ...probe,
+    queue,
     openCopy: async (tree, copyOptions = {}) => (await openTracked(tree, copyOptions)).copy,
+
+    async checksAtOnce(tree) {
+      const files = buildCaches && settings.jobs === undefined ? await trees.files(tree).list() : [];
+      // Side by side, each check would compile the same code, and only the last to end would keep its cache.
+      return COMPILERS.some((compiler) => compiler.places(files).length > 0) ? 1 : queue.width;
+    },
 
     async fingerprint(tree) {
       const seesMore = settings.network || settings.ports.length > 0 || settings.paths.length > 0;
@@ -171,6 +196,7 @@ export async function openSandboxWith(probe: SandboxSupport, options: SandboxOpt
     },
 
     async dispose() {
+      isDisposed = true;
       const opened = await Promise.allSettled(copies.splice(0));
       await Promise.all(opened.map((each) => each.status === 'fulfilled' && each.value.copy.dispose()));
       await (await ready?.catch(() => undefined))?.confinement.close?.();
@@ -218,81 +244,5 @@ async function equip(
       const system = hasOwnHome ? join(launch.env.HOME ?? '', '.gitconfig') : config;
       return { ...launch, env: { GIT_CONFIG_SYSTEM: system, ...launch.env } };
     },
-  };
-}
-
-/** Implements Copy on a prepared folder. It tracks the programs running there, so that an abort can end them all. */
-function manageCopy(
-  copyPaths: CopyPaths,
-  tree: TreeId,
-  launcher: Launcher,
-  { trees, signal, settings }: SandboxOptions,
-  saveCaches?: () => Promise<void>,
-): Omit<Copy, 'pointers'> {
-  const { folder, privateDir } = copyPaths;
-  const outer = copyPaths.installation.outerEnvironment;
-  const printedAs = [
-    { from: folder, to: '.' },
-    ...(outer ? [{ from: outerEnvironmentIn(privateDir, outer), to: outer.path }] : []),
-  ];
-  const caps = capsOf(settings);
-  const spawned: Job[] = [];
-  const closing = new AbortController();
-  setMaxListeners(0, closing.signal);
-  const interrupt = (): void => closing.abort(signal.reason);
-  signal.addEventListener('abort', interrupt);
-  if (signal.aborted) interrupt();
-
-  const running = new Set<Promise<unknown>>();
-  const track = <T>(work: Promise<T>): Promise<T> => {
-    running.add(work);
-    return work.finally(() => running.delete(work));
-  };
-
-  const exitCodes: (number | null)[] = [];
-  const run: Copy['run'] = async (command, { timeoutMs }) => {
-    closing.signal.throwIfAborted();
-    const launch = await launcher.wrap(['/bin/sh', '-c', command], { readable: [], writable: [] });
-    const result = await runCommand(launch, { privateDir, timeoutMs, caps, signal: closing.signal });
-    exitCodes.push(result.exitCode);
-    signal.throwIfAborted();
-    // Unless the copy is a mount point, a command can replace it with a symlink, which sreview would then follow.
-    if (!isFolder(folder)) throw new CopyError('A command removed or replaced the folder that it ran in.');
-    // The copy's own path differs on every run, and means nothing to whoever reads the output.
-    return { ...result, output: relocate(result.output, printedAs) };
-  };
-
-  const spawn: Copy['spawn'] = async (argv, access) => {
-    closing.signal.throwIfAborted();
-    const job = await startJob(await launcher.wrap(argv, access), 'pipe', caps);
-    spawned.push(job);
-    closing.signal.addEventListener('abort', job.end);
-    if (closing.signal.aborted) job.end();
-    track(job.exitCode).then(() => closing.signal.removeEventListener('abort', job.end));
-    return job.child as ChildProcessWithoutNullStreams;
-  };
-
-  let disposal: Promise<void> | undefined;
-  const dispose = async (): Promise<void> => {
-    signal.removeEventListener('abort', interrupt);
-    closing.abort(new Error('This copy has been disposed of.'));
-    while (running.size > 0) await Promise.allSettled(running);
-    // A compiler that was stopped may have left half a file.
-    if (!signal.aborted && exitCodes.length > 0 && !exitCodes.includes(null)) await saveCaches?.();
-    if (!signal.aborted) await launcher.release?.();
-    await removeLargeFolder(privateDir);
-  };
-
-  return {
-    folder,
-    run: (command, options) => track(run(command, options)),
-    spawn: (argv, access) => track(spawn(argv, access)),
-    breach: () => spawned.map((job) => job.breach()).find(Boolean) ?? null,
-    async capture() {
-      const captured = await trees.capture(folder, tree);
-      // The tree's own ignore rules may not cover the dependencies, or a command may have changed those rules.
-      return launcher.placed.length > 0 ? trees.withPathsFrom(captured, tree, launcher.placed) : captured;
-    },
-    dispose: () => (disposal ??= dispose()),
   };
 }

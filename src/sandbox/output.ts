@@ -1,21 +1,27 @@
+import { lstatSync, lutimesSync } from 'node:fs';
 import { lutimes, mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { isFolder, isTaken } from '../core/paths.ts';
 import { runToEnd, SYSTEM_ENV } from '../core/subprocess.ts';
 import { cloneInto } from './folders.ts';
+import type { Copy } from './types.ts';
+
+/** Longer than the ticks, of up to 10 ms, in which file times advance. */
+export const TICK_MS = 15;
 
 /** Files that a command wrote in one copy, kept for others. */
 export interface KeptOutput {
   folder: string;
   paths: string[];
+  /** When the command had ended. */
+  keptAtMs: number;
 }
 
 /** Writes a file whose timestamp is older than anything that a command writes afterwards. */
 export async function writeTimestamp(file: string): Promise<string> {
   await writeFile(file, '');
-  // File times advance in ticks of up to 10 ms.
-  await delay(15);
+  await delay(TICK_MS);
   return file;
 }
 
@@ -45,11 +51,14 @@ export async function keepOutput(copy: string, stamp: string, folder: string): P
     .map((path) => path.slice('./'.length));
   for (const parent of new Set(['.', ...paths.map(dirname)])) await mkdir(join(folder, parent), { recursive: true });
   for (const path of paths) await rename(join(copy, path), join(folder, path));
-  return { folder, paths };
+  return { folder, paths, keptAtMs: Date.now() };
 }
 
 /** Gives a copy its own version of the output. */
-export async function placeOutput({ folder, paths }: KeptOutput, copy: string): Promise<void> {
+export async function placeOutput(
+  { folder, paths, keptAtMs }: KeptOutput,
+  { folder: copy, oldestFileMs }: Pick<Copy, 'folder' | 'oldestFileMs'>,
+): Promise<void> {
   const parents = new Set<string>();
   for (const path of paths)
     for (let parent = dirname(path); parent !== '.'; parent = dirname(parent)) parents.add(parent);
@@ -58,6 +67,12 @@ export async function placeOutput({ folder, paths }: KeptOutput, copy: string): 
     if (!isFolder(join(copy, parent))) await rm(join(copy, parent), { force: true });
   for (const path of paths) if (isTaken(join(copy, path))) await rm(join(copy, path), { recursive: true });
   await cloneInto(copy, [`${folder}/.`]);
+  // In a new checkout every source is newer than the output, so make and its like miss none that the build did not see.
+  const leadMs = keptAtMs - oldestFileMs;
+  for (const path of leadMs > 0 ? paths : []) {
+    const time = (lstatSync(join(copy, path)).mtimeMs - leadMs - TICK_MS) / 1000;
+    lutimesSync(join(copy, path), time, time);
+  }
   // Cargo would take a generated source that is older than the copy's build cache to be unchanged.
   const now = new Date();
   for (const path of paths.filter((each) => each.endsWith('.rs') && !each.split('/').includes('target')))

@@ -1,6 +1,7 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import type { Env } from '../core/environment.ts';
 import type { Repository, Revisions, TreeId } from '../git/types.ts';
+import type { JobQueue } from './queue.ts';
 
 export interface CommandResult {
   /** Null when the command was stopped or could not start. */
@@ -20,6 +21,8 @@ export interface Copy {
   folder: string;
   /** The files that are LFS pointers here, but not in the user's own checkout. */
   pointers: string[];
+  /** When its oldest file was written, which may have been for an earlier copy. */
+  oldestFileMs: number;
   /** Runs a shell command from the copy's root. Its whole process tree ends with it, or at the time limit. */
   run(command: string, options: { timeoutMs: number }): Promise<CommandResult>;
   /** Starts a long-lived program, confined like a command, that can also see the given paths. */
@@ -47,6 +50,8 @@ export interface SandboxSettings {
   /** For one command and all that it starts. Memory is in megabytes. */
   maxMemory?: number | undefined;
   maxProcesses: number;
+  /** How many checks, repros and probes may run at once. */
+  jobs?: number | undefined;
 }
 
 /** What git shows in a copy. */
@@ -74,6 +79,10 @@ export interface SandboxSupport {
 }
 
 export interface Sandbox extends SandboxSupport {
+  /** Every check, repro and probe runs as a job here. */
+  queue: JobQueue;
+  /** How many of a tree's checks are best run side by side. */
+  checksAtOnce(tree: TreeId): Promise<number>;
   /** Throws CopyError where the copy's own code cannot be made the code that runs. */
   openCopy(tree: TreeId, options?: CopyOptions): Promise<Copy>;
   /** How the project's build ended on a tree. Absent where it has none. */

@@ -62,7 +62,7 @@ export function withBuild(sandbox: Sandbox, { command, timeoutMs, trees, folder 
       if (builtFrom === null) return sandbox.openCopy(tree, options);
       const { output, before, after } = await buildOf(builtFrom, options.decrypted);
       const copy = await sandbox.openCopy(tree, options);
-      await placeOutput(output, copy.folder);
+      await placeOutput(output, copy);
       // The build's output is no part of anybody's change, unless they have written to it since.
       const capture = async (): Promise<TreeId> => {
         const captured = await copy.capture();

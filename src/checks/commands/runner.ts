@@ -1,5 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import pLimit from 'p-limit';
+import { allEnded } from '../../core/async.ts';
 import { isTimeout, messageOf } from '../../core/errors.ts';
 import type { Progress } from '../../core/progress.ts';
 import { prompt } from '../../core/prompts.ts';
@@ -46,7 +48,7 @@ interface CheckOutcome extends Pick<CheckResult, 'status' | 'exitCode' | 'output
 interface RunOptions {
   /** Ends the phrase "Running test". */
   where: string;
-  /** In seconds, where that is less than --check-timeout. */
+  /** In seconds, in place of --check-timeout. */
   limit?: number | undefined;
   /** Runs it even if it passed in an earlier run. */
   isFresh?: boolean;
@@ -66,8 +68,9 @@ function couldNotStart({ exitCode, output }: CommandResult): boolean {
 
 const isClean = ({ exitCode, gap, tests }: Recording): boolean => exitCode === 0 && !gap && !tests.some(hasFailed);
 
+/** The limit's own figure is left out: it differs a little in every round, and a hang need be seen only once. */
 const keyOf = (check: Check, tree: TreeId, limit?: number): string =>
-  `${tree} ${limit} ${check.kind} ${commandFromRoot(check)}`;
+  `${tree} ${limit !== undefined} ${check.kind} ${commandFromRoot(check)}`;
 
 /**
  * Runs each check in a clean copy of its own, once on each tree and just as it is written. Only where its failing tests
@@ -84,20 +87,27 @@ export class CheckRunner {
     return this.result(check, revisions, { where });
   }
 
-  /**
-   * Whether a check that is green on `base` stays green on `head`, where it may well hang. Null if it has not ended
-   * within a few times its duration on `base`.
-   */
+  /** Runs several checks on `head`. Those after a build that is not green are left out. */
+  runAll(checks: Check[], revisions: Revisions, where: string): Promise<CheckResult[]> {
+    return this.sideBySide(checks, revisions.head, (check) => this.run(check, revisions, where));
+  }
+
+  /** Runs a check on `head`, where it may well hang. Null if it has not ended within a few times its duration on `base`. */
+  async runUnlessHanging(check: Check, revisions: Revisions, where: string): Promise<CheckResult | null> {
+    const { seconds = Infinity } = await this.outcome(check, revisions.base, { where: '' });
+    const limit = Math.min(Math.ceil(PATIENCE.times * seconds + PATIENCE.seconds), this.options.timeoutSeconds);
+    const { timedOut } = await this.outcome(check, revisions.head, { where, limit });
+    return timedOut ? null : this.result(check, revisions, { where, limit });
+  }
+
+  /** Whether a check that is green on `base` stays green on `head`. Null if it hangs there. */
   async staysGreen(check: Check, revisions: Revisions, where: string): Promise<boolean | null> {
-    const { status, seconds = Infinity } = await this.outcome(check, revisions.base, { where: '' });
+    const { status } = await this.outcome(check, revisions.base, { where: '' });
     const failure = await this.options.memory.entry('fails-as-expected', check, revisions.head);
     if (failure.known && status === 'passed') return false;
-    const limit = Math.ceil(PATIENCE.times * seconds + PATIENCE.seconds);
-    const how = { where, limit: limit < this.options.timeoutSeconds ? limit : undefined };
-    if ((await this.outcome(check, revisions.head, how)).timedOut) return null;
-    const result = await this.result(check, revisions, how);
-    if (result.status === 'failed' && status === 'passed') failure.remember({ output: '' });
-    return isGreen(result);
+    const result = await this.runUnlessHanging(check, revisions, where);
+    if (result?.status === 'failed' && status === 'passed') failure.remember({ output: '' });
+    return result && isGreen(result);
   }
 
   private async result(check: Check, revisions: Revisions, how: RunOptions): Promise<CheckResult> {
@@ -116,16 +126,29 @@ export class CheckRunner {
   }
 
   /** Runs the checks on a change, and for each that fails, finds out whether it failed before too. */
-  async judge(checks: Check[], revisions: Revisions, { isFresh = false } = {}): Promise<CheckResult[]> {
-    const results: CheckResult[] = [];
-    for (const check of checks) {
+  judge(checks: Check[], revisions: Revisions, { isFresh = false } = {}): Promise<CheckResult[]> {
+    return this.sideBySide(checks, revisions.head, async (check) => {
       const result = await this.result(check, revisions, { where: '', isFresh });
       const needsComparison = result.status === 'failed' || (result.status === 'not-run' && result.exitCode !== null);
-      results.push(needsComparison ? await this.compared(check, result, revisions) : result);
-      // Without the build's output, the other checks would fail for no fault of their own.
-      if (check.kind === 'build' && !isGreen(result)) break;
-    }
-    return results;
+      return needsComparison ? this.compared(check, result, revisions) : result;
+    });
+  }
+
+  /** The build runs first. The results are in the order of `checks`, as are the runs where they go one at a time. */
+  private async sideBySide(
+    checks: Check[],
+    tree: TreeId,
+    run: (check: Check) => Promise<CheckResult>,
+  ): Promise<CheckResult[]> {
+    const { masker, sandbox } = this.options;
+    const build = checks.find(({ kind }) => kind === 'build');
+    const built = build ? [await run(build)] : [];
+    // Without the build's output, the other checks would fail for no fault of their own.
+    const rest = built.every(isGreen) ? checks.filter((check) => check !== build) : [];
+    const limit = pLimit(rest.length > 1 ? await (await sandbox()).checksAtOnce(tree) : 1);
+    const results = [...built, ...(await allEnded(rest.map((check) => limit(run, check))))];
+    // What is masked in one output must not depend on which check ended first.
+    return results.map((result) => ({ ...result, output: masker.hideKnown(result.output) }));
   }
 
   private async compared(check: Check, result: CheckResult, { base, head }: Revisions): Promise<CheckResult> {
@@ -202,11 +225,13 @@ export class CheckRunner {
   private recording(check: Check, tree: TreeId, { where, limit }: RunOptions): Promise<Recording | null> {
     const { progress, timeoutSeconds, trees } = this.options;
     const record = async (): Promise<Recording | null> => {
-      progress.step(`Running ${check.name}${where}, for each test's result`);
       const { recordCheck } = await import('./recording.ts');
-      const run = await this.inCopy(check, tree, (copy) =>
-        recordCheck(check, copy, trees.files(tree), (limit ?? timeoutSeconds) * 1000),
-      );
+      const run = await this.queued(limit, () => {
+        progress.step(`Running ${check.name}${where}, for each test's result`);
+        return this.inCopy(check, tree, (copy) =>
+          recordCheck(check, copy, trees.files(tree), (limit ?? timeoutSeconds) * 1000),
+        );
+      });
       return run.obstacle || run.isOutputWithheld ? null : run;
     };
     const key = keyOf(check, tree, limit);
@@ -214,6 +239,16 @@ export class CheckRunner {
       this.recordings.get(key) ?? record().catch((error) => (preventsRun(error) ? null : Promise.reject(error)));
     this.recordings.set(key, recording);
     return recording;
+  }
+
+  /** A `limit` that comes from the check's usual duration leaves no room for a busy machine. */
+  private async queued<Run extends { timedOut?: boolean }>(
+    limit: number | undefined,
+    job: () => Promise<Run>,
+  ): Promise<Run> {
+    const { queue } = await this.options.sandbox();
+    const isTight = limit !== undefined && limit < this.options.timeoutSeconds;
+    return queue.runTimed(job, ({ timedOut = false }) => isTight && timedOut);
   }
 
   private async inCopy<T>(check: Check, tree: TreeId, work: (copy: Copy) => Promise<T>): Promise<T> {
@@ -231,7 +266,7 @@ export class CheckRunner {
     const { known, remember, forget } = await this.options.memory.entry('passes', check, tree);
     if (known && !how.isFresh)
       return { status: 'passed', exitCode: 0, output: known.output, seconds: known.seconds, note: null, reused: true };
-    const outcome = await this.execute(check, tree, how);
+    const outcome = await this.queued(how.limit, () => this.execute(check, tree, how));
     if (outcome.status === 'passed') remember(outcome);
     else await forget();
     return outcome;

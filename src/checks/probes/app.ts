@@ -41,9 +41,14 @@ export async function checkApp(
   }
 }
 
-export const probeApp: Probe = async ({ execution: { app }, revisions, masker, progress }) => {
+export const probeApp: Probe = async ({ execution: { app, sandbox }, results, revisions, masker, progress }) => {
   if (!app) return {};
-  progress.step(`Starting the app: ${app.command}`);
-  const { check, problems } = await checkApp(app, revisions.head, masker);
+  const { queue } = await sandbox();
+  // Where commands share a server, the checks may prepare it for the app.
+  if (queue.width === 1) await results;
+  const { check, problems } = await queue.run(() => {
+    progress.step(`Starting the app: ${app.command}`);
+    return checkApp(app, revisions.head, masker);
+  });
   return { checks: [check], problems };
 };

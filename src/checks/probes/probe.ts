@@ -35,8 +35,8 @@ export interface ProbeInput {
   files: FileChange[];
   revisions: Revisions;
   checks: Check[];
-  /** What `checks` gave on the change. */
-  results: CheckResult[];
+  /** What `checks` give on the change. They may still be running. */
+  results: Promise<CheckResult[]>;
   /** The repros that earlier reviews proved, which the change may have kept as tests. */
   provenRepros(): Promise<Repro[]>;
   execution: Execution;
@@ -51,6 +51,8 @@ export interface ProbeResult {
   checks?: CheckResult[];
   /** Sentences for the reviewer. They may say only what was run and what happened. */
   observations?: string[];
+  /** For the report. */
+  notes?: string[];
   problems?: PageProblem[];
 }
 

@@ -13,11 +13,12 @@ const isTypeCheck = (check: Check): boolean =>
 
 /** Runs the change's tests on the old code. If every test check still passes, they do not exercise the change. */
 export const probeTestStrength: Probe = async (input) => {
-  const { files, revisions, trees, execution, settings, progress } = input;
+  const { files, revisions, trees, execution, settings } = input;
   if (settings.guards['tests-pass-before'] === false) return {};
   const tests = files.filter((file) => isTestPath(file.path));
   const checks = input.checks.filter(isTestCheck);
-  const isGreenCheck = ({ name }: Check): boolean => input.results.some((each) => each.name === name && isGreen(each));
+  const results = await input.results;
+  const isGreenCheck = ({ name }: Check): boolean => results.some((each) => each.name === name && isGreen(each));
   const allGreen = checks.every(isGreenCheck);
   if (tests.length === 0 || checks.length === 0 || !allGreen || !files.some((file) => isCodePath(file.path))) return {};
 
@@ -42,8 +43,8 @@ export const probeTestStrength: Probe = async (input) => {
     const passes = await execution.checks.staysGreen(check, reverted, ' with the new tests on the old code');
     if (passes === false) return {};
     if (passes) continue;
-    progress.note(`Stopped ${check.name} on the old code, so whether the new tests exercise the change is not known.`);
-    return { observations: [prompt('review/tests-hang-before', { name: check.name })] };
+    const note = `Stopped ${check.name} on the old code, so whether the new tests exercise the change is not known.`;
+    return { notes: [note], observations: [prompt('review/tests-hang-before', { name: check.name })] };
   }
 
   const firstLine = testFile.hunks

@@ -1,12 +1,12 @@
-import pLimit from 'p-limit';
 import type { CheckRunner } from '../../checks/commands/runner.ts';
 import { readTestRun, type TestRun } from '../../checks/commands/test-output.ts';
 import type { App } from '../../checks/probes/probe.ts';
+import { remembered } from '../../core/async.ts';
 import { type CommandOutcome, filesOfRepro, type Repro } from '../../core/finding.ts';
 import type { Progress } from '../../core/progress.ts';
 import type { TreeId, Trees } from '../../git/types.ts';
 import { withoutDismissals } from '../../rules/dismissals.ts';
-import { CopyError, type Sandbox } from '../../sandbox/types.ts';
+import { type CommandResult, CopyError, type Sandbox } from '../../sandbox/types.ts';
 import type { Masker } from '../../secrets/masker.ts';
 import { COMMAND_TIMEOUT_MS, presentOutput } from '../../tools/command-output.ts';
 import { proofNote, type ReproOutcome, readRun } from './output.ts';
@@ -19,8 +19,6 @@ export interface ReproRun {
   tests: TestRun | null;
 }
 
-const CONCURRENT_TRIALS = 2;
-
 const unclear = (why: string, output = ''): ReproRun => ({
   reading: { kind: 'unclear', why },
   outcome: { exitCode: null, output },
@@ -30,8 +28,8 @@ const unclear = (why: string, output = ''): ReproRun => ({
 
 /** Runs the repros that a reviewer wrote. It exists only with a sandbox, or the user's consent to do without. */
 export class ReproRunner {
-  private readonly limit = pLimit(CONCURRENT_TRIALS);
-  private readonly trials = new Map<string, Promise<ReproRun>>();
+  private readonly runs = new Map<string, Promise<CommandResult>>();
+  private readonly replays = new Map<string, Promise<ReproRun>>();
   readonly timeoutMs: number;
 
   constructor(
@@ -49,21 +47,17 @@ export class ReproRunner {
   }
 
   /** Runs a repro in a clean copy, over whatever is at its path. Only another `attempt` runs it again. */
-  trial(repro: Repro, tree: TreeId, attempt = 1): Promise<ReproRun> {
-    const key = JSON.stringify([tree, attempt, filesOfRepro(repro), repro.command, repro.steps, repro.expect]);
-    const trial =
-      this.trials.get(key) ?? this.limit(() => (repro.steps ? this.replay(repro, tree) : this.run(repro, tree)));
-    this.trials.set(key, trial);
-    return trial;
-  }
-
-  private async run(repro: Repro, tree: TreeId): Promise<ReproRun> {
+  async trial(repro: Repro, tree: TreeId, attempt = 1): Promise<ReproRun> {
     const { trees, sandbox, masker } = this.parts;
-    const files = filesOfRepro(repro).map(({ path, content }) => ({ path, content: Buffer.from(content) }));
-    const withRepro = await trees.withFiles(await withoutDismissals(trees, tree), files);
+    const shown = await withoutDismissals(trees, tree);
+    if (repro.steps) {
+      const key = JSON.stringify([shown, attempt, repro.steps, repro.expect]);
+      return remembered(this.replays, key, () => sandbox.queue.run(() => this.replay(repro, shown)));
+    }
+    // The expected text decides only how the output is read, so a reviewer may correct it without another run.
+    const key = JSON.stringify([shown, attempt, filesOfRepro(repro), repro.command]);
     try {
-      const copy = await sandbox.openCopy(withRepro, { builtFrom: tree });
-      const result = await copy.run(repro.command ?? '', { timeoutMs: this.timeoutMs }).finally(() => copy.dispose());
+      const result = await remembered(this.runs, key, () => sandbox.queue.run(() => this.run(repro, shown)));
       const output = await masker.mask(result.output);
       const tests = readTestRun(output);
       return {
@@ -77,10 +71,17 @@ export class ReproRunner {
     }
   }
 
+  private async run(repro: Repro, tree: TreeId): Promise<CommandResult> {
+    const { trees, sandbox } = this.parts;
+    const files = filesOfRepro(repro).map(({ path, content }) => ({ path, content: Buffer.from(content) }));
+    const copy = await sandbox.openCopy(await trees.withFiles(tree, files), { builtFrom: tree });
+    return copy.run(repro.command ?? '', { timeoutMs: this.timeoutMs }).finally(() => copy.dispose());
+  }
+
   private async replay(repro: Repro, tree: TreeId): Promise<ReproRun> {
     const { app, masker } = this.parts;
     if (!app) return unclear(proofNote('no-app'));
-    const started = await app.start(await withoutDismissals(this.parts.trees, tree));
+    const started = await app.start(tree);
     if ('failure' in started) return unclear(proofNote('app-down'), await masker.mask(started.failure));
     const { session } = started;
     const replayed = await session.replay(repro.steps ?? [], repro.expect).finally(() => session.close());

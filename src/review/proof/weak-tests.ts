@@ -40,6 +40,8 @@ export class WeakTests {
     if (paths.some(isTestPath)) return judged('unproven', null, proofNote('mutates-test'));
     if (!repros) return judged('unproven', null, proofNote('cannot-run'));
     const survived = await this.survives(head, mutated.tree);
+    // It may only have been slow to compile.
+    if (survived === null) return judged('unproven', null, proofNote('mutation-hangs'));
     if (typeof survived === 'string') return judged('unproven', null, survived);
     if (!survived) return judged('refuted', false, null);
 
@@ -59,14 +61,15 @@ export class WeakTests {
     return judged('reproduced', true, null, run);
   }
 
-  /** Whether the test checks still pass on the mutated code, or why that cannot be told. */
-  private async survives(intact: TreeId, mutated: TreeId): Promise<boolean | string> {
+  /** Whether the test checks still pass on the mutated code, or why that cannot be told. Null if one hangs. */
+  private async survives(intact: TreeId, mutated: TreeId): Promise<boolean | string | null> {
     const runner = this.context.repros?.parts.checks;
     if (!runner || this.testChecks.length === 0) return proofNote('no-checks');
     for (const check of this.testChecks) {
       const unmutated = await runner.run(check, { base: this.context.base, head: intact });
       if (!isGreen(unmutated)) return proofNote('red-check', { name: check.name });
-      const result = await runner.run(check, { base: intact, head: mutated }, ' with a mutation');
+      const result = await runner.runUnlessHanging(check, { base: intact, head: mutated }, ' with a mutation');
+      if (!result) return null;
       if (result.status === 'not-run') return proofNote('red-check', { name: check.name });
       if (!isGreen(result))
         return failsToLoad(result.output) && !failsToLoad(unmutated.output) ? proofNote('mutation-unloadable') : false;
@@ -84,7 +87,8 @@ export class WeakTests {
       return isAdded ? null : { note: proofNote('mutation-stale'), outcome: null, cannotRun: true };
     }
     const survived = await this.survives(tree, mutated.tree);
-    return survived === false
+    // The checks passed in good time with this mutation when it was proven, so a hang now means that they notice it.
+    return survived === false || survived === null
       ? null
       : {
           note: survived === true ? proofNote('still-survives') : survived,
