@@ -6,7 +6,6 @@ import { digest } from '../core/text.ts';
 import type { Repository, TreeId, Trees } from '../git/types.ts';
 import { openBubblewrap } from './bubblewrap.ts';
 import { type BuildCacheOptions, BuildCaches } from './build-caches/caches.ts';
-import { COMPILERS } from './build-caches/compilers.ts';
 import { checkOutCopy } from './checkout.ts';
 import { manageCopy } from './copy.ts';
 import { copyDependencies, linkOuterModules } from './dependencies/copy.ts';
@@ -150,12 +149,6 @@ export async function openSandboxWith(probe: SandboxSupport, options: SandboxOpt
     ...probe,
     queue,
     openCopy: async (tree, copyOptions = {}) => (await openTracked(tree, copyOptions)).copy,
-
-    async checksAtOnce(tree) {
-      const files = buildCaches && settings.jobs === undefined ? await trees.files(tree).list() : [];
-      // Side by side, each check would compile the same code, and only the last to end would keep its cache.
-      return COMPILERS.some((compiler) => compiler.places(files).length > 0) ? 1 : queue.width;
-    },
 
     async fingerprint(tree) {
       const seesMore = settings.network || settings.ports.length > 0 || settings.paths.length > 0;

@@ -5,10 +5,8 @@ import { lstatSync, mkdirSync, readdirSync, renameSync } from 'node:fs';
 import { stat, statfs, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { isWithin } from '../core/paths.ts';
 import { type Raw, toRaw } from '../git/git.ts';
 import type { TreeId, Trees } from '../git/types.ts';
-import { COMPILERS } from './build-caches/compilers.ts';
 import { removeLargeFolder } from './folders.ts';
 import { TICK_MS } from './output.ts';
 import type { CopyPaths } from './types.ts';
@@ -46,8 +44,8 @@ export class SpareFiles {
   /** Whether copies of this tree may have files that were written before the copy was opened. */
   async suits(tree: TreeId): Promise<boolean> {
     const files = await this.trees.files(tree).list();
-    // A compiler that keeps its cache in the project, as Cargo does, takes a file older than that cache to be unchanged.
-    const goesByTime = COMPILERS.some((compiler) => compiler.places(files).some((place) => isWithin(place, 'project')));
+    // Cargo takes a file that is older than its cache to be unchanged, and that cache may come from other code.
+    const goesByTime = files.some((file) => /(^|\/)Cargo\.toml$/.test(file));
     return files.some((file) => file.includes('/')) && !goesByTime && (await statfs(this.folder)).type !== TMPFS;
   }
 

@@ -81,8 +81,6 @@ export interface SandboxSupport {
 export interface Sandbox extends SandboxSupport {
   /** Every check, repro and probe runs as a job here. */
   queue: JobQueue;
-  /** How many of a tree's checks are best run side by side. */
-  checksAtOnce(tree: TreeId): Promise<number>;
   /** Throws CopyError where the copy's own code cannot be made the code that runs. */
   openCopy(tree: TreeId, options?: CopyOptions): Promise<Copy>;
   /** How the project's build ended on a tree. Absent where it has none. */

@@ -33,6 +33,17 @@ describe.skipIf(!hasBubblewrap())('a weak test', () => {
       true,
     ],
     ['the mutation is a syntax error', { mutation: mutating('line, 0)', 'line, 0') }, 'unproven', null],
+    [
+      'the mutation hangs the tests',
+      {
+        mutation: mutating(
+          '  return',
+          '  for (;;) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0);\n  return',
+        ),
+      },
+      'unproven',
+      null,
+    ],
     ['the mutation edits the test', { mutation: mutating('10', '5 * 2', 'test/cart.test.js') }, 'unproven', null],
   ])('where %s', async (_, fields, proof, survived) => {
     const { json } = await run(['review'], editedShop(FIXED).root, await fakeModel(findings({ ...WEAK, ...fields })));

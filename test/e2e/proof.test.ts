@@ -307,9 +307,9 @@ describe.skipIf(!hasBubblewrap())('test strength', () => {
   test('tests that hang on the old code are stopped long before the check limit, and are not known', async () => {
     const model = await fakeModel(approve);
     const check = 'grep -q items.map src/cart.js || sleep 600';
-    const { code, json, stderr } = await review(withTest(CART, 'assert.equal(total([]), 0);'), model, '--test', check);
+    const { code, json } = await review(withTest(CART, 'assert.equal(total([]), 0);'), model, '--test', check);
     expect({ code, findings: json.findings }).toEqual({ code: 0, findings: [] });
-    expect(stderr).toContain('whether the new tests exercise the change is not known');
+    expect(json.notes.join()).toContain('whether the new tests exercise the change is not known');
     expect(openingOf(model.requests[0])).toContain('is not known');
   });
 

@@ -89,7 +89,7 @@ export class CheckRunner {
 
   /** Runs several checks on `head`. Those after a build that is not green are left out. */
   runAll(checks: Check[], revisions: Revisions, where: string): Promise<CheckResult[]> {
-    return this.sideBySide(checks, revisions.head, (check) => this.run(check, revisions, where));
+    return this.sideBySide(checks, (check) => this.run(check, revisions, where));
   }
 
   /** Runs a check on `head`, where it may well hang. Null if it has not ended within a few times its duration on `base`. */
@@ -127,7 +127,7 @@ export class CheckRunner {
 
   /** Runs the checks on a change, and for each that fails, finds out whether it failed before too. */
   judge(checks: Check[], revisions: Revisions, { isFresh = false } = {}): Promise<CheckResult[]> {
-    return this.sideBySide(checks, revisions.head, async (check) => {
+    return this.sideBySide(checks, async (check) => {
       const result = await this.result(check, revisions, { where: '', isFresh });
       const needsComparison = result.status === 'failed' || (result.status === 'not-run' && result.exitCode !== null);
       return needsComparison ? this.compared(check, result, revisions) : result;
@@ -135,17 +135,13 @@ export class CheckRunner {
   }
 
   /** The build runs first. The results are in the order of `checks`, as are the runs where they go one at a time. */
-  private async sideBySide(
-    checks: Check[],
-    tree: TreeId,
-    run: (check: Check) => Promise<CheckResult>,
-  ): Promise<CheckResult[]> {
+  private async sideBySide(checks: Check[], run: (check: Check) => Promise<CheckResult>): Promise<CheckResult[]> {
     const { masker, sandbox } = this.options;
     const build = checks.find(({ kind }) => kind === 'build');
     const built = build ? [await run(build)] : [];
     // Without the build's output, the other checks would fail for no fault of their own.
     const rest = built.every(isGreen) ? checks.filter((check) => check !== build) : [];
-    const limit = pLimit(rest.length > 1 ? await (await sandbox()).checksAtOnce(tree) : 1);
+    const limit = pLimit(rest.length > 1 ? (await sandbox()).queue.width : 1);
     const results = [...built, ...(await allEnded(rest.map((check) => limit(run, check))))];
     // What is masked in one output must not depend on which check ended first.
     return results.map((result) => ({ ...result, output: masker.hideKnown(result.output) }));
