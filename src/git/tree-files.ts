@@ -9,6 +9,7 @@ const LINK_MODE = '120000';
 
 export class TreeFiles implements Files {
   private listing: Promise<Map<string, TreeEntry>> | undefined;
+  private sortedPaths: string[] | undefined;
   private readonly submodulePaths: string[] = [];
   private batch: { ids: string[]; blobs: Promise<(Buffer | null)[]> } | undefined;
 
@@ -47,8 +48,9 @@ export class TreeFiles implements Files {
 
   async list(path = ''): Promise<string[]> {
     const wanted = normalise(path);
-    const paths = [...(await this.entries()).keys()];
-    return paths.filter((each) => wanted === '' || each === wanted || each.startsWith(`${wanted}/`)).sort();
+    const entries = await this.entries();
+    this.sortedPaths ??= [...entries.keys()].sort();
+    return this.sortedPaths.filter((each) => wanted === '' || each === wanted || each.startsWith(`${wanted}/`));
   }
 
   async submodules(): Promise<string[]> {

@@ -1,11 +1,11 @@
 // Writing and deleting a large tree costs far more than most commands that run in it. So the folders that nothing has
 // touched pass from one copy to the next, and git writes the rest. A touch is known by the inode's change time, which
 // the kernel sets at every write, chmod, link or rename, and which no command can set back.
-import { lstatSync, mkdirSync, readdirSync, renameSync } from 'node:fs';
+import { lstatSync, mkdirSync, renameSync, type Stats } from 'node:fs';
 import { stat, statfs, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { type Raw, toRaw } from '../git/git.ts';
+import { orElse } from '../core/errors.ts';
 import type { TreeId, Trees } from '../git/types.ts';
 import { removeLargeFolder } from './folders.ts';
 import { TICK_MS } from './output.ts';
@@ -26,9 +26,12 @@ export interface Spare {
 
 /** A checkout as it was before any command ran. */
 interface Baseline {
-  /** The identity of each folder, by its path. The root's is ''. */
-  folders: Map<Raw, string>;
-  /** By the file system's own clock. A file that changed at or after this time counts as touched. */
+  files: string[];
+  /** Git writes these apart from the tree, and would not remove what an earlier commit of theirs had. */
+  submodules: string[];
+  /** Each folder below the root, by its path. Null if it is not there, as in a sparse checkout. */
+  folders: Map<string, Stats | null>;
+  /** By the file system's own clock. What changed at or after this time counts as touched. */
   timeMs: number;
 }
 
@@ -67,67 +70,53 @@ export class SpareFiles {
    * nothing may be running by then.
    */
   async watch({ folder, privateDir }: CopyPaths, tree: TreeId, oldestMs: number): Promise<() => Promise<void>> {
-    const submodules = new Set((await this.trees.files(tree).submodules()).map(toRaw));
-    await delay(TICK_MS);
+    const listing = this.trees.files(tree);
+    const [files, submodules] = await Promise.all([listing.list(), listing.submodules(), delay(TICK_MS)]);
     const clock = join(privateDir, 'checked-out');
     await writeFile(clock, '');
-    const baseline = { folders: identifyFolders(toRaw(folder), submodules), timeMs: (await stat(clock)).ctimeMs };
+    const folders = new Map([...withParents(files.map(dirname))].map((path) => [path, statsOf(folder, path)]));
+    const baseline = { files, submodules, folders, timeMs: (await stat(clock)).ctimeMs };
     return async () => {
       const kept = join(this.folder, `files-of-${basename(privateDir)}`);
-      mkdirSync(kept);
       try {
-        moveFolders(untouchedFolders(toRaw(folder), baseline), toRaw(folder), toRaw(kept));
+        mkdirSync(kept);
+        for (const path of untouchedFolders(folder, baseline)) {
+          mkdirSync(dirname(join(kept, path)), { recursive: true });
+          renameSync(join(folder, path), join(kept, path));
+        }
         this.spares.push({ folder: kept, tree, checkedOutAt: folder, oldestMs });
       } catch {
-        // A command has taken away the right to read or move a folder. The next copy is written afresh.
+        // A command may have taken away the right to move a folder. The next copy is then written afresh.
         await removeLargeFolder(kept);
       }
     };
   }
 }
 
-/** A file's name need not be UTF-8. */
-const bytesOf = (root: Raw, path: Raw): Buffer => Buffer.from(root + path, 'latin1');
-
-function identityOf(root: Raw, path: Raw): string {
-  const { ino, ctimeNs } = lstatSync(bytesOf(root, path), { bigint: true });
-  return `${ino} ${ctimeNs}`;
+/** Null too for a name that is not UTF-8, which cannot be told from others here. */
+function statsOf(root: string, path: string): Stats | null {
+  return path.includes('\ufffd') ? null : orElse(() => lstatSync(`${root}/${path}`), null);
 }
 
-function identifyFolders(root: Raw, leftOut: Set<Raw>): Baseline['folders'] {
-  const folders = new Map<Raw, string>();
-  const visit = (path: Raw): void => {
-    folders.set(path, identityOf(root, path));
-    for (const entry of readdirSync(bytesOf(root, path), { encoding: 'latin1', withFileTypes: true })) {
-      const child = `${path}/${entry.name}`;
-      if (entry.isDirectory() && !leftOut.has(child.slice(1))) visit(child);
-    }
-  };
-  visit('');
-  return folders;
+/** These folders and all above them, without the root. */
+function withParents(folders: string[]): Set<string> {
+  const all = new Set<string>();
+  for (const folder of folders)
+    for (let path = folder; path !== '.' && !all.has(path); path = dirname(path)) all.add(path);
+  return all;
 }
 
-/** The outermost folders below the root in which nothing, at any depth, has been added, removed or changed. */
-function untouchedFolders(root: Raw, { folders, timeMs }: Baseline): Raw[] {
-  const visit = (path: Raw): Raw[] => {
-    const { ctimeMs } = lstatSync(bytesOf(root, path));
-    let isUntouched = path !== '' && ctimeMs < timeMs && identityOf(root, path) === folders.get(path);
-    const inner: Raw[] = [];
-    for (const name of readdirSync(bytesOf(root, path), 'latin1')) {
-      const child = `${path}/${name}`;
-      const stats = lstatSync(bytesOf(root, child));
-      const found = stats.isDirectory() && folders.has(child) ? visit(child) : [];
-      isUntouched &&= stats.isDirectory() ? found[0] === child : stats.ctimeMs < timeMs;
-      inner.push(...found);
-    }
-    return isUntouched ? [path] : inner;
-  };
-  return lstatSync(bytesOf(root, '')).isDirectory() ? visit('') : [];
-}
-
-function moveFolders(paths: Raw[], from: Raw, to: Raw): void {
-  for (const path of paths) {
-    mkdirSync(bytesOf(to, dirname(path)), { recursive: true });
-    renameSync(bytesOf(from, path), bytesOf(to, path));
-  }
+/** The outermost folders in which nothing, at any depth, has been added, removed or changed. */
+function untouchedFolders(root: string, { files, submodules, folders, timeMs }: Baseline): string[] {
+  const isOld = (stats: Stats | null): stats is Stats => stats !== null && stats.ctimeMs < timeMs;
+  // A folder's own time tells of entries that came or went. Its inode tells that none above it was swapped for another.
+  const changed = [...folders].filter(([path, before]) => {
+    const now = statsOf(root, path);
+    return !isOld(now) || now.ino !== before?.ino || now.ctimeMs !== before.ctimeMs;
+  });
+  const edited = files.filter((path) => !isOld(statsOf(root, path)));
+  const touched = withParents([...changed.map(([path]) => path), ...[...edited, ...submodules].map(dirname)]);
+  return [...folders.keys()].filter(
+    (path) => !touched.has(path) && (dirname(path) === '.' || touched.has(dirname(path))),
+  );
 }

@@ -22,6 +22,7 @@ const CHANGES = {
   hardLinked: 'ln file ../untouched-not/again',
   swapped: 'mv inner x; mv other inner; mv x other',
   repository: 'git init -q inner',
+  latin1: 'for folder in caf*; do echo y > "$folder/file"; done',
   fifo: 'mkfifo inner/pipe',
 };
 const filesOf = (folder) => [
@@ -55,8 +56,8 @@ describe.each(MODES)('a copy that takes files from an earlier one (%s)', (mode) 
   test('is just as a new one would be, whatever ran there', async () => {
     const { root } = makeRepository(FILES);
     symlinkSync('file', join(root, 'untouched/link'));
-    mkdirSync(Buffer.from(join(root, 'untouched/caf\xe9'), 'latin1'));
-    execFileSync('sh', ['-c', 'for d in untouched/caf*; do echo x > "$d/file"; done'], { cwd: root });
+    mkdirSync(Buffer.from(join(root, 'latin1/caf\xe9'), 'latin1'), { recursive: true });
+    execFileSync('sh', ['-c', 'for d in latin1/caf*; do echo x > "$d/file"; done'], { cwd: root });
     writeFiles(root, { 'node_modules/dep/index.js': 'installed' });
     const { sandbox, trees, treeWith, open } = await startSandbox(root, mode);
     const edited = await treeWith({ 'edited/inner/file': 'next', 'fresh/file': 'next' });
