@@ -203,7 +203,7 @@ export async function openCalibration(context: Context, model: string, exec: boo
   context.onClose(dispose);
   // What the user said of their own files, tests and app, or let through the sandbox for them, does not apply.
   const { ignore, knownFailing, oldFailures, guards, app, sandbox } = resolveSettings([]);
-  const { mode, paths, maxMemory, maxProcesses } = context.settings.sandbox;
+  const { mode, paths, maxMemory, maxProcesses, jobs } = context.settings.sandbox;
   const settings = {
     ...context.settings,
     exec,
@@ -216,7 +216,7 @@ export async function openCalibration(context: Context, model: string, exec: boo
     oldFailures,
     guards,
     app,
-    sandbox: { ...sandbox, mode, paths, maxMemory, maxProcesses },
+    sandbox: { ...sandbox, mode, paths, maxMemory, maxProcesses, jobs },
   };
   const quiet = {
     settings,

@@ -4,7 +4,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { markedSleep } from '../sandbox/support.ts';
 import { fakeModel, sreview, startSreview } from '../support/cli.ts';
 import { hasBubblewrap } from '../support/programs.ts';
-import { approve, byRole, call, findings, generation, turns } from '../support/replies.ts';
+import { approve, byRole, call, findings, finish, generation, turns, write } from '../support/replies.ts';
 import { BUGGY, CART_TEST, EMPTY_CART, EMPTY_CART_REPRO, editedShop, FIXED, shop } from '../support/shop.ts';
 
 /** A server that commands call by name. It notes each call, and replies once `answer` has settled. */
@@ -74,17 +74,28 @@ describe.skipIf(!hasBubblewrap())('a repro', () => {
     expect([tried, calls.length]).toEqual([5, 5]);
   });
 
+  test('that is held runs once on each state of the code, whoever asks', async () => {
+    const { calls, tell, flags } = await witness();
+    const steps = [{ calls: [write('src/cart.js', FIXED)] }, call('run_repros', {}), call('run_repros', {})];
+    const generator = [(request) => steps[(request.messages.length - 1) / 2] ?? { calls: [finish()] }];
+    const reviewer = [findings({ ...EMPTY_CART, repro: telling(tell) }), approve];
+    const model = await fakeModel(byRole({ generator, reviewer }));
+    const { code } = await sreview(['loop', '--fix', '--test', 'true', ...flags], { cwd: editedShop().root, model });
+    // Five to prove it, then one on the fix and one on its control.
+    expect({ code, runs: calls.length }).toEqual({ code: 0, runs: 7 });
+  });
+
   test('of an earlier finding runs while the reviewer works', async () => {
     let reviewer = null;
     const { tell, flags } = await witness(
       () => reviewer && expect.poll(() => reviewer.requests, { timeout: 60_000 }).not.toEqual([]),
     );
-    const { root: cwd, write } = editedShop();
+    const { root: cwd, write: edit } = editedShop();
     await sreview(['review', ...flags], {
       cwd,
       model: await fakeModel(findings({ ...EMPTY_CART, repro: telling(tell) })),
     });
-    write({ 'src/cart.js': `${BUGGY}// More.\n` });
+    edit({ 'src/cart.js': `${BUGGY}// More.\n` });
     reviewer = await fakeModel(approve);
     const { code, json } = await sreview(['review', ...flags], { cwd, model: reviewer });
     expect({ code, findings: json.findings }).toMatchObject({ code: 1, findings: [{ history: 'open' }] });

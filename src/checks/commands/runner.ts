@@ -222,7 +222,7 @@ export class CheckRunner {
     const { progress, timeoutSeconds, trees } = this.options;
     const record = async (): Promise<Recording | null> => {
       const { recordCheck } = await import('./recording.ts');
-      const run = await this.queued(limit, () => {
+      const run = await this.queued(limit, async () => {
         progress.step(`Running ${check.name}${where}, for each test's result`);
         return this.inCopy(check, tree, (copy) =>
           recordCheck(check, copy, trees.files(tree), (limit ?? timeoutSeconds) * 1000),
