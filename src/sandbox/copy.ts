@@ -1,5 +1,6 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { setMaxListeners } from 'node:events';
+import { join } from 'node:path';
 import { isFolder } from '../core/paths.ts';
 import type { TreeId, Trees } from '../git/types.ts';
 import { capsOf } from './caps.ts';
@@ -43,10 +44,13 @@ export function manageCopy(
   };
 
   const exitCodes: (number | null)[] = [];
-  const run: Copy['run'] = async (command, { timeoutMs }) => {
+  const run: Copy['run'] = async (command, { env, readable = [], ...options }) => {
     closing.signal.throwIfAborted();
-    const launch = await launcher.wrap(['/bin/sh', '-c', command], { readable: [], writable: [] });
-    const result = await runCommand(launch, { privateDir, timeoutMs, caps, signal: closing.signal });
+    const launch = await launcher.wrap(['/bin/sh', '-c', command], { readable, writable: [] });
+    const result = await runCommand(
+      { ...launch, env: { ...launch.env, ...env } },
+      { ...options, privateDir, caps, signal: closing.signal },
+    );
     exitCodes.push(result.exitCode);
     signal.throwIfAborted();
     // Unless the copy is a mount point, a command can replace it with a symlink, which sreview would then follow.
@@ -79,6 +83,7 @@ export function manageCopy(
 
   return {
     folder,
+    home: join(privateDir, 'home'),
     run: (command, options) => track(run(command, options)),
     spawn: (argv, access) => track(spawn(argv, access)),
     breach: () => spawned.map((job) => job.breach()).find(Boolean) ?? null,

@@ -95,7 +95,12 @@ export async function openSandboxWith(probe: SandboxSupport, options: SandboxOpt
 
   const open = async (
     tree: TreeId,
-    { installing = false, forCheck = false, decrypted = false }: CopyOptions & { installing?: boolean },
+    {
+      installing = false,
+      forCheck = false,
+      decrypted = false,
+      online = installing,
+    }: CopyOptions & { installing?: boolean },
   ): Promise<{ copy: Copy; copyPaths: CopyPaths }> => {
     signal.throwIfAborted();
     // Jobs may still be queued when another's error ends the run.
@@ -106,7 +111,13 @@ export async function openSandboxWith(probe: SandboxSupport, options: SandboxOpt
       stateOf(tree, forCheck),
     ]);
     const privateDir = await mkdtemp(join(host.folder, 'copy-'));
-    const copyPaths = { folder: join(privateDir, 'project'), privateDir, installation, installing };
+    const copyPaths = {
+      folder: join(privateDir, 'project'),
+      privateDir,
+      installation,
+      installing,
+      online: online || settings.network,
+    };
     try {
       const caches = installing ? undefined : await buildCaches?.fetch(tree, privateDir);
       const sharesFiles = !installing && !decrypted && (await spares.suits(tree));
