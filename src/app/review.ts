@@ -1,6 +1,6 @@
 import type { CalibrationSetup } from '../calibrate/stage.ts';
 import { watchedReview } from '../calibrate/streak.ts';
-import { type Change, selectedFiles } from '../change/change.ts';
+import { type Change, type ReadOptions, selectedFiles } from '../change/change.ts';
 import { formatUnified } from '../change/format.ts';
 import { misplacedRevision } from '../change/misplaced.ts';
 import { selectPaths } from '../change/select.ts';
@@ -11,6 +11,7 @@ import { type CheckResult, Report } from '../core/report.ts';
 import type { AuthorsWords, ReviewRun } from '../core/run.ts';
 import { count } from '../core/text.ts';
 import { fileReport } from '../review/merge.ts';
+import { refuseOversize } from '../review/oversize.ts';
 import { type Preview, previewReview } from '../review/preview.ts';
 import { type ReviewRequest, requestFor, rulesDigest } from '../review/request.ts';
 import { blankReport, reviewChange } from '../review/review.ts';
@@ -37,11 +38,17 @@ export interface ChangeOptions {
 export interface Subject {
   change: Change;
   rules: Rules;
+  /** Where the change is only an outline, this reads the rest. */
+  readWhole?(): Promise<Subject>;
 }
 
-/** The change that the caller names, or else their uncommitted work or their branch, with the rules that govern it. */
+/**
+ * The change that the caller names, or else their uncommitted work or their branch, with the rules that govern it.
+ * A very large one may be an outline, so this is not for a hook: where an incomplete review lets a push through, the
+ * secret scan, the guards and the checks must still run.
+ */
 export async function chooseChange(call: Call, options: ChangeOptions, trust: Trust): Promise<Subject> {
-  const { range, staged, base, diff, paths = [], allowEmpty } = options;
+  const { range, staged, base, diff } = options;
   const named = [range, staged && '--staged', base && '--base', diff && '--diff'].filter(Boolean);
   if (named.length > 1)
     throw new UsageError('invalid-option', `${named.join(' and ')} each name a change.`, 'Give only one of them.');
@@ -54,7 +61,18 @@ export async function chooseChange(call: Call, options: ChangeOptions, trust: Tr
   if (base) request = { kind: 'base', ref: base };
   if (range !== undefined) request = { kind: 'range', range };
   if (diff) request = { kind: 'diff', name: diff.name, bytes: await diff.read() };
-  const whole = await takeChange(request, call.project).catch((error: unknown) => {
+  const readWhole = (): Promise<Subject> => readSubject(call, request, options, trust);
+  const subject = await readSubject(call, request, { ...options, mayOutline: true }, trust);
+  return subject.change.isOutline ? { ...subject, readWhole } : subject;
+}
+
+async function readSubject(
+  call: Call,
+  request: ChangeRequest,
+  { range, base, diff, paths = [], allowEmpty, mayOutline }: ChangeOptions & ReadOptions,
+  trust: Trust,
+): Promise<Subject> {
+  const whole = await takeChange(request, call.project, { mayOutline }).catch((error: unknown) => {
     const isUnknown = error instanceof UsageError && ['unknown-revision', 'no-repository'].includes(error.code);
     throw (isUnknown && misplacedRevision(range ?? base ?? '', call.cwd)) || error;
   });
@@ -105,9 +123,21 @@ export async function runReview(
     };
   };
 
-  let report: Report;
+  const finish = (report: Report): { run: ReviewRun; reused: boolean } => {
+    const run = runOf({ ...report, durationMs: Date.now() - call.startedAt });
+    call.store.tryWrite((runs) => runs.save(run));
+    return { run, reused: false };
+  };
+
   try {
-    const subject = await choose();
+    let subject = await choose();
+    const refusal = await refusalOf(id, subject, call);
+    if (refusal) {
+      // It may repeat a secret of the change, which was not scanned.
+      settings.focus = undefined;
+      return finish(refusal);
+    }
+    subject = await wholeOf(subject);
     change = subject.change;
     const context = await withAuthorsWords(await openContext(call, subject.rules, change), change);
     authorsWords = context.authorsWords;
@@ -117,18 +147,25 @@ export async function runReview(
     const earlier = isHook(context.trust) ? await findEarlierPass(request, context) : null;
     if (earlier) return { run: runOf(earlier), reused: true };
     announce(subject, context.progress);
-    report = await reviewAndKeep(request, 1, context);
+    return finish(await reviewAndKeep(request, 1, context));
   } catch (error) {
     acceptAsFault(error, call);
-    report = reportOfFault(id, change, messageOf(error));
+    return finish(reportOfFault(id, change, messageOf(error)));
   }
-  const run = runOf({ ...report, durationMs: Date.now() - call.startedAt });
-  call.store.tryWrite((runs) => runs.save(run));
-  return { run, reused: false };
+}
+
+const wholeOf = async (subject: Subject): Promise<Subject> => subject.readWhole?.() ?? subject;
+
+/** The report of an outline that is over the cost cap, or else null. */
+async function refusalOf(id: string, { change, rules }: Subject, call: Call): Promise<Report | null> {
+  // An outline's base may only resemble the true one, whose rule files govern.
+  if (!change.isOutline || rules.ruleFiles.notes().length > 0) return null;
+  return refuseOversize(id, change, await openContext(call, rules, null));
 }
 
 /** What a review would send. It runs nothing and sends nothing. */
-export async function dryRunReview(call: Call, subject: Subject): Promise<Preview> {
+export async function dryRunReview(call: Call, chosen: Subject): Promise<Preview> {
+  const subject = await wholeOf(chosen);
   const context = await withAuthorsWords(await openContext(call, subject.rules, subject.change), subject.change);
   announce(subject, context.progress);
   return previewReview(await requestFor('', subject.change, context), context);

@@ -57,6 +57,7 @@ function deferred(cache: Cache): Cache & { commit(): void } {
   return {
     get: cache.get,
     set: (key, value) => void pending.set(key, value),
+    keys: () => cache.keys(),
     commit(): void {
       for (const [key, value] of pending) cache.set(key, value);
     },

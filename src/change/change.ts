@@ -5,6 +5,7 @@ import { MAX_INPUT_BYTES, UsageError } from '../core/errors.ts';
 import type { Revisions, TreeId, Trees } from '../git/types.ts';
 import { withCells } from './notebooks.ts';
 import { type ParsedDiff, parseDiff } from './parse.ts';
+import { bearsOnSkipping } from './skip.ts';
 import { notesOnPointers } from './submodules.ts';
 
 /** Files with these names are not opened to see whether they are text. */
@@ -14,6 +15,8 @@ const NOT_TEXT = /[^\P{Cc}\t\n\r\f]|\ufffd/gu;
 const MAX_NOT_TEXT_SHARE = 0.1;
 const SAMPLE_BYTES = 8000;
 const READS_AT_ONCE = 8;
+/** A smaller diff takes under a second to read whole. */
+const LEAST_TO_OUTLINE_BYTES = 4e6;
 
 export interface Change {
   /** Which change was taken, for a person. It may name branches, so it is never for the reviewer. */
@@ -28,7 +31,19 @@ export interface Change {
   uncommitted: boolean;
   /** It includes a merge, whose tree is new code even where the diff is empty. */
   hasMerge?: boolean;
+  /** Only the files, their counts and a few of their lines were read. That serves to refuse a change, and no more. */
+  isOutline?: boolean;
   notes: string[];
+}
+
+export interface ReadOptions {
+  /** A very large change may be given as an outline. */
+  mayOutline?: boolean;
+}
+
+/** Null unless the diff is worth outlining. */
+export function outlineOf(diff: Buffer, { mayOutline }: ReadOptions): ParsedDiff | null {
+  return mayOutline && diff.length >= LEAST_TO_OUTLINE_BYTES ? parseDiff(diff, bearsOnSkipping) : null;
 }
 
 /** The files that the user asked about, which is all of them unless paths were given. */
@@ -36,9 +51,18 @@ export function selectedFiles({ files, selection }: Change): FileChange[] {
   return selection ? files.filter(({ path }) => !selection.leftOut.has(path)) : files;
 }
 
-export async function changeBetween(trees: Trees, base: TreeId, head: TreeId, description: string): Promise<Change> {
+export async function changeBetween(
+  trees: Trees,
+  base: TreeId,
+  head: TreeId,
+  description: string,
+  options: ReadOptions = {},
+): Promise<Change> {
   const revisions = { base, head };
-  const diff = await diffBetween(trees, revisions);
+  const bytes = await diffBetween(trees, revisions);
+  const outline = outlineOf(bytes, options);
+  if (outline) return { description, files: outline.files, revisions, uncommitted: false, isOutline: true, notes: [] };
+  const diff = parseDiff(bytes);
   const decoded = await withBinariesDecoded(diff.files, trees, revisions);
   const { files, notes } = await withCells(decoded.files, { base: trees.files(base), head: trees.files(head) });
   return {
@@ -76,7 +100,7 @@ async function withBinariesDecoded(
       await trees.empty(),
       texts.map((text) => ({ path: text.path, content: Buffer.from(text[side] ?? '') })),
     );
-  const diff = await diffBetween(trees, { base: await treeOf('before'), head: await treeOf('after') });
+  const diff = parseDiff(await diffBetween(trees, { base: await treeOf('before'), head: await treeOf('after') }));
   const decoded = new Map(diff.files.map((file) => [file.path, file]));
   const paths = new Set(texts.map(({ path }) => path));
   return {
@@ -99,7 +123,7 @@ function textOf(bytes: Buffer | null): string | null {
   return (mixesEncodings(bytes) ? bytes.toString() : decodeBytes(bytes)).replaceAll('\0', '␀');
 }
 
-async function diffBetween(trees: Trees, { base, head }: Revisions): Promise<ParsedDiff> {
+async function diffBetween(trees: Trees, { base, head }: Revisions): Promise<Buffer> {
   const diff = base === head ? Buffer.alloc(0) : await trees.textDiff(base, head, MAX_INPUT_BYTES);
   if (diff === null) {
     throw new UsageError(
@@ -108,5 +132,5 @@ async function diffBetween(trees: Trees, { base, head }: Revisions): Promise<Par
       'Review a smaller range, or add generated files to .gitignore.',
     );
   }
-  return parseDiff(diff);
+  return diff;
 }

@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import type { FileChange } from '../core/diff.ts';
+import type { DiffLine, FileChange } from '../core/diff.ts';
 import { fromByteString, isUtf16, isUtf32, looksBinary, toUtf8 } from '../core/encoding.ts';
 import { MAX_INPUT_BYTES, UsageError } from '../core/errors.ts';
 import { atSubmodule, GIT_HEADER, readGitSection, readSubmodule } from './parse/git.ts';
@@ -43,10 +43,15 @@ export interface ParsedDiff {
   notes: string[];
   /** The same change as a git patch: `a/` and `b/` prefixes, no colour, no messages, and exact content. */
   patch(): Buffer;
+  /** That patch without its content. */
+  headers(): Buffer;
 }
 
-/** Reads a diff whole, or throws a UsageError that says why it cannot. Blank input has no files. */
-export function parseDiff(bytes: Buffer): ParsedDiff {
+/**
+ * Reads a diff whole, or throws a UsageError that says why it cannot. Blank input has no files. With `keeps`, the other
+ * lines of each hunk are only counted.
+ */
+export function parseDiff(bytes: Buffer, keeps?: (line: DiffLine) => boolean): ParsedDiff {
   if (bytes.length > MAX_INPUT_BYTES) {
     throw new UsageError(
       'input-too-large',
@@ -59,9 +64,9 @@ export function parseDiff(bytes: Buffer): ParsedDiff {
   if (startsAsOtherData && (bytes.includes('diff --git ') || bytes.includes('\n@@ -'))) throw mixedEncodings();
   // A byte string keeps content in any encoding exact.
   const source = toUtf8(bytes).toString('latin1');
-  const lines = new Lines(source.includes('\n') ? source : source.replaceAll('\r', '\n'));
+  const lines = new Lines(source.includes('\n') ? source : source.replaceAll('\r', '\n'), keeps);
   while (!lines.done && lines.text.trim() === '') lines.advance();
-  if (lines.done) return { files: [], notes: [], patch: () => Buffer.alloc(0) };
+  if (lines.done) return { files: [], notes: [], patch: () => patchOf([]), headers: () => patchOf([]) };
   // A page may show a diff, but with its content escaped.
   if (/^\s*<(!doctype|html)/i.test(lines.text)) throw notADiff(lines);
 
@@ -73,9 +78,12 @@ export function parseDiff(bytes: Buffer): ParsedDiff {
   return {
     files,
     notes: notesOnEncoding(files),
-    patch: () => Buffer.from(sections.map(writeSection).join(''), 'latin1'),
+    patch: () => patchOf(sections),
+    headers: () => patchOf(sections.map((section) => ({ ...section, body: undefined }))),
   };
 }
+
+const patchOf = (sections: Section[]): Buffer => Buffer.from(sections.map(writeSection).join(''), 'latin1');
 
 function isMisdecoded({ hunks, body }: Section): boolean {
   const hasMark = hunks.some(({ lines }) => lines.some(({ text }) => text.includes('\ufffd')));

@@ -1,9 +1,10 @@
 import type { FileChange } from '../core/diff.ts';
 import { UsageError } from '../core/errors.ts';
 import { isNotebook } from '../core/notebook/cells.ts';
+import { decryptedPaths } from '../git/filters.ts';
 import { isZeroId } from '../git/revisions.ts';
 import type { Project, Revisions, TreeId, Trees } from '../git/types.ts';
-import { type Change, changeBetween } from './change.ts';
+import { type Change, changeBetween, outlineOf, type ReadOptions } from './change.ts';
 import { withoutPlainText } from './encrypted.ts';
 import { withCells } from './notebooks.ts';
 import { type ParsedDiff, parseDiff } from './parse.ts';
@@ -40,9 +41,21 @@ interface Placement extends Revisions {
 }
 
 /** Finds the two trees that a given diff lies between, whether it is already applied or not yet. */
-export async function placeDiff(bytes: Buffer, name: string, project: Project | null): Promise<Change> {
-  const diff = await withoutPlainText(parseDiff(bytes), project?.repository);
+export async function placeDiff(
+  bytes: Buffer,
+  name: string,
+  project: Project | null,
+  options: ReadOptions = {},
+): Promise<Change> {
   const description = `the diff from ${name}`;
+  const outline = outlineOf(bytes, options);
+  const tree = outline && project && (await treeLikeBase(outline, project));
+  if (outline && (tree || !project)) {
+    const revisions = tree ? { base: tree, head: tree } : null;
+    return { description, files: outline.files, revisions, uncommitted: false, isOutline: true, notes: [] };
+  }
+
+  const diff = await withoutPlainText(parseDiff(bytes), project?.repository);
   const files = diff.files.filter((file) => !isMerelyDirty(file));
   const notes = notesOnDirtyLines(diff.files);
   const asText = async (...reasons: string[]): Promise<Change> => ({
@@ -56,7 +69,8 @@ export async function placeDiff(bytes: Buffer, name: string, project: Project | 
   if (project === null) return asText('There is no repository here, so the diff is reviewed as text.');
 
   const { trees } = project;
-  const [head, index, working] = await Promise.all([headOrEmpty(trees), trees.ofIndex(), trees.ofWorkingTree()]);
+  const states = await statesOf(trees);
+  const { head, index, working } = states;
   // What git calls binary may be text, which only the trees can show.
   for (const base of new Set(files.some(({ binary }) => binary) ? [] : [index, head])) {
     if (!(await isDiffOf(trees, base, working, bytes))) continue;
@@ -64,8 +78,7 @@ export async function placeDiff(bytes: Buffer, name: string, project: Project | 
     return { ...(await asText()), revisions: { base, head: working } };
   }
 
-  const patches = splitByFile(diff).filter(({ file }) => !isMerelyDirty(file));
-  const states = { head, index, working };
+  const patches = splitByFile(diff.files, diff.patch()).filter(({ file }) => !isMerelyDirty(file));
   const placement =
     (await placeIn(trees, states, patches, [...new Set(['', project.repository.prefix])])) ??
     (await placeIn(trees, states, patches, await guessFolder(trees, working, patches)));
@@ -76,6 +89,24 @@ export async function placeDiff(bytes: Buffer, name: string, project: Project | 
     notes.push('The files have changed since the diff was made. Lines are numbered as they are now.');
   const change = await changeBetween(trees, placement.base, placement.head, description);
   return { ...change, notes: [...change.notes, ...notes] };
+}
+
+async function statesOf(trees: Trees): Promise<States> {
+  const [head, index, working] = await Promise.all([headOrEmpty(trees), trees.ofIndex(), trees.ofWorkingTree()]);
+  return { head, index, working };
+}
+
+/**
+ * A tree that skips the same files as the diff's base would, found from ids alone and so without applying the diff.
+ * Null where only placing it can tell.
+ */
+async function treeLikeBase(outline: ParsedDiff, { trees, repository }: Project): Promise<TreeId | null> {
+  if ((await decryptedPaths(repository)).length > 0) return null;
+  const headers = splitByFile(outline.files, outline.headers());
+  const candidates = await listCandidates(trees, await statesOf(trees), headers, ['']);
+  const found = candidates.find((candidate) => idsMatch(candidate, headers));
+  const editsAttributes = outline.files.some(({ path }) => path.endsWith('.gitattributes'));
+  return found && !(found.side === 'new' && editsAttributes) ? found.tree : null;
 }
 
 /**
@@ -228,16 +259,15 @@ function headOrEmpty(trees: Trees): Promise<TreeId> {
   });
 }
 
-function splitByFile(diff: ParsedDiff): FilePatch[] {
+function splitByFile(files: FileChange[], patch: Buffer): FilePatch[] {
   // A file that becomes a link has two sections under one header.
   const byHeader = new Map<string, string>();
-  const patch = diff.patch().toString('latin1');
-  for (const section of patch.split(/(?<=\n)(?=diff --git )/)) {
+  for (const section of patch.toString('latin1').split(/(?<=\n)(?=diff --git )/)) {
     const header = section.slice(0, section.indexOf('\n'));
     byHeader.set(header, (byHeader.get(header) ?? '') + section);
   }
   const texts = [...byHeader.values()];
-  return diff.files.map((file, index) => ({ file, text: texts[index] ?? '' }));
+  return files.map((file, index) => ({ file, text: texts[index] ?? '' }));
 }
 
 function joinPatches(patches: FilePatch[]): Buffer {

@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
-import type { DiffLine, FileChange } from '../core/diff.ts';
+import { type DiffLine, type FileChange, linesIn } from '../core/diff.ts';
 import { readDocument } from '../core/encoding.ts';
+import { isNotebook } from '../core/notebook/cells.ts';
 import { isCodePath } from './file-kinds.ts';
 import { isPointer } from './submodules.ts';
 
@@ -15,6 +16,7 @@ const VENDORED = /^vendor\/|(^|\/)(node_modules|bower_components|third[_-]party|
 const MINIFIED = /[.-]min\.([cm]?js|css)$/;
 const SOURCE_MAP = /\.([cm]?js|css|d\.ts)\.map$/;
 const GENERATED = /(\.pb\.(go|cc|h)|_pb2(_grpc)?\.pyi?|\.(g|freezed)\.dart|\.designer\.cs)$/i;
+const BUNDLE_KINDS = /\.([cm]?js|css)$/;
 const OTHER_TEXT =
   /\.(bash|bat|cfg|clj|cmake|cmd|conf|css|erb|erl|fs|gradle|graphql|groovy|hs|html?|ini|ipynb|jsonc?|jsp|kts|m|md|mk|mm|nix|pl|pm|proto|ps1|r|scss|sol|sql|tf|toml|vb|xml|ya?ml|zsh)$|^(Dockerfile|Makefile|Gemfile|Rakefile|Jenkinsfile|requirements.*\.txt|\.gitattributes|\.\w+rc)$/i;
 
@@ -115,6 +117,20 @@ export async function skipReasons(
     if ((await marksOf(file.path)).generated !== false) undecided.push(file);
   }
   return new Map([...reasons, ...(await reasonsFromContent(undecided, readBefore))]);
+}
+
+/** The lines that an outline keeps, so that `reviewedAmong` can judge it. */
+export function bearsOnSkipping({ oldLine, newLine, text }: DiffLine): boolean {
+  return (oldLine ?? Infinity) <= TOP_LINES || (newLine ?? Infinity) <= TOP_LINES || text.length > WRAPPED_LINE;
+}
+
+/** The files of an outline that will be reviewed line for line, whatever their other lines hold. */
+export async function reviewedAmong(outline: FileChange[], options: SkipOptions): Promise<FileChange[]> {
+  const mayBeMinified = ({ path, hunks }: FileChange): boolean =>
+    BUNDLE_KINDS.test(path) && linesIn(hunks).some(({ text }) => text.length > WRAPPED_LINE);
+  const files = outline.filter((file) => !mayBeMinified(file) && !isNotebook(file.path));
+  const skipped = await skipReasons(files, options);
+  return files.filter(({ path }) => !skipped.has(path));
 }
 
 function hasSameCells({ jsonHunks, hunks, status, oldMode, newMode }: FileChange): boolean {
@@ -253,7 +269,7 @@ function looksMinified(file: FileChange): boolean {
 
 /** With no minified name to go by, one readable line is enough to have a file reviewed. */
 function mayBeBundle(file: FileChange): boolean {
-  const code = /\.([cm]?js|css)$/.test(file.path) ? changedCode(file) : [];
+  const code = BUNDLE_KINDS.test(file.path) ? changedCode(file) : [];
   return code.length > 0 && code.every(isDense);
 }
 

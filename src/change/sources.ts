@@ -4,8 +4,8 @@ import type { Env } from '../core/environment.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import { count } from '../core/text.ts';
 import { findCommit, forkPoint, isZeroId, resolveCommit } from '../git/revisions.ts';
-import type { Project, Repository, TreeId, Trees } from '../git/types.ts';
-import { type Change, changeBetween } from './change.ts';
+import type { Project, Repository, TreeId } from '../git/types.ts';
+import { type Change, changeBetween, type ReadOptions } from './change.ts';
 import { placeDiff } from './place.ts';
 import { notesOnSubmodules } from './submodules.ts';
 
@@ -29,14 +29,21 @@ interface CommitsRequest {
   description: string;
 }
 
+/** A project, and how to read its changes. */
+type ChangeSource = Project & ReadOptions;
+
 const githubEvent = z.object({
   before: z.string().optional(),
   merge_group: z.object({ base_sha: z.string() }).optional(),
   repository: z.object({ default_branch: z.string().optional() }).optional(),
 });
 
-export async function takeChange(request: ChangeRequest, project: Project | null): Promise<Change> {
-  if (request.kind === 'diff') return placeDiff(request.bytes, request.name, project);
+export async function takeChange(
+  request: ChangeRequest,
+  project: Project | null,
+  options: ReadOptions = {},
+): Promise<Change> {
+  if (request.kind === 'diff') return placeDiff(request.bytes, request.name, project, options);
   if (project === null) {
     throw new UsageError(
       'no-repository',
@@ -44,19 +51,20 @@ export async function takeChange(request: ChangeRequest, project: Project | null
       'Run sreview inside one, or give it a diff with `sreview review --diff FILE`.',
     );
   }
+  const source = { ...project, ...options };
   switch (request.kind) {
     case 'range':
-      return takeRange(project, request.range);
+      return takeRange(source, request.range);
     case 'staged':
-      return takeStaged(project);
+      return takeStaged(source);
     case 'base':
-      return takeBase(project, request.ref);
+      return takeBase(source, request.ref);
     case 'uncommitted':
-      return takeUncommitted(project);
+      return takeUncommitted(source);
     case 'commits':
-      return takeCommits(project, request);
+      return takeCommits(source, request);
     case 'default':
-      return takeDefault(project);
+      return takeDefault(source);
   }
 }
 
@@ -72,7 +80,7 @@ export async function isRange({ repository }: Project, text: string): Promise<bo
   return (await findCommit(repository, from)) !== null && (await findCommit(repository, to)) !== null;
 }
 
-async function takeRange(project: Project, range: string): Promise<Change> {
+async function takeRange(project: ChangeSource, range: string): Promise<Change> {
   const { repository } = project;
   const { from, dots, to } = endsOf(range);
   if (dots === undefined) return takeCommit(project, range);
@@ -89,21 +97,27 @@ async function takeRange(project: Project, range: string): Promise<Change> {
   );
 }
 
-async function takeCommit(project: Project, ref: string): Promise<Change> {
+async function takeCommit(project: ChangeSource, ref: string): Promise<Change> {
   const head = await resolveCommit(project.repository, ref);
   const [parent] = await project.repository.history.parentsOf(head);
   const base = parent === undefined ? null : await resolveCommit(project.repository, parent);
   return takeCommits(project, { base, head, description: `the commit ${ref}` });
 }
 
-async function takeCommits(project: Project, request: Omit<CommitsRequest, 'kind'>): Promise<Change> {
+async function takeCommits(project: ChangeSource, request: Omit<CommitsRequest, 'kind'>): Promise<Change> {
   const { trees } = project;
   const { base, merged = [], description, hasMerge } = request;
   const head = await trees.ofCommit(request.head);
   const change =
     base !== null && merged.length > 0
-      ? await changeSinceMerge(trees, base, merged, head, description)
-      : await changeBetween(trees, await (base === null ? trees.empty() : trees.ofCommit(base)), head, description);
+      ? await changeSinceMerge(project, base, merged, head, description)
+      : await changeBetween(
+          trees,
+          await (base === null ? trees.empty() : trees.ofCommit(base)),
+          head,
+          description,
+          project,
+        );
   return { ...change, hasMerge, commits: { base, head: request.head, merged } };
 }
 
@@ -112,12 +126,13 @@ async function takeCommits(project: Project, request: Omit<CommitsRequest, 'kind
  * The base must run and its rule files must parse, so it has each conflicted file from a side that `head` did not keep.
  */
 async function changeSinceMerge(
-  trees: Trees,
+  project: ChangeSource,
   first: string,
   others: string[],
   head: TreeId,
   description: string,
 ): Promise<Change> {
+  const { trees } = project;
   const { tree, conflicts } = await trees.mergeCommits(first, others);
   const changedFrom = async (from: TreeId): Promise<Set<string>> => new Set(await trees.changedPaths(from, head));
   let base = await trees.withPathsFrom(tree, await trees.ofCommit(first), conflicts);
@@ -130,30 +145,30 @@ async function changeSinceMerge(
   const resolved = await changedFrom(tree);
   const unmarked = conflicts.filter((path) => !resolved.has(path));
   const shown = await trees.withPathsFrom(tree, base, unmarked);
-  return { ...(await changeBetween(trees, shown, head, description)), revisions: { base, head } };
+  return { ...(await changeBetween(trees, shown, head, description, project)), revisions: { base, head } };
 }
 
-async function takeStaged(project: Project): Promise<Change> {
+async function takeStaged(project: ChangeSource): Promise<Change> {
   const { repository, trees } = project;
   const [base, head, unmerged] = await Promise.all([
     headTree(project),
     trees.ofIndex(),
     repository.query(['ls-files', '-z', '--unmerged']),
   ]);
-  const change = { ...(await changeBetween(trees, base, head, 'staged changes')), uncommitted: true };
+  const change = { ...(await changeBetween(trees, base, head, 'staged changes', project)), uncommitted: true };
   const conflicted = new Set(unmerged.match(/\t[^\0]+/g)).size;
   return conflicted === 0
     ? change
     : withNote(change, `Left out: ${count(conflicted, 'file')} with unresolved conflicts.`);
 }
 
-async function takeUncommitted(project: Project): Promise<Change> {
+async function takeUncommitted(project: ChangeSource): Promise<Change> {
   const [base, head] = await Promise.all([headTree(project), project.trees.ofWorkingTree()]);
-  const change = await changeBetween(project.trees, base, head, 'uncommitted work');
+  const change = await changeBetween(project.trees, base, head, 'uncommitted work', project);
   return withNote({ ...change, uncommitted: true }, ...(await notesOnSubmodules(project.repository)));
 }
 
-async function takeBase(project: Project, ref: string): Promise<Change> {
+async function takeBase(project: ChangeSource, ref: string): Promise<Change> {
   const change = await takeBranch(project, ref);
   const isClean = change.revisions?.head === (await project.trees.ofWorkingTree());
   if (isClean) return withNote(change, ...(await notesOnSubmodules(project.repository)));
@@ -162,12 +177,12 @@ async function takeBase(project: Project, ref: string): Promise<Change> {
 
 const shortName = (ref: string): string => ref.replace(/^refs\/(heads|remotes)\//, '');
 
-async function takeBranch(project: Project, ref: string): Promise<Change> {
+async function takeBranch(project: ChangeSource, ref: string): Promise<Change> {
   const base = await forkPoint(project.repository, ref, 'HEAD');
   return takeCommits(project, { base, head: 'HEAD', description: `this branch against ${shortName(ref)}` });
 }
 
-async function takeDefault(project: Project): Promise<Change> {
+async function takeDefault(project: ChangeSource): Promise<Change> {
   // In CI the job's commits come first, because earlier steps may have left files in the working tree.
   const ciBase = await findCiBase(project.repository);
   const inCi = ciBase === null ? null : await takeBranch(project, ciBase);

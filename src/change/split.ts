@@ -54,7 +54,7 @@ export function splitChange(files: FileChange[], limits: Size): Part[] {
   const repeats = new Set(similarGroups(files).flatMap((paths) => paths.slice(1)));
   const pieces = files.flatMap((whole): Piece[] => {
     const [kind, subject, isRepeat] = [kindOf(whole.path), subjectOf(whole.path), repeats.has(whole.path)];
-    const scale = kind === 'test' || kind === 'document' ? SUPPORTING_LINES : 1;
+    const scale = scaleOf(kind);
     const scaled = ({ lines, characters }: Size): Size => ({ lines: lines * scale, characters });
     const isCut = !fits(sizeOf(whole), scaled(most));
     const least = isRepeat ? 0 : limits.lines * LEAST_SHARE;
@@ -68,6 +68,12 @@ export function splitChange(files: FileChange[], limits: Size): Part[] {
   return mergeLeftovers(mergeNeighbours(groupCoupled(pieces, most), most), most).map((part) =>
     part.sort((one, other) => compare(readingOrder(one), readingOrder(other))).map(({ file }) => file),
   );
+}
+
+/** `splitChange` gives at least this many parts. Only the files' paths and counts of lines are read. */
+export function fewestParts(files: FileChange[], partLines: number): number {
+  const lines = files.reduce((total, { path, added, removed }) => total + (added + removed) / scaleOf(kindOf(path)), 0);
+  return Math.floor(lines / (partLines * LINE_TOLERANCE));
 }
 
 /** Smaller parts with the same lines, or null if the part is as small as it can usefully be. */
@@ -97,6 +103,10 @@ function kindOf(path: string): Piece['kind'] {
   if (isTestPath(path) || FIXTURE.test(path)) return 'test';
   if (isProgramPath(path)) return 'source';
   return DOCUMENT.test(path) ? 'document' : 'other';
+}
+
+function scaleOf(kind: Piece['kind']): number {
+  return kind === 'test' || kind === 'document' ? SUPPORTING_LINES : 1;
 }
 
 function pathOrder({ subject, file }: Piece): string {

@@ -18,6 +18,8 @@ export interface Hunk {
   /** The text after the second `@@`, usually the enclosing function. */
   heading: string;
   lines: DiffLine[];
+  /** In an outline, how many changed lines were counted but not kept. */
+  omitted?: { added: number; removed: number };
 }
 
 export interface FileChange {

@@ -20,6 +20,11 @@ export interface ProgramResult {
 }
 
 const MAX_OUTPUT_BYTES = 2 ** 31 - 1;
+
+/** Without a copy, since a diff may be large. */
+const asBuffer = (bytes: Uint8Array = new Uint8Array()): Buffer =>
+  Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+
 /** Runs a trusted program to its end. It never throws. */
 export async function runToEnd(program: string, args: string[], options: ProgramOptions): Promise<ProgramResult> {
   const { cwd = '/', env, input, maxBytes = MAX_OUTPUT_BYTES, timeoutMs } = options;
@@ -40,7 +45,7 @@ export async function runToEnd(program: string, args: string[], options: Program
     child.once('exit', (_, killedBy) => killedBy && [child.stdout, child.stderr].map((stream) => stream.destroy()));
     const result = await child;
     const { stdout, isMaxBuffer, timedOut, exitCode, code, originalMessage, signal } = result;
-    const output = { stdout: Buffer.from(stdout ?? ''), stderr: Buffer.from(result.stderr ?? '').toString() };
+    const output = { stdout: asBuffer(stdout), stderr: asBuffer(result.stderr).toString() };
     if (isMaxBuffer || timedOut) return { ...output, exit: isMaxBuffer ? 'too-long' : 'timed-out' };
     if (exitCode !== undefined) return { ...output, exit: exitCode };
     const stderr = output.stderr + (signal ? `ended by ${signal}` : originalMessage);

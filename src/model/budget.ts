@@ -89,13 +89,13 @@ export function createBudget(options: { maxCostUsd: number; prices: Record<strin
       costUsd: isPriced(model) ? expectedCharge(model, promptCharacters) : null,
     }),
 
-    refuse(model: string, promptCharacters: number[]): Fault | null {
+    refuse(model: string, promptCharacters: number[], isLowerBound = false): Fault | null {
       const expected = expectedCharge(model, promptCharacters);
       const left = Math.max(0, maxCostUsd - spent);
       if (expected <= left) return null;
       return fault(model, (show) => {
         const limit = spent > 0 ? `the ${show(left)} left under the cap` : `the cap of ${show(maxCostUsd)}`;
-        return `The estimate is ${show(expected)}, over ${limit}, so nothing was sent.`;
+        return `The estimate is ${isLowerBound ? 'at least ' : ''}${show(expected)}, over ${limit}, so nothing was sent.`;
       });
     },
 

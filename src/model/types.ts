@@ -78,7 +78,7 @@ export interface Budget {
   /** For one conversation with each of these prompts, before any tool calls. */
   estimate(model: string, promptCharacters: number[]): Estimate;
   /** A fault if the estimate is already more than is left. */
-  refuse(model: string, promptCharacters: number[]): Fault | null;
+  refuse(model: string, promptCharacters: number[], isLowerBound?: boolean): Fault | null;
   /** Reserves a request's highest possible cost. Waits while other reservations leave too little for it. */
   reserve(model: string, worstCase: Tokens, signal: AbortSignal): Promise<Reservation | Fault>;
   /** The fault for a cap that has been reached. */

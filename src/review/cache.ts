@@ -56,6 +56,7 @@ export function steadyOutput(output: string): string {
 
 const CachedReview = z.object({
   submission: Submission,
+  paths: z.array(z.string()).optional(),
   lookups: z.array(Lookup),
   commands: z.array(LoggedCommand),
   problems: z.array(PageProblem),
@@ -66,6 +67,19 @@ const CachedReview = z.object({
 });
 
 const TOO_LONG = 'too long';
+
+const NamedPaths = z.object({ paths: z.array(z.string()) });
+/** What is read of a part's entry, or of the entry for a whole review. */
+const CoveredPaths = z.union([
+  NamedPaths.transform((part) => ({ parts: [part] })),
+  z.object({ parts: z.array(NamedPaths) }),
+]);
+
+/** Every file that some cached review has covered, in any version. */
+export function pathsInCache(cache: Cache): Set<string> {
+  const parts = cache.keys().flatMap((key) => cache.get(key, CoveredPaths)?.parts ?? []);
+  return new Set(parts.flatMap(({ paths }) => paths));
+}
 
 /** Keeps each valid review, and gives it back while all that shaped it is unchanged. */
 export class ReviewCache {
@@ -115,11 +129,12 @@ export class ReviewCache {
     };
   }
 
-  keep(packet: Packet, reviewer: number, { submission, activity, fallbackModel }: PartReview): void {
+  keep(packet: Packet, reviewer: number, paths: string[], { submission, activity, fallbackModel }: PartReview): void {
     if (!submission) return;
     const { lookups, commands, problems } = activity;
     const entry: z.infer<typeof CachedReview> = {
       submission,
+      paths,
       fallbackModel,
       lookups,
       commands,

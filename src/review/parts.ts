@@ -18,7 +18,7 @@ import { noActivity } from './reviewer-tools.ts';
 /** Halving cannot help when the criteria alone are too long, so it stops at a sixteenth. */
 const MAX_HALVINGS = 4;
 /** The tools' definitions, which every request carries beside the packet. */
-const TOOL_CHARACTERS = 7000;
+export const TOOL_CHARACTERS = 7000;
 
 /** Below this, a part could not hold one function. The model then says that the packet is too long. */
 const MIN_PART_CHARACTERS = 2000;
@@ -161,7 +161,8 @@ async function reviewAll(jobs: PartJob[], context: PartsContext): Promise<Review
     if (fatal) return unreviewed(job, fatal);
     const { packet } = job;
     const review = await reviewPacket(packet, coverageOf(job), setup);
-    context.cache?.keep(packet, reviewerOf(job), review);
+    const paths = job.files.map(({ path }) => path);
+    context.cache?.keep(packet, reviewerOf(job), paths, review);
     if (review.failure?.kind === 'credentials') fatal = review.failure;
     return { ...review, files: filesOf(job), packet, cached: false };
   }

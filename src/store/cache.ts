@@ -1,6 +1,7 @@
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import * as z from 'zod';
 import { messageOf } from '../core/errors.ts';
+import { pathsIn } from '../core/paths.ts';
 import type { Progress } from '../core/progress.ts';
 import { digest } from '../core/text.ts';
 import { entriesIn, evict, readStored, writePrivately } from './files.ts';
@@ -13,6 +14,7 @@ const Envelope = z.object({ version: z.literal(1), checksum: z.string(), json: z
 export interface Cache {
   /** A damaged entry is a miss. */
   get<Value>(key: string, schema: z.ZodType<Value>): Value | null;
+  keys(): string[];
   /** Never throws, so that a failed write does not lose the review. */
   set(key: string, value: unknown): void;
 }
@@ -28,6 +30,7 @@ export function openCache(root: string, progress: Progress): Cache {
       if (!envelope || envelope.checksum !== digest(key, envelope.json)) return null;
       return schema.safeParse(JSON.parse(envelope.json)).data ?? null;
     },
+    keys: () => pathsIn(folder).map((path) => basename(path, '.json')),
     set(key: string, value: unknown): void {
       try {
         if (!evicted) evict(entriesIn(folder), LIMITS);

@@ -67,10 +67,14 @@ function readHunk(lines: Lines, decoration: LineDecoration): Hunk {
       newLine: kind === 'removed' ? null : newLine++,
     };
     if (oldLine > oldEnd || newLine > newEnd) throw fault('a hunk does not match the counts in its @@ line');
-    hunk.lines.push(line);
+    if (lines.keeps?.(line) ?? true) hunk.lines.push(line);
+    else if (kind !== 'context') {
+      hunk.omitted ??= { added: 0, removed: 0 };
+      hunk.omitted[kind] += 1;
+    }
     if (takeNoNewline(lines.advance(), decoration)) line.noNewline = true;
   }
-  if (hunk.lines.every(({ kind }) => kind === 'context')) throw fault('a hunk changes nothing');
+  if (!hunk.omitted && hunk.lines.every(({ kind }) => kind === 'context')) throw fault('a hunk changes nothing');
   dropCarriageReturns(hunk.lines);
   return hunk;
 }

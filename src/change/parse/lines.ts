@@ -1,3 +1,4 @@
+import type { DiffLine } from '../../core/diff.ts';
 import { UTF8_MARK } from '../../core/encoding.ts';
 
 /** The colour codes and CRLF endings that a terminal or an editor added, detected from a section's header lines. */
@@ -21,6 +22,8 @@ export class Lines {
 
   constructor(
     readonly source: string,
+    /** Which lines of a hunk to keep, if not all. */
+    readonly keeps?: (line: DiffLine) => boolean,
     public offset = 0,
     public number = 1,
   ) {
@@ -61,7 +64,7 @@ export class Lines {
 
   /** A second cursor at the same place, for looking ahead. */
   fork(): Lines {
-    return new Lines(this.source, this.offset, this.number);
+    return new Lines(this.source, this.keeps, this.offset, this.number);
   }
 
   get nextText(): string {

@@ -19,6 +19,8 @@ export function countLines(hunks: Hunk[]): { added: number; removed: number } {
   const counts = { added: 0, removed: 0 };
   for (const hunk of hunks) {
     for (const { kind } of hunk.lines) if (kind !== 'context') counts[kind] += 1;
+    counts.added += hunk.omitted?.added ?? 0;
+    counts.removed += hunk.omitted?.removed ?? 0;
   }
   return counts;
 }

@@ -18,15 +18,15 @@ export async function readStdin(what: string, { progress, signal }: Call): Promi
   if (fstatSync(0).size > MAX_INPUT_BYTES) throw inputTooLarge('The input');
   // A plain line, since the command upstream may be showing its own progress.
   const notice = setTimeout(() => progress.note(`Waiting for ${what} on stdin…`), QUIET_WAIT_MS);
-  const chunks: Buffer[] = [];
+  // Only the pages that are written take memory, whereas joining chunks would hold a large input twice.
+  const input = Buffer.allocUnsafe(MAX_INPUT_BYTES);
   let size = 0;
   try {
     for await (const chunk of addAbortSignal(signal, process.stdin) as AsyncIterable<Buffer>) {
-      size += chunk.length;
-      if (size > MAX_INPUT_BYTES) throw inputTooLarge('The input');
-      chunks.push(chunk);
+      if (size + chunk.length > MAX_INPUT_BYTES) throw inputTooLarge('The input');
+      size += chunk.copy(input, size);
     }
-    return Buffer.concat(chunks);
+    return input.subarray(0, size);
   } catch (error) {
     throw signal.aborted ? signal.reason : error;
   } finally {
