@@ -60,7 +60,8 @@ function save(bundle, source, script) {
 exports.runCached = (filename) => {
   const source = fs.readFileSync(filename);
   const cached = load(filename, source);
-  const script = new Script(source.toString(), { filename, cachedData: cached?.bytecode });
+  // The build leaves only ASCII in the bundle.
+  const script = new Script(source.toString('latin1'), { filename, cachedData: cached?.bytecode });
   if (!cached?.isFresh || script.cachedDataRejected) {
     // Only a review that reached a verdict has called the functions that are worth keeping.
     const reviews = ['review', 'loop', 'hook'].includes(process.argv[2]);

@@ -27,6 +27,7 @@ const common = {
     'jsonc-parser': 'jsonc-parser/lib/esm/main.js',
     'signal-exit': './scripts/on-exit.js',
     debug: './scripts/no-debug.js',
+    'string-width': './scripts/late-string-width.cjs',
   },
   logLevel: 'warning',
 };

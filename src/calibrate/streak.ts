@@ -55,9 +55,8 @@ export function streakAfter(streak: Streak, { report, files }: Pick<Review, 'rep
 function deferred(cache: Cache): Cache & { commit(): void } {
   const pending = new Map<string, unknown>();
   return {
-    get: cache.get,
+    ...cache,
     set: (key, value) => void pending.set(key, value),
-    keys: () => cache.keys(),
     commit(): void {
       for (const [key, value] of pending) cache.set(key, value);
     },

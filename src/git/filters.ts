@@ -43,10 +43,15 @@ export function filterSettings(filters: Filter[], decrypted: boolean): Record<st
   );
 }
 
+/** Asked once for each opened repository, since the diff, the rules and the sandbox all need it. */
+const userFilters = new WeakMap<Repository, Promise<Filter[]>>();
+
 /** Those of `paths`, or else of the user's files, that are encrypted in git and plain in their working tree. */
 export async function decryptedPaths(repository: Repository, paths?: string[]): Promise<string[]> {
   const git = userGit(repository);
-  const names = new Set((await filtersOf(git)).map(({ name }) => name).filter((name) => ENCRYPTING.test(name)));
+  const filters = userFilters.get(repository) ?? filtersOf(git);
+  userFilters.set(repository, filters);
+  const names = new Set((await filters).map(({ name }) => name).filter((name) => ENCRYPTING.test(name)));
   if (names.size === 0) return [];
   const listing = paths
     ? paths.map((path) => `${path}\0`).join('')

@@ -102,9 +102,11 @@ function masked(provider: Provider, masker: Masker): Provider {
   };
 }
 
-/** Loads the default provider's libraries, for a caller that is waiting for git anyway. */
-export async function preloadProvider(): Promise<void> {
-  for (const load of [loadUndici, () => import('./anthropic/api.ts')]) {
+/** Loads a provider's libraries, for a caller that is waiting for git anyway. */
+export async function preloadProvider(provider: ProviderName): Promise<void> {
+  if (provider === 'claude-code') return;
+  const loadSdk = () => (usesOpenAiSdk(provider) ? import('./openai/provider.ts') : import('./anthropic/api.ts'));
+  for (const load of [loadUndici, loadSdk]) {
     // Loading blocks this thread, so the next git process is given time to start.
     await sleep(PRELOAD_PAUSE_MS);
     await load();

@@ -60,7 +60,9 @@ export async function reviewChange(request: ReviewRequest, services: Services): 
     return { report, packets: [], files: [], screenshots: new Map() };
   }
 
-  const plan = await planReview(request, services);
+  // The sandbox is tried while git works. If that fails, `abilitiesFor` says so.
+  const opening = request.model && change.revisions && services.repros();
+  const [plan] = await Promise.all([planReview(request, services), Promise.allSettled([opening])]);
   const readable = plan.files.length > plan.skipped.size;
   const model = readable ? request.model : null;
   // A missing key is reported before any check has taken the user's time.

@@ -1,6 +1,7 @@
 // Settings as text: flags and their variables.
 
 import * as z from 'zod';
+import { once } from '../core/async.ts';
 import type { Env } from '../core/environment.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import { entriesOfTable, GivenSettings, layerFrom, type SettingEntry, valueIn } from './layers.ts';
@@ -8,7 +9,9 @@ import { type FlagGroup, LOOP_DEFAULTS, type SettingsLayer } from './settings.ts
 
 export type FlagEntry = SettingEntry & Required<Pick<SettingEntry, 'flag'>>;
 
-export const flagEntries = (): FlagEntry[] => entriesOfTable().filter((entry): entry is FlagEntry => !!entry.flag);
+export const flagEntries: () => FlagEntry[] = once(() =>
+  entriesOfTable().filter((entry): entry is FlagEntry => !!entry.flag),
+);
 
 /** `fail-on` for `--fail-on <severity>`. */
 export const flagName = ({ flag }: FlagEntry): string => flag[1].replace(/^--| .*/g, '');

@@ -14,7 +14,7 @@ import { DISMISSALS_FILE, type Dismissal, parseDismissals } from './dismissals.t
 import { mergeLayers, ProjectConfig, resolveSettings, UserConfig, withAbsolutePaths } from './layers.ts';
 import { parseJsonFile } from './parse.ts';
 import { RuleFiles } from './rule-files.ts';
-import { CONFIG_FILE, type Settings, type SettingsLayer } from './settings.ts';
+import { CONFIG_FILE, Settings, type SettingsLayer } from './settings.ts';
 
 /** Who asked for the review, which decides whose edits to the rules count. */
 export type Trust = 'person' | 'ci' | 'push' | 'agent';
@@ -75,6 +75,10 @@ function readUserConfig({ env, project }: RuleReader): SettingsLayer {
     ? mergeLayers(global, read(repositoryConfigPath(project.repository), project.repository.root))
     : global;
 }
+
+/** A repository may not choose the provider, so it is known before the change is. */
+export const chosenProvider = (reader: RuleReader): Settings['provider'] =>
+  reader.given.provider ?? readUserConfig(reader).provider ?? Settings.shape.provider.parse(undefined);
 
 async function ruleFilesFor(
   { project, cwd }: RuleReader,

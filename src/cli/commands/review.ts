@@ -8,6 +8,7 @@ import { HOSTS } from '../../core/choices.ts';
 import type { ReviewRun } from '../../core/run.ts';
 import { findPoster } from '../../hosts/index.ts';
 import { preloadProvider } from '../../model/models.ts';
+import { chosenProvider } from '../../rules/load.ts';
 import { type Handler, type TerminalCall, trustHere, withTerminal } from '../command.ts';
 import { exitCodeOf, unlessUndelivered } from '../exit-codes.ts';
 import { type Destination, destinationsOf, emit, emitPreview, OutputFlags } from '../io/output.ts';
@@ -73,7 +74,7 @@ export const run: Handler = (args, options) => {
     const change = changeOptions(argument, flags, call);
     const choose = (): Promise<Subject> => chooseChange(call, { ...change, paths }, trustHere());
     if (flags.dryRun) return emitPreview(await dryRunReview(call, await choose()), destinations, call);
-    if (call.given.useModel !== false && call.given.provider !== 'claude-code') void preloadProvider();
+    if (call.given.useModel !== false) void preloadProvider(chosenProvider(call));
     const post = flags.post && (await prepareToPost(flags.post, flags, destinations, call));
     const { run: stored } = await runReview(call, choose);
     const delivered = await emit(stored, destinations, call, flags.verbose);

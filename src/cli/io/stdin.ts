@@ -8,6 +8,7 @@ import { readNamedFile } from '../../core/files.ts';
 import { toDocument } from '../../rules/criteria.ts';
 
 const QUIET_WAIT_MS = 1500;
+const USUAL_INPUT_BYTES = 2 ** 21;
 
 export function stdinHasInput(): boolean {
   const stats = fstatSync(0);
@@ -18,12 +19,17 @@ export async function readStdin(what: string, { progress, signal }: Call): Promi
   if (fstatSync(0).size > MAX_INPUT_BYTES) throw inputTooLarge('The input');
   // A plain line, since the command upstream may be showing its own progress.
   const notice = setTimeout(() => progress.note(`Waiting for ${what} on stdin…`), QUIET_WAIT_MS);
-  // Only the pages that are written take memory, whereas joining chunks would hold a large input twice.
-  const input = Buffer.allocUnsafe(MAX_INPUT_BYTES);
+  let input = Buffer.allocUnsafe(USUAL_INPUT_BYTES);
   let size = 0;
   try {
     for await (const chunk of addAbortSignal(signal, process.stdin) as AsyncIterable<Buffer>) {
       if (size + chunk.length > MAX_INPUT_BYTES) throw inputTooLarge('The input');
+      if (size + chunk.length > input.length) {
+        // Only the pages that are written take memory, whereas joining chunks would hold a large input twice.
+        const larger = Buffer.allocUnsafe(MAX_INPUT_BYTES);
+        input.copy(larger, 0, 0, size);
+        input = larger;
+      }
       size += chunk.copy(input, size);
     }
     return input.subarray(0, size);
