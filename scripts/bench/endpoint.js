@@ -1,36 +1,40 @@
-// A Messages endpoint on loopback that answers at once, with no findings. It does less than the tests' strict fake,
-// so that its own time hardly counts.
+// A Messages endpoint on loopback that answers at once. It does less than the tests' strict fake, so that
+// its own time hardly counts.
 import { createServer } from 'node:http';
 
 const textOf = (content) => (typeof content === 'string' ? content : content.map(({ text = '' }) => text).join(''));
 
 /** A valid review: it quotes a changed line from each file of the part. */
-function reviewOf(request) {
+function reviewOf(request, findings) {
   const sections = textOf(request.messages[0].content).split('\n# Diff\n').at(-1).split(/^=== /m).slice(1);
   return {
     inspected: sections.map((section) => {
       const [, line, quote] = /^ *(\d+) ?\+(.*\S.*)$/m.exec(section);
       return { quote, path: /^\S+/.exec(section)[0], line: Number(line) };
     }),
-    findings: [],
+    findings,
     requirements: [],
-    strongest_case: { scenario: 'An empty input.', evidence: 'It is handled.', outcome: 'holds' },
+    strongest_case: {
+      scenario: 'An empty input.',
+      evidence: 'It is handled.',
+      outcome: findings.length > 0 ? 'fails' : 'holds',
+    },
     scores: { design: 4, originality: 4, craft: 4, functionality: 4 },
-    summary: 'No findings.',
+    summary: `${findings.length} findings.`,
   };
 }
 
 /** The shortest reply that ends each tool's review. */
-function replyTo(request) {
+function replyTo(request, findings) {
   const offers = (name) => request.tools?.some((tool) => tool.name === name);
   if (offers('submit_review'))
-    return { type: 'tool_use', id: 'toolu_1', name: 'submit_review', input: reviewOf(request) };
+    return { type: 'tool_use', id: 'toolu_1', name: 'submit_review', input: reviewOf(request, findings) };
   if (offers('task_done')) return { type: 'tool_use', id: 'toolu_1', name: 'task_done', input: { state: 'DONE' } };
   return { type: 'text', text: 'No findings.' };
 }
 
-function send(response, request, size) {
-  const block = replyTo(request);
+function send(response, request, size, findings) {
+  const block = replyTo(request, findings);
   const isCall = block.type === 'tool_use';
   const ending = { stop_reason: isCall ? 'tool_use' : 'end_turn', stop_sequence: null };
   const usage = { input_tokens: Math.ceil(size / 3), output_tokens: Math.ceil(JSON.stringify(block).length / 3) };
@@ -51,16 +55,16 @@ function send(response, request, size) {
   response.end(events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join(''));
 }
 
-/** `bodies` collects what is sent, until the caller empties it. */
+/** `bodies` collects what is sent, until the caller empties it. Each review has the `findings` that the caller sets. */
 export async function startEndpoint() {
-  const bodies = [];
+  const endpoint = { bodies: [], findings: [] };
   const server = createServer(async (incoming, response) => {
     const body = Buffer.concat(await incoming.toArray());
     if (incoming.method !== 'POST' || !/\/v1\/messages(\?|$)/.test(incoming.url)) return response.writeHead(404).end();
-    bodies.push(body);
-    send(response, JSON.parse(body), body.length);
+    endpoint.bodies.push(body);
+    send(response, JSON.parse(body), body.length, endpoint.findings);
   });
   await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
   server.unref();
-  return { url: `http://127.0.0.1:${server.address().port}`, bodies };
+  return Object.assign(endpoint, { url: `http://127.0.0.1:${server.address().port}` });
 }

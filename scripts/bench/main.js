@@ -4,12 +4,17 @@ import { existsSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { cpus, loadavg, networkInterfaces, tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
-import { CASES } from './cases.js';
+import { CHECK_CASES } from './checks.js';
+import { DIFF_CASES } from './diffs.js';
 import { startEndpoint } from './endpoint.js';
+import { FINDING_CASES } from './findings.js';
 import { peers } from './tools.js';
 
+/** What `--only` can name. Each case makes its own projects, and prints its own tables. */
+const CASES = { ...DIFF_CASES, ...CHECK_CASES, ...FINDING_CASES };
+
 const { values: flags } = parseArgs({
-  options: { rounds: { type: 'string', default: '9' }, peers: { type: 'string' }, only: { type: 'string' } },
+  options: { rounds: { type: 'string', default: '3' }, peers: { type: 'string' }, only: { type: 'string' } },
 });
 const rounds = Number(flags.rounds);
 if (!Number.isInteger(rounds) || rounds < 1) throw new Error('--rounds takes a whole number above 0.');
@@ -45,3 +50,4 @@ if (flags.peers && installedPeers.length === 0) throw new Error(`No peer is inst
 
 console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0].model}, ${rounds} rounds, load ${loadavg()[0]}`);
 for (const name of names) await CASES[name]({ scratch, environment, endpoint, peers: installedPeers, rounds });
+console.log(`\nAll of this took ${Math.round(performance.now() / 1000)} s.`);

@@ -1,11 +1,16 @@
 // Runs whole processes in turn, and prints what they took. A row is a tool from tools.js with the `project` to run it
-// in, its `exit` code if that is not 0, and perhaps some text that it `says`.
+// in. It may have a step to take `before` each run, and `findings` for the endpoint to give. Each run must end with its
+// `exit` code, print what it `says`, and pass its `verify`.
+import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { fileURLToPath } from 'node:url';
 
 const NODE = { name: 'node -e 0', command: [process.execPath, '-e', '0'] };
+const PROBE = fileURLToPath(new URL('probe.cjs', import.meta.url));
 const MS_PER_TICK = 10;
 
 /** User and system time of all the children that have ended, and of theirs. Only Linux tells it. */
@@ -16,34 +21,36 @@ function childrenCpuMs() {
 }
 
 /** A run that ends any other way than it should is an error, since it may have been quick for the wrong reason. */
-export async function run(
-  { name, command: [program, ...args], env, cwd, project, exit = 0, says = '' },
-  { environment, endpoint },
-) {
+export async function run(row, { environment, endpoint }) {
+  const { name, command, env, cwd, project, findings = [], exit = 0, says = '' } = row;
+  row.before?.();
+  endpoint.findings = findings;
   const [started, cpuBefore] = [performance.now(), childrenCpuMs()];
-  const child = spawn(program, args, { cwd: cwd ?? project?.root, env: { ...environment, ...env } });
-  child.stdin.on('error', () => {}).end(project?.diff ?? '');
-  const chunks = [];
-  for (const stream of [child.stdout, child.stderr]) stream.on('data', (chunk) => chunks.push(chunk));
-  const [code] = await once(child, 'close');
+  const child = spawn(command[0], command.slice(1), {
+    cwd: cwd ?? project?.root,
+    env: { ...environment, ...env },
+    stdio: [project?.diff ? 'pipe' : 'ignore', 'pipe', 'pipe'],
+  });
+  child.stdin?.on('error', () => {}).end(project.diff);
+  const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'close')]);
   const [ms, cpuMs] = [performance.now() - started, childrenCpuMs() - cpuBefore];
-  const output = Buffer.concat(chunks).toString();
-  if (code !== exit || !output.includes(says)) throw new Error(`${name} ended with ${code}:\n${output}`);
-  return { ms, cpuMs, bodies: endpoint.bodies.splice(0) };
+  const result = { ms, cpuMs, stdout, bodies: endpoint.bodies.splice(0) };
+  try {
+    assert.equal(code, exit, 'exit code');
+    assert.ok((stdout + stderr).replace(/\s+/g, ' ').includes(says), `it should say "${says}"`);
+    row.verify?.(result);
+  } catch (error) {
+    throw new Error(`${name} did not do what is measured (${error.message}):\n${stdout}${stderr}`);
+  }
+  return result;
 }
 
-/** Of sreview's own process, in a run that is not timed. */
-async function peakMegabytes({ command: [node, ...args], ...row }, bench) {
-  const file = join(bench.scratch, 'peak');
-  // On Linux, maxRSS starts from the parent's size, so the process's own high-water mark is read instead.
-  const hook = `const fs = require('node:fs');
-    const own = () => /VmHWM:\\s*(\\d+)/.exec(fs.readFileSync('/proc/self/status', 'utf8'))[1];
-    const peak = () => (process.platform === 'linux' ? own() : process.resourceUsage().maxRSS);
-    process.on('exit', () => fs.writeFileSync(${JSON.stringify(file)}, String(peak())));`;
+/** What probe.cjs sees of sreview's own process, in a run that is not timed. */
+export async function probe({ command: [node, ...args], ...row }, bench) {
+  const file = join(bench.scratch, 'probe.json');
   // With --import, Node would also start its module loader, which takes memory.
-  writeFileSync(`${file}.cjs`, hook);
-  await run({ ...row, command: [node, '--require', `${file}.cjs`, ...args] }, bench);
-  return (Number(readFileSync(file, 'utf8')) * 1024) / 1e6;
+  await run({ ...row, command: [node, '--require', PROBE, ...args], env: { ...row.env, BENCH_PROBE: file } }, bench);
+  return JSON.parse(readFileSync(file, 'utf8'));
 }
 
 /** Throws unless each changed line was sent as often as the diff has it. */
@@ -73,8 +80,8 @@ export const ratio = (times, others) => median(times.map((time, round) => time /
 /** Takes the rows in turn, round after round, so that a change in the machine's load meets them all alike. */
 export async function compare(title, rows, bench) {
   const results = [NODE, ...rows].map((row) => ({ row, ms: [], cpuMs: [] }));
-  // The first round only warms the file cache.
-  for (let round = 0; round <= bench.rounds; round++) {
+  // Round 0 only warms the caches.
+  for (let round = bench.startsCold ? 1 : 0; round <= bench.rounds; round++) {
     for (const result of results) {
       const { ms, cpuMs, bodies } = await run(result.row, bench);
       if (round === 0) continue;
@@ -88,19 +95,20 @@ export async function compare(title, rows, bench) {
   printHead(['', 'median', 'best', 'over node', 'CPU', 'requests', 'sent', "over the diff's", 'peak memory']);
   const figures = [];
   for (const { row, ms, cpuMs, bodies } of results) {
+    const diff = row.project?.diff;
     const isReview = row.name.startsWith('sreview') && row.command.includes('review');
-    if (isReview && !row.exit) requireEveryLine(row.project.diff, bodies);
+    if (isReview && diff && !row.exit) requireEveryLine(diff, bodies);
     const overNode = ratio(ms, results[0].ms);
     const bytes = bodies.reduce((sum, body) => sum + body.length, 0);
-    const overDiff = bytes && bytes / row.project.diff.length;
-    const megabytes = isReview ? await peakMegabytes(row, bench) : null;
+    const overDiff = diff && bytes / diff.length;
+    const megabytes = row.measuresMemory ? (await probe(row, bench)).megabytes : null;
     printRow([
       row.name,
       ...[median(ms), Math.min(...ms)].map((time) => `${Math.round(time)} ms`),
       `${overNode.toFixed(1)}×`,
       Number.isNaN(cpuMs[0]) ? '' : `${median(cpuMs)} ms`,
-      ...(bytes > 0 ? [bodies.length, size(bytes), `${overDiff.toFixed(2)}×`] : ['', '', '']),
-      isReview ? `${Math.round(megabytes)} MB` : '',
+      ...(bytes > 0 ? [bodies.length, size(bytes), diff ? `${overDiff.toFixed(2)}×` : ''] : ['', '', '']),
+      megabytes ? `${Math.round(megabytes)} MB` : '',
     ]);
     figures.push({
       ms,

@@ -65,22 +65,23 @@ function newCode(first, lines) {
   return `${code.slice(0, lines).join('\n')}\n`;
 }
 
-/**
- * Commits `files` modules, changes `changed` of them, and gives the diff. Each is edited in `edits` places, or else
- * gets its share of `lines` new lines at its end.
- */
-export async function makeProject(parent, shape, env) {
-  const { files, changed, edits, lines } = shape;
-  const root = mkdtempSync(join(parent, 'project-'));
+export function writeFiles(root, files) {
+  for (const [path, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(root, path)), { recursive: true });
+    writeFileSync(join(root, path), content);
+  }
+}
+
+/** So many files, each a path and its content. */
+export const filesFrom = (length, fileAt) => Object.fromEntries(Array.from({ length }, (_, index) => fileAt(index)));
+
+export const modules = (amount) => filesFrom(amount, (index) => [pathOf(index), sourceFile(index, 0)]);
+
+/** Commits `files` to a new repository, and writes `edits` over them. */
+export async function makeRepository({ scratch, environment: env }, files, edits = {}) {
+  const root = mkdtempSync(join(scratch, 'project-'));
   const git = (...args) => execFileSync('git', args, { cwd: root, env, maxBuffer: 2 ** 28 });
-  const write = (amount, contentOf) => {
-    for (let index = 0; index < amount; index++) {
-      const file = join(root, pathOf(index));
-      mkdirSync(dirname(file), { recursive: true });
-      writeFileSync(file, contentOf(index));
-    }
-  };
-  write(files, (index) => sourceFile(index, 0));
+  writeFiles(root, files);
   // Git would read again any file as new as its index, which a real checkout's files are not.
   await sleep(1000);
   git('init', '-q', '-b', 'main');
@@ -88,9 +89,21 @@ export async function makeProject(parent, shape, env) {
   git('-c', 'user.name=Bench', '-c', 'user.email=bench@example.invalid', '-c', 'gc.auto=0', 'commit', '-qm', 'Start');
   // As in a clone.
   git('repack', '-adq', '--window=0');
-  write(changed, (index) =>
+  writeFiles(root, edits);
+  return { root, git };
+}
+
+/**
+ * Commits `files` modules, changes `changed` of them, and gives the diff. Each is edited in `edits` places, or else
+ * gets its share of `lines` new lines at its end.
+ */
+export async function makeProject(shape, bench) {
+  const { files, changed, edits, lines } = shape;
+  const edited = filesFrom(changed, (index) => [
+    pathOf(index),
     lines ? sourceFile(index, 0) + newCode(files + index * 100, lines / changed) : sourceFile(index, edits),
-  );
+  ]);
+  const { root, git } = await makeRepository(bench, modules(files), edited);
   return { root, shape, diff: git('diff') };
 }
 

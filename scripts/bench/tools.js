@@ -1,4 +1,4 @@
-// How each reviewer is started. Every command runs in the project, with the diff on stdin.
+// How each reviewer is started. Every command runs in the project, with its diff on stdin if it has one.
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { buildSync } from 'esbuild';
@@ -43,3 +43,11 @@ export function peers(url, prefix) {
     },
   ];
 }
+
+/** A review of a project's uncommitted work. `verify` is given its report. */
+export function reviewOf({ endpoint }, project, args, verify) {
+  const tool = sreview(endpoint.url, 'review', '--format', 'json', ...args);
+  return { ...tool, project, verify: ({ stdout }) => verify(JSON.parse(stdout)) };
+}
+
+export const byHand = (project, command) => ({ name: 'by hand', command: ['sh', '-c', command], project });

@@ -1,4 +1,4 @@
-// What `--only` can name. Each case makes its own projects, and prints its own tables.
+// The cases about reading and sending a diff.
 import { join } from 'node:path';
 import { compare, printTargets, ratio, run, size } from './measure.js';
 import { makeProject, repeatRun } from './projects.js';
@@ -8,13 +8,12 @@ const SMALL = { files: 200, changed: 3, edits: 3 };
 const LARGE = { files: 300, changed: 300, edits: 4 };
 const HIGH_CAP = ['--max-cost', '100'];
 
-/** `bench` has the scratch folder, the environment, the endpoint, the peers and the number of rounds. */
-const projectOf = (shape, { scratch, environment }) => makeProject(scratch, shape, environment);
 const describe = ({ diff, shape }) => `${size(diff.length)} in ${shape.changed} of ${shape.files} files`;
 
 const review = ({ endpoint }, project, ...args) => ({
   ...sreview(endpoint.url, 'review', '--no-cache', ...args),
   project,
+  measuresMemory: true,
 });
 
 /** sreview first, then all that it is compared with. */
@@ -24,9 +23,9 @@ function rivals(bench, project) {
   return tools.map((tool) => ({ ...tool, project }));
 }
 
-export const CASES = {
+export const DIFF_CASES = {
   async small(bench) {
-    const project = await projectOf(SMALL, bench);
+    const project = await makeProject(SMALL, bench);
     const version = { ...sreview(bench.endpoint.url, '--version'), name: 'sreview --version' };
     const [own] = await compare(`small: ${describe(project)}`, [...rivals(bench, project), version], bench);
     printTargets([
@@ -37,7 +36,7 @@ export const CASES = {
   },
 
   async large(bench) {
-    const project = await projectOf(LARGE, bench);
+    const project = await makeProject(LARGE, bench);
     const [own] = await compare(`large: ${describe(project)}`, rivals(bench, project), bench);
     printTargets([
       ['time over node', own.overNode, 16],
@@ -47,7 +46,10 @@ export const CASES = {
   },
 
   async tenfold(bench) {
-    const projects = [await projectOf(LARGE, bench), await projectOf({ ...LARGE, files: 3000, changed: 3000 }, bench)];
+    const projects = [
+      await makeProject(LARGE, bench),
+      await makeProject({ ...LARGE, files: 3000, changed: 3000 }, bench),
+    ];
     const rows = projects.map((project) => ({
       ...review(bench, project, ...HIGH_CAP),
       name: `sreview, ${describe(project)}`,
@@ -59,8 +61,8 @@ export const CASES = {
   async 'one-file'(bench) {
     const shape = { files: 100, lines: 100_000 };
     const projects = [
-      await projectOf({ ...shape, changed: 100 }, bench),
-      await projectOf({ ...shape, changed: 1 }, bench),
+      await makeProject({ ...shape, changed: 100 }, bench),
+      await makeProject({ ...shape, changed: 1 }, bench),
     ];
     const rows = projects.map((project) => ({
       ...review(bench, project, ...HIGH_CAP),
@@ -71,20 +73,22 @@ export const CASES = {
   },
 
   async refusal(bench) {
-    const project = await projectOf({ files: 1000, changed: 1000, lines: 1_000_000 }, bench);
-    const row = { ...review(bench, project), exit: 3, says: 'over the cap' };
-    const [own] = await compare(`refusal: a million new lines, over the cost cap: ${describe(project)}`, [row], bench);
+    const project = await makeProject({ files: 1000, changed: 1000, lines: 1_000_000 }, bench);
+    const piped = { ...review(bench, project), name: 'sreview, piped', exit: 3, says: 'over the cap' };
+    const rows = [piped, { ...piped, name: 'sreview, from git', project: { root: project.root } }];
+    const figures = await compare(`refusal: a million new lines, over the cost cap: ${describe(project)}`, rows, bench);
+    const most = (name) => Math.max(...figures.map((each) => each[name]));
     printTargets([
-      ['requests', own.requests, 0],
-      ['seconds', own.seconds, 2],
-      ['MB of memory', own.megabytes, 200],
+      ['requests', most('requests'), 0],
+      ['seconds', most('seconds'), 2],
+      ['MB of memory', most('megabytes'), 200],
     ]);
   },
 
   async runs(bench) {
     const rows = [];
     for (const amount of [400, 4000]) {
-      const project = await projectOf(SMALL, bench);
+      const project = await makeProject(SMALL, bench);
       await run(review(bench, project), bench);
       const says = repeatRun(project, amount);
       for (const format of ['text', 'json']) {
@@ -97,12 +101,5 @@ export const CASES = {
       ['time for 4,000 over 400', ratio(many.ms, few.ms), 10],
       ['time for text over JSON', ratio(many.ms, json.ms), 1.5],
     ]);
-  },
-
-  // The check does nothing, so all of the time is sreview's own.
-  async check(bench) {
-    const project = await projectOf({ ...SMALL, files: 20_000 }, bench);
-    const row = { ...review(bench, project, '--test', 'true'), name: 'sreview --test true' };
-    await compare(`check: ${describe(project)}`, [row], bench);
   },
 };
