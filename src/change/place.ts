@@ -101,6 +101,9 @@ async function statesOf(trees: Trees): Promise<States> {
  * Null where only placing it can tell.
  */
 async function treeLikeBase(outline: ParsedDiff, { trees, repository }: Project): Promise<TreeId | null> {
+  // Once it is placed, git may find that these are renames, which have far fewer lines.
+  const statuses = new Set(outline.files.map(({ status }) => status));
+  if (statuses.has('added') && statuses.has('deleted')) return null;
   if ((await decryptedPaths(repository)).length > 0) return null;
   const headers = splitByFile(outline.files, outline.headers());
   const candidates = await listCandidates(trees, await statesOf(trees), headers, ['']);

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { formatNumbered, formatUnified } from '../../src/change/format.ts';
-import { halve, splitChange } from '../../src/change/split.ts';
+import { fewestParts, halve, splitChange } from '../../src/change/split.ts';
 import { fileOf, linesOf, parse } from './support.ts';
 
 const LIMITS = { lines: 1000, characters: 200_000 };
@@ -52,6 +52,7 @@ test('every line is in one part with its true numbers, and no part is over its l
   const property = fc.property(change, limits, (files, limits) => {
     const parts = splitChange(files, limits);
     expect(texts(parts.flat())).toEqual(texts(files));
+    expect(parts.length).toBeGreaterThanOrEqual(fewestParts(files, limits.lines));
     expect(splitChange(files.toReversed(), limits)).toEqual(parts);
     for (const part of parts) {
       const text = part.map(formatNumbered).join('');
