@@ -13,5 +13,7 @@ if (process.argv.length === 3 && process.argv[2] === '--version') {
   setFlagsFromString('--liftoff-only');
   // By default the heap may grow fourfold between collections, so a large change's peak memory is mostly garbage.
   setFlagsFromString('--heap-growing-percent=30');
+  // A long review would drop the bytecode of all that ran only at the start, and the cache would be saved without it.
+  setFlagsFromString('--no-flush-bytecode');
   runCached(require.resolve('../dist/main.cjs'));
 }

@@ -1,9 +1,12 @@
 import { CommanderError } from 'commander';
 import { config } from 'zod/v4/core';
 import { messageOf, UsageError } from '../core/errors.ts';
+import { variableFor } from '../rules/flags.ts';
 import { EXIT } from './exit-codes.ts';
 import { flushOutput, printError } from './io/streams.ts';
 import { runProgram } from './program.ts';
+
+const isVerbose = process.argv.includes('--verbose') || variableFor('verbose', false, process.env) !== null;
 
 function exitCodeFor(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.pass : EXIT.usage;
@@ -11,7 +14,7 @@ function exitCodeFor(error: unknown): number {
     printError(error.message, error.remedy);
     return EXIT.usage;
   }
-  const stack = process.argv.includes('--verbose') && error instanceof Error ? error.stack : undefined;
+  const stack = isVerbose && error instanceof Error ? error.stack : undefined;
   printError(`The work could not be finished: ${messageOf(error)}`, stack ?? 'Run it again with --verbose for more.');
   return EXIT.incomplete;
 }
@@ -27,6 +30,8 @@ async function exit(code: number): Promise<never> {
 // Node's own exit code for a crash is 1, which would read as a verdict.
 process.on('uncaughtException', (error) => void exit(exitCodeFor(error)));
 process.exitCode = EXIT.incomplete;
+// Only --verbose shows a stack. Every child process and stream ends with an error object, whose stack is slow to make.
+if (!isVerbose) Error.stackTraceLimit = 0;
 // Most schemas parse one value in a run, so compiling them costs more than it saves.
 config({ jitless: true });
 
