@@ -1,8 +1,9 @@
 import type { CalibrationSetup } from '../calibrate/stage.ts';
 import { watchedReview } from '../calibrate/streak.ts';
-import { type Change, type ReadOptions, selectedFiles } from '../change/change.ts';
+import { type Change, selectedFiles } from '../change/change.ts';
 import { formatUnified } from '../change/format.ts';
 import { misplacedRevision } from '../change/misplaced.ts';
+import type { ReadOptions } from '../change/outline.ts';
 import { selectPaths } from '../change/select.ts';
 import { type ChangeRequest, takeChange } from '../change/sources.ts';
 import { messageOf, UsageError } from '../core/errors.ts';

@@ -4,8 +4,8 @@ import { decodeBytes, encodingProblem, isUtf32, mixesEncodings } from '../core/e
 import { MAX_INPUT_BYTES, UsageError } from '../core/errors.ts';
 import type { Revisions, TreeId, Trees } from '../git/types.ts';
 import { withCells } from './notebooks.ts';
-import { type ParsedDiff, parseDiff } from './parse.ts';
-import { bearsOnSkipping } from './skip.ts';
+import { outlineOf, type ReadOptions } from './outline.ts';
+import { parseDiff } from './parse.ts';
 import { notesOnPointers } from './submodules.ts';
 
 /** Files with these names are not opened to see whether they are text. */
@@ -15,8 +15,6 @@ const NOT_TEXT = /[^\P{Cc}\t\n\r\f]|\ufffd/gu;
 const MAX_NOT_TEXT_SHARE = 0.1;
 const SAMPLE_BYTES = 8000;
 const READS_AT_ONCE = 8;
-/** A smaller diff takes under a second to read whole. */
-const LEAST_TO_OUTLINE_BYTES = 4e6;
 
 export interface Change {
   /** Which change was taken, for a person. It may name branches, so it is never for the reviewer. */
@@ -34,16 +32,6 @@ export interface Change {
   /** Only the files, their counts and a few of their lines were read. That serves to refuse a change, and no more. */
   isOutline?: boolean;
   notes: string[];
-}
-
-export interface ReadOptions {
-  /** A very large change may be given as an outline. */
-  mayOutline?: boolean;
-}
-
-/** Null unless the diff is worth outlining. */
-export function outlineOf(diff: Buffer, { mayOutline }: ReadOptions): ParsedDiff | null {
-  return mayOutline && diff.length >= LEAST_TO_OUTLINE_BYTES ? parseDiff(diff, bearsOnSkipping) : null;
 }
 
 /** The files that the user asked about, which is all of them unless paths were given. */

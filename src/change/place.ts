@@ -4,10 +4,11 @@ import { isNotebook } from '../core/notebook/cells.ts';
 import { decryptedPaths } from '../git/filters.ts';
 import { isZeroId } from '../git/revisions.ts';
 import type { Project, Revisions, TreeId, Trees } from '../git/types.ts';
-import { type Change, changeBetween, outlineOf, type ReadOptions } from './change.ts';
+import { type Change, changeBetween } from './change.ts';
 import { withoutPlainText } from './encrypted.ts';
 import { withCells } from './notebooks.ts';
-import { type ParsedDiff, parseDiff } from './parse.ts';
+import { type Outline, outlineOf, type ReadOptions } from './outline.ts';
+import { parseDiff } from './parse.ts';
 import { isMerelyDirty, isSubmodule, notesOnDirtyLines, notesOnPointers } from './submodules.ts';
 
 const INDEX_START = '\nindex ';
@@ -100,12 +101,12 @@ async function statesOf(trees: Trees): Promise<States> {
  * A tree that skips the same files as the diff's base would, found from ids alone and so without applying the diff.
  * Null where only placing it can tell.
  */
-async function treeLikeBase(outline: ParsedDiff, { trees, repository }: Project): Promise<TreeId | null> {
+async function treeLikeBase(outline: Outline, { trees, repository }: Project): Promise<TreeId | null> {
   // Once it is placed, git may find that these are renames, which have far fewer lines.
   const statuses = new Set(outline.files.map(({ status }) => status));
   if (statuses.has('added') && statuses.has('deleted')) return null;
   if ((await decryptedPaths(repository)).length > 0) return null;
-  const headers = splitByFile(outline.files, outline.headers());
+  const headers = splitByFile(outline.files, outline.headers);
   const candidates = await listCandidates(trees, await statesOf(trees), headers, ['']);
   const found = candidates.find((candidate) => idsMatch(candidate, headers));
   const editsAttributes = outline.files.some(({ path }) => path.endsWith('.gitattributes'));

@@ -5,7 +5,8 @@ import { messageOf, UsageError } from '../core/errors.ts';
 import { count } from '../core/text.ts';
 import { findCommit, forkPoint, isZeroId, resolveCommit } from '../git/revisions.ts';
 import type { Project, Repository, TreeId } from '../git/types.ts';
-import { type Change, changeBetween, type ReadOptions } from './change.ts';
+import { type Change, changeBetween } from './change.ts';
+import type { ReadOptions } from './outline.ts';
 import { placeDiff } from './place.ts';
 import { notesOnSubmodules } from './submodules.ts';
 

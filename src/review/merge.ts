@@ -37,7 +37,9 @@ export function coverageOf(plan: Plan, parts: ReviewedPart[]): FileReport[] {
 export function gapsIn(files: FileReport[], parts: ReviewedPart[]): string[] {
   const causes = new Map<string, string[]>();
   for (const { path, coverage, reason } of files) {
-    if (coverage === 'failed' && reason) causes.set(reason, [...(causes.get(reason) ?? []), path]);
+    if (coverage !== 'failed' || !reason) continue;
+    if (!causes.has(reason)) causes.set(reason, []);
+    causes.get(reason)?.push(path);
   }
   const gaps = [...causes].map(([cause, paths]) => {
     const names = paths.length > FILES_NAMED ? count(paths.length, 'file') : paths.join(', ');

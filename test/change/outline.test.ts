@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { outlineOf } from '../../src/change/outline.ts';
 import { parseDiff } from '../../src/change/parse.ts';
 import { bearsOnSkipping, reviewedAmong, skipReasons } from '../../src/change/skip.ts';
 import { section } from './support.ts';
@@ -24,4 +25,14 @@ test('an outline has the same counts, and takes no skipped file for a reviewed o
     expect((await reviewedAmong(outline, options)).filter(({ path }) => skipped.has(path))).toEqual([]);
   });
   await fc.assert(property, { seed: 4, numRuns: 200 });
+});
+
+test('a large diff is outlined file for file, unless it has a fault', () => {
+  const added = Array(500).fill(`+${'x'.repeat(99)}`);
+  const paths = Array.from({ length: 90 }, (_, at) => `${at}.ts`);
+  const diff = paths.map((path) => section(path, added)).join('');
+  const outline = (text) => outlineOf(Buffer.from(text), { mayOutline: true });
+  expect(outline(diff).files).toMatchObject(paths.map((path) => ({ path, added: 500 })));
+  expect(outline(diff.slice(0, -200))).toBeNull();
+  expect(outline(diff + section('0.ts', added))).toBeNull();
 });
