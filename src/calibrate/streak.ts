@@ -55,7 +55,7 @@ export function streakAfter(streak: Streak, { report, files }: Pick<Review, 'rep
 function deferred(cache: Cache): Cache & { commit(): void } {
   const pending = new Map<string, unknown>();
   return {
-    get: cache.get,
+    ...cache,
     set: (key, value) => void pending.set(key, value),
     commit(): void {
       for (const [key, value] of pending) cache.set(key, value);

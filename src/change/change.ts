@@ -4,7 +4,8 @@ import { decodeBytes, encodingProblem, isUtf32, mixesEncodings } from '../core/e
 import { MAX_INPUT_BYTES, UsageError } from '../core/errors.ts';
 import type { Revisions, TreeId, Trees } from '../git/types.ts';
 import { withCells } from './notebooks.ts';
-import { type ParsedDiff, parseDiff } from './parse.ts';
+import { outlineOf, type ReadOptions } from './outline.ts';
+import { parseDiff } from './parse.ts';
 import { notesOnPointers } from './submodules.ts';
 
 /** Files with these names are not opened to see whether they are text. */
@@ -28,6 +29,8 @@ export interface Change {
   uncommitted: boolean;
   /** It includes a merge, whose tree is new code even where the diff is empty. */
   hasMerge?: boolean;
+  /** Only the files, their counts and a few of their lines were read. That serves to refuse a change, and no more. */
+  isOutline?: boolean;
   notes: string[];
 }
 
@@ -36,9 +39,18 @@ export function selectedFiles({ files, selection }: Change): FileChange[] {
   return selection ? files.filter(({ path }) => !selection.leftOut.has(path)) : files;
 }
 
-export async function changeBetween(trees: Trees, base: TreeId, head: TreeId, description: string): Promise<Change> {
+export async function changeBetween(
+  trees: Trees,
+  base: TreeId,
+  head: TreeId,
+  description: string,
+  options: ReadOptions = {},
+): Promise<Change> {
   const revisions = { base, head };
-  const diff = await diffBetween(trees, revisions);
+  const bytes = await diffBetween(trees, revisions);
+  const outline = outlineOf(bytes, options);
+  if (outline) return { description, files: outline.files, revisions, uncommitted: false, isOutline: true, notes: [] };
+  const diff = parseDiff(bytes);
   const decoded = await withBinariesDecoded(diff.files, trees, revisions);
   const { files, notes } = await withCells(decoded.files, { base: trees.files(base), head: trees.files(head) });
   return {
@@ -76,7 +88,7 @@ async function withBinariesDecoded(
       await trees.empty(),
       texts.map((text) => ({ path: text.path, content: Buffer.from(text[side] ?? '') })),
     );
-  const diff = await diffBetween(trees, { base: await treeOf('before'), head: await treeOf('after') });
+  const diff = parseDiff(await diffBetween(trees, { base: await treeOf('before'), head: await treeOf('after') }));
   const decoded = new Map(diff.files.map((file) => [file.path, file]));
   const paths = new Set(texts.map(({ path }) => path));
   return {
@@ -99,7 +111,7 @@ function textOf(bytes: Buffer | null): string | null {
   return (mixesEncodings(bytes) ? bytes.toString() : decodeBytes(bytes)).replaceAll('\0', '␀');
 }
 
-async function diffBetween(trees: Trees, { base, head }: Revisions): Promise<ParsedDiff> {
+async function diffBetween(trees: Trees, { base, head }: Revisions): Promise<Buffer> {
   const diff = base === head ? Buffer.alloc(0) : await trees.textDiff(base, head, MAX_INPUT_BYTES);
   if (diff === null) {
     throw new UsageError(
@@ -108,5 +120,5 @@ async function diffBetween(trees: Trees, { base, head }: Revisions): Promise<Par
       'Review a smaller range, or add generated files to .gitignore.',
     );
   }
-  return parseDiff(diff);
+  return diff;
 }
