@@ -5,7 +5,6 @@ const fs = require('node:fs');
 const { createRequire } = require('node:module');
 const { homedir } = require('node:os');
 const { dirname, isAbsolute, join } = require('node:path');
-const { pathToFileURL } = require('node:url');
 const { Script } = require('node:vm');
 
 const SEAL_BYTES = 32;
@@ -56,16 +55,19 @@ function save(bundle, source, script) {
   }
 }
 
-/** Runs a bundle made by scripts/build.js. With no usable cache, it is compiled as usual. */
-exports.runCached = (filename) => {
+/** Gives the exports of a bundle made by scripts/build.js. With no usable cache, it is compiled as usual. */
+exports.requireCached = (filename) => {
   const source = fs.readFileSync(filename);
   const cached = load(filename, source);
   // The build leaves only ASCII in the bundle.
-  const script = new Script(source.toString('latin1'), { filename, cachedData: cached?.bytecode });
+  const wrapped = `(function(module,require,__filename){${source.toString('latin1')}\n})`;
+  const script = new Script(wrapped, { filename, cachedData: cached?.bytecode });
   if (!cached?.isFresh || script.cachedDataRejected) {
     // Only a review that reached a verdict has called the functions that are worth keeping.
     const reviews = ['review', 'loop', 'hook'].includes(process.argv[2]);
     process.on('exit', (code) => reviews && code <= 1 && save(filename, source, script));
   }
-  script.runInThisContext()(createRequire(filename), pathToFileURL(filename).href);
+  const bundle = {};
+  script.runInThisContext()(bundle, createRequire(filename), filename);
+  return bundle.exports;
 };

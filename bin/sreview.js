@@ -3,7 +3,7 @@ if (process.argv.length === 3 && process.argv[2] === '--version') {
   // A script that asks only this need not wait for the command to load.
   console.log(require('../package.json').version);
 } else {
-  const { runCached } = require('./compile-cache.js');
+  const { requireCached } = require('./compile-cache.js');
   // Once a V8 flag has changed, Node compiles its own modules from source. So the largest are loaded first.
   require('node:child_process');
   const sendsNothing = process.argv.includes('--no-model') || process.argv.includes('--dry-run');
@@ -15,5 +15,5 @@ if (process.argv.length === 3 && process.argv[2] === '--version') {
   setFlagsFromString('--heap-growing-percent=30');
   // A long review would drop the bytecode of all that ran only at the start, and the cache would be saved without it.
   setFlagsFromString('--no-flush-bytecode');
-  runCached(require.resolve('../dist/main.cjs'));
+  requireCached(require.resolve('../dist/main.cjs')).startCommand();
 }

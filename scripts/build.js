@@ -14,6 +14,7 @@ const notBundled = Object.keys({ ...manifest.peerDependencies, ...manifest.optio
 const common = {
   absWorkingDir: root,
   bundle: true,
+  format: 'cjs',
   // Names are kept, so that a stack trace can be read.
   minifySyntax: true,
   minifyWhitespace: true,
@@ -42,47 +43,41 @@ const gitlabClientApart = {
     ),
 };
 
-// So is OpenAI's SDK, which the command and the library share.
+// So is OpenAI's SDK.
 const openAiApart = {
   name: 'openai-apart',
   setup: (bundler) => bundler.onResolve({ filter: /^openai$/ }, () => ({ path: './openai.cjs', external: true })),
 };
 
+// The command and the library share one bundle, which halves its size on disk. Each loads only its own modules.
+const FRONT_ENDS = `
+export const startCommand = () => require('./src/cli/main.ts');
+export const loadLibrary = () => require('./src/index.ts');`;
+const LIBRARY = `import { createRequire } from 'node:module';
+export const { review, loop, generate, UsageError } = createRequire(import.meta.url)('./main.cjs').loadLibrary();
+`;
+
 rmSync(`${root}dist`, { recursive: true, force: true });
 const bundles = await Promise.all([
   build({
     ...common,
-    entryPoints: ['src/cli/main.ts'],
+    stdin: { contents: FRONT_ENDS, resolveDir: root },
     outfile: 'dist/main.cjs',
-    format: 'cjs',
     external: notBundled,
     plugins: [gitlabClientApart, openAiApart],
-    // bin/compile-cache.js runs the bundle as a script that gives one function. A cached script cannot call import().
-    banner: { js: '(function(require,bundleUrl){"use strict";' },
-    footer: { js: '})' },
-    define: { 'import.meta.url': 'bundleUrl', __filename: 'bundleUrl' },
+    banner: { js: '"use strict";const bundleUrl=require("node:url").pathToFileURL(__filename).href;' },
+    define: { 'import.meta.url': 'bundleUrl' },
+    // bin/compile-cache.js runs it as a cached script, which cannot call import().
     supported: { 'dynamic-import': false },
   }),
-  build({ ...common, entryPoints: ['src/hosts/gitlab/client.ts'], outfile: `dist/${GITLAB_CLIENT}`, format: 'cjs' }),
-  build({
-    ...common,
-    entryPoints: ['src/index.ts'],
-    outfile: 'dist/index.js',
-    format: 'esm',
-    plugins: [openAiApart],
-    // write-file-atomic hashes it into the names of its temporary files.
-    define: { __filename: 'import.meta.url' },
-    external: [...notBundled, ...Object.keys(manifest.dependencies)],
-    // The bundled CommonJS packages require Node's own modules.
-    banner: { js: "import{createRequire as requireFrom}from'node:module';const require=requireFrom(import.meta.url);" },
-  }),
+  build({ ...common, entryPoints: ['src/hosts/gitlab/client.ts'], outfile: `dist/${GITLAB_CLIENT}` }),
   build({
     ...common,
     stdin: { contents: "export { OpenAI } from 'openai';", resolveDir: root },
     outfile: 'dist/openai.cjs',
-    format: 'cjs',
   }),
 ]);
+writeFileSync(`${root}dist/index.js`, LIBRARY);
 
 // One character outside ASCII makes the whole bundle slow to decode, and esbuild leaves them in patterns and tagged templates.
 const escaped = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;

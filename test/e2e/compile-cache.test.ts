@@ -9,10 +9,10 @@ import { packagePath } from '../../src/core/package.ts';
 function setUp() {
   const home = mkdtempSync(join(tmpdir(), 'compile-cache-'));
   onTestFinished(() => rmSync(home, { recursive: true }));
-  const launcher = `require(${JSON.stringify(packagePath('bin', 'compile-cache.js'))}).runCached(__dirname + '/bundle')`;
+  const launcher = `require(${JSON.stringify(packagePath('bin', 'compile-cache.js'))}).requireCached(__dirname + '/bundle')`;
   writeFileSync(join(home, 'launcher.cjs'), launcher);
   const run = (word: string, env = {}) => {
-    writeFileSync(join(home, 'bundle'), `(function(){process.stdout.write('${word}')})`);
+    writeFileSync(join(home, 'bundle'), `process.stdout.write('${word}')`);
     const options = { cwd: home, env: { HOME: home, ...env }, encoding: 'utf8' } as const;
     const { status, stdout, stderr } = spawnSync(process.execPath, ['launcher.cjs', 'review'], options);
     expect({ status, stdout, stderr }).toEqual({ status: 0, stdout: word, stderr: '' });
