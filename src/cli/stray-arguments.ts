@@ -65,13 +65,18 @@ const wordsOrRevisions = (words: string[]): string | null =>
   words.length > 2 || words.some(isSentence) ? null : `Git knows no revision "${words[0]}". Two are written A..B.`;
 
 /** The one argument of `loop` or `generate`, which is a task in words. */
-export function taskArgument(command: string, args: string[], before: FlagBefore, cwd: string): string | undefined {
+export function taskArgument(
+  command: string,
+  args: string[],
+  { flagBefore, fix }: { flagBefore?: FlagBefore; fix?: boolean | undefined },
+  cwd: string,
+): string | undefined {
   const [first] = args;
   // A task in a script with no spaces is one word, and a star does not make it a glob.
   const paths = args.filter((word) => isPathFrom(cwd, word) && !(word.includes('*') && /[^ -~]/.test(word)));
-  // One plain word, such as `docs`, may be a folder's name by chance.
-  if (first === undefined || (args.length === 1 && !paths.some((path) => /[/.]/.test(path)))) return first;
-  const quoted = quotedForm(args, before, cwd);
+  // One plain word, such as `docs`, may be a folder's name by chance. With --fix, which needs no task, it is the folder.
+  if (first === undefined || (args.length === 1 && !paths.some((path) => fix || /[/.]/.test(path)))) return first;
+  const quoted = quotedForm(args, flagBefore, cwd);
   if (paths.length === args.length - Number(isSentence(first) && first !== paths[0])) {
     const [document] = paths.filter((path) => /\.(md|txt|rst)$/i.test(path));
     const remedy = linesOf(

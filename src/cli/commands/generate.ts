@@ -20,7 +20,7 @@ export const run: Handler = (args, options) => {
   }
   return withTerminal(options, async (call) => {
     const terminal = call.progress;
-    const task = await readTask(taskArgument('generate', args, flags.flagBefore, call.cwd), flags.taskFile, call);
+    const task = await readTask(taskArgument('generate', args, flags, call.cwd), flags.taskFile, call);
     if (flags.dryRun) return emitPreview(await dryRunGenerate(call, task, trustHere()), destinations, call);
     const { report, patch, isBlocked } = await runGenerate(call, task, trustHere());
 

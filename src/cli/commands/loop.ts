@@ -18,7 +18,7 @@ export const run: Handler = (args, options) => {
   const { fix, base, resume, ...flags } = LoopFlags.parse(options);
   const destinations = destinationsOf(flags);
   return withTerminal(options, async (call) => {
-    const task = taskArgument('loop', args, flags.flagBefore, call.cwd);
+    const task = taskArgument('loop', args, { ...flags, fix }, call.cwd);
     const terminal = call.progress;
     const confirm = terminal.canAsk ? (question: string) => terminal.confirm(question, false) : undefined;
     const request = { ...(await readTask(task, flags.taskFile, call)), fix, base, resume, confirm };
