@@ -114,3 +114,10 @@ test.skipIf(!hasBubblewrap())('new tests that hang on the old code are run there
   const { code } = await sreview(['loop', 'Use map', '--test', check, ...flags], { cwd: shop().root, model });
   expect({ code, calls }).toEqual({ code: 0, calls: ['hang'] });
 });
+
+test.skipIf(!hasBubblewrap())('progress counts the findings whose repros run together', async () => {
+  const other = { ...EMPTY_CART, title: 'Another', repro: { ...EMPTY_CART_REPRO, expect: 'no initial value' } };
+  const model = await fakeModel(findings(EMPTY_CART, other));
+  const { stderr } = await sreview(['review'], { cwd: editedShop().root, model });
+  expect(stderr).toContain('Running repros: 1 of 2 findings are done');
+});

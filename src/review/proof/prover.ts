@@ -19,6 +19,8 @@ type Proof = Pick<Finding, 'proof' | 'repro'>;
 export class Prover {
   private readonly rules: ReproRules;
   private readonly weakTests: WeakTests;
+  /** The proofs that have overlapped since none was under way. */
+  private batch = { begun: 0, ended: 0 };
 
   constructor(private readonly context: ProofContext) {
     this.rules = new ReproRules(context);
@@ -27,6 +29,18 @@ export class Prover {
 
   /** Sets a new finding's `proof`, `fix` and `mutation` by what happens on `head`. */
   async prove(claimed: Finding, head: TreeId): Promise<Finding> {
+    const { batch } = this;
+    batch.begun++;
+    try {
+      return await this.proveWithFix(claimed, head);
+    } finally {
+      if (++batch.ended === batch.begun) this.batch = { begun: 0, ended: 0 };
+      else if (claimed.repro)
+        this.context.repros?.parts.progress.step(`Running repros: ${batch.ended} of ${batch.begun} findings are done`);
+    }
+  }
+
+  private async proveWithFix(claimed: Finding, head: TreeId): Promise<Finding> {
     const { context } = this;
     const edits = claimed.fix?.edits ?? (await editOfSuggestion(claimed, head, context));
     // A weak test's fix is meant to rewrite it.
