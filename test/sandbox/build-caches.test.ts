@@ -260,7 +260,7 @@ test("a source that the build generated is newer than any of a copy's caches", a
   const paths = ['api/lib.rs', 'target/debug/build/out.rs'];
   writeFiles(folder, Object.fromEntries(paths.map((path) => [path, ''])));
   for (const path of paths) utimesSync(join(folder, path), 1, 1);
-  await placeOutput({ folder, paths }, copy);
+  await placeOutput({ folder, paths, keptAtMs: 0 }, { folder: copy, oldestFileMs: Date.now() });
   expect(paths.map((path) => statSync(join(copy, path)).mtimeMs > 1000)).toEqual([true, false]);
 });
 
