@@ -104,9 +104,11 @@ async function openStored(call: Call, id: string, request: LoopRequest): Promise
     run.settings = { ...run.settings, branch: isTaken ? undefined : `${branch}-${run.result.rounds.length + 1}` };
   }
   const stored = GivenSettings.parse(run.settings);
-  // A model that was chosen for one generator may mean nothing to another.
-  if (call.given.generator && call.given.generator !== (stored.generator ?? 'builtin'))
-    stored.generatorModel = undefined;
+  // The model and the login that were chosen for one generator are not for another.
+  const { generator, generatorCommand } = call.given;
+  const chosen = generatorCommand ?? generator;
+  if (chosen && chosen !== (stored.generatorCommand ?? stored.generator ?? 'builtin'))
+    stored.generatorModel = stored.generatorEnv = stored.generatorPaths = undefined;
   const given = mergeLayers(stored, call.given);
   await loadTrees(run, { ...call, project });
   const patch = await ontoWorkingTree(run, reopen(run), trees, call.progress);

@@ -296,7 +296,7 @@ export function describeAttempt({ round, attempt }: LoopRound): string {
 function loopTally(loop: LoopReport): string[] {
   const best = chosenRound(loop);
   if (!best) return ['no round finished'];
-  const chosen = loop.rounds.length > 1 ? `round ${best.round} was best` : `only round ${best.round} was reviewed`;
+  const chosen = loop.rounds.length > 1 ? `round ${best.round} was best` : `stopped after round ${best.round}`;
   const patch = loop.applied ? 'patch applied' : 'patch not applied';
   return [
     loop.outcome === 'pass' ? `in round ${best.round}` : chosen,

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
@@ -185,6 +185,32 @@ ${writeCart(FIXED)}`;
       expect(read('src/cart.js')).toBe(FIXED);
     },
   );
+
+  test.each([
+    ['a link', (folder) => symlinkSync('words', join(folder, 'extra'))],
+    ['a large file', (folder) => writeFiles(folder, { extra: 'x'.repeat(2 ** 21) })],
+    [
+      'many files',
+      (folder) => writeFiles(folder, Object.fromEntries([...Array(600).keys()].map((n) => [`extra/${n}`, '']))),
+    ],
+  ])('a named folder under HOME with %s is there whole, and read-only', async (_, addExtra) => {
+    const home = scratchFolder();
+    writeFiles(home, { 'tool/words': 'Done.' });
+    addExtra(join(home, 'tool'));
+    const agent = `${writeCart(FIXED)}test -e ~/tool/extra && ! touch ~/tool/new 2>/dev/null && cat ~/tool/words`;
+    const args = ['generate', TASK, '--generator-command', agent, '--generator-path', '~/tool', ...FLAGS];
+    const { code, json } = await sreview(args, { cwd: shop().root, env: { HOME: home } });
+    expect([code, json.summary]).toEqual([0, 'Done.']);
+  });
+
+  test('another agent that resumes a run does not get the login of the first', async () => {
+    const options = { cwd: shop().root, model: await fakeModel(turns()), env: { MY_KEY: 'agent-k3y-4711' } };
+    const { json } = await loop('exit 1', options, '--generator-env', 'MY_KEY');
+    const second = ['--generator-command', 'test -z "$MY_KEY" && exit 7; exit 8', '--generator-model', 'unused'];
+    const { stdout, stderr } = await sreview(['loop', '--resume', json.id, ...second], options);
+    expect(stdout).toContain('exited with 7');
+    expect(stderr).toContain('--generator-model does nothing here');
+  });
 
   test("sreview's hooks do nothing inside it", async () => {
     const hook = (name) => `echo '{"session_id":"s"}' | node ${SREVIEW} hook ${name} 2>&1; echo "exit $?"`;

@@ -103,6 +103,15 @@ test('commits are part of the work, their messages are not sent, and it begins a
   expect(model.bodies.join()).not.toContain('PRIVATE');
 });
 
+test("a new server still reviews a branch's unpushed commits", async () => {
+  const { root, git, commit, write } = shop();
+  git('switch', '-qc', 'work');
+  commit({ 'src/cart.js': BUGGY });
+  const { review } = await connect(root, { model: await fakeModel(judge()) });
+  write({ 'other.js': 'export const other = 1;\n' });
+  expect(await review()).toMatchObject({ verdict: 'blocked', findings: [{ path: 'src/cart.js' }] });
+});
+
 test('a looser rule does not govern, even after it has been committed and passed', async () => {
   const { root, commit, write } = shop(config({}));
   const { review } = await connect(root, { model: await fakeModel(judge()) });

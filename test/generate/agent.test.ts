@@ -63,6 +63,23 @@ test("claude gets the reviewer's key where it has no other login, and its folder
   expect(loginOf('claude', {}, { CLAUDE_CONFIG_DIR: moved }).files).toMatchObject([{ path: '.claude.json' }]);
 });
 
+test('codex gets the key of the provider that it uses, and of no other', () => {
+  const config = 'model_provider = "a"\n[model_providers.a]\nenv_key = "A_KEY"\n[model_providers.b]\nenv_key = "B_KEY"';
+  const { env, secrets } = loginOf('codex', { '.codex/config.toml': config }, { A_KEY: 'key-4711', B_KEY: 'key-4712' });
+  expect({ env, secrets }).toEqual({ env: { A_KEY: 'key-4711' }, secrets: ['key-4711'] });
+});
+
+test("gemini keeps the user's proxy in both spellings", () => {
+  const { env } = CLIENTS.gemini.start({ isConfined: true, dollars: 1, env: { https_proxy: 'http://own' } });
+  expect(env).toMatchObject({ HTTPS_PROXY: 'http://own', https_proxy: 'http://own', HTTP_PROXY: '' });
+});
+
+test("a command's long log is cut to its end, and its disputes are all read", () => {
+  const { summary, disputes } = attemptFrom(`DISPUTE 3fa9c1d20b: It is meant.\n${'log\n'.repeat(500)}Done.`, true);
+  expect(summary).toBe(`…\n${'log\n'.repeat(19)}Done.`);
+  expect(disputes).toHaveLength(1);
+});
+
 const login = (accessToken, expiresAt = 1) => JSON.stringify({ oauth: { accessToken, expiresAt, url: 'own' } });
 
 test.each([
@@ -108,6 +125,17 @@ test('the result is read among any other output, wherever the stream is cut', ()
   };
   const noise = fc.array(fc.oneof(fc.string(), fc.json()));
   fc.assert(fc.property(noise, fc.string({ unit: 'grapheme' }), fc.integer({ min: 1, max: 50 }), readsResult), RUNS);
+});
+
+test('claude is known to be retrying until it says anything else', () => {
+  const actions = [];
+  const transcript = new AgentTranscript(CLIENTS.claude.events, (action) => actions.push(action));
+  const say = (event) => transcript.add(Buffer.from(`${JSON.stringify(event)}\n`));
+  say({ type: 'system', subtype: 'api_retry', error_status: 401, error: 'authentication_failed' });
+  expect(transcript.retry).toBe('HTTP 401 (authentication_failed)');
+  expect(actions).toEqual(['retrying after HTTP 401 (authentication_failed)']);
+  say({ type: 'assistant', message: { content: [] } });
+  expect(transcript.retry).toBeNull();
 });
 
 test('a dispute is a line that names an id, with or without Markdown', () => {

@@ -8,7 +8,7 @@ import { isFolder, isWithin, realPath } from '../../core/paths.ts';
 import type { Report } from '../../core/report.ts';
 import { findRepository } from '../../git/repository.ts';
 import { findCommit } from '../../git/revisions.ts';
-import type { TreeId } from '../../git/types.ts';
+import type { Project, TreeId } from '../../git/types.ts';
 import { protectedAmong } from '../../rules/protected.ts';
 import { OWN_RULES } from '../../rules/rule-files.ts';
 import { type Call, type Caller, requireProject, withCall } from '../call.ts';
@@ -36,6 +36,11 @@ export interface RequestedReview {
   aboutRules: string;
 }
 
+/** A server forgets its start when it ends, so the next one takes in a branch's unpushed commits. */
+async function startOfBranch(project: Project, head: string | null): Promise<WorkStart> {
+  return firstStart(project, head, await project.repository.history.defaultBranch());
+}
+
 /** One agent's requests, from when it connects until it leaves. */
 export class AgentRequests {
   private readonly sites = new Map<string, Worksite>();
@@ -50,7 +55,7 @@ export class AgentRequests {
   static open(caller: Caller): Promise<AgentRequests> {
     return withCall(caller, async ({ cwd, project }) => {
       if (!project) return new AgentRequests(cwd, null);
-      const began = await firstStart(project, await findCommit(project.repository, 'HEAD'));
+      const began = await startOfBranch(project, await findCommit(project.repository, 'HEAD'));
       const { commonDir, root } = project.repository;
       return new AgentRequests(cwd, { commonDir, root, began, made: new Set(await commitsMade(project.repository)) });
     });
@@ -104,7 +109,7 @@ async function reviewAt(site: Worksite, call: Call, own: string[]): Promise<Requ
   const project = requireProject(call);
   const head = await findCommit(project.repository, 'HEAD');
   const hasPassed = head !== null && site.passed === (await project.trees.ofCommit(head));
-  const began = hasPassed ? await startAt(project, head) : (site.began ?? (await firstStart(project, head)));
+  const began = hasPassed ? await startAt(project, head) : (site.began ?? (await startOfBranch(project, head)));
   const change = await takeWork(project, head, { ...began, own: [...(began.own ?? []), ...own] });
   site.began = { ...began, own: change.own };
   if (change.files.length === 0) {

@@ -67,11 +67,18 @@ export async function startAt({ repository }: Project, start: string | null): Pr
   return { start, lastMove };
 }
 
-/** Where the work of a session that has not stopped before began. */
-export async function firstStart(project: Project, head: string | null): Promise<WorkStart> {
+/**
+ * Where the work of a session that has not stopped before began: where HEAD left its upstream, or else `trunk`, or
+ * else HEAD itself.
+ */
+export async function firstStart(
+  project: Project,
+  head: string | null,
+  trunk: string | null = null,
+): Promise<WorkStart> {
   const { repository } = project;
-  const upstream = head && (await repository.probe(['rev-parse', '-q', '--verify', '@{upstream}^{commit}']));
-  return startAt(project, (head && upstream && (await repository.history.mergeBase(head, upstream))) || head);
+  const parent = head && ((await repository.probe(['rev-parse', '-q', '--verify', '@{upstream}^{commit}'])) ?? trunk);
+  return startAt(project, (head && parent && (await repository.history.mergeBase(head, parent))) || head);
 }
 
 /**

@@ -54,7 +54,7 @@ export interface AgentOutcome {
 }
 
 /** The agent that the settings name. Throws a UsageError if it cannot be started. */
-export function findAgent({ settings, env, project, masker }: AgentContext): OwnAgent {
+export function findAgent({ settings, given, env, project, masker, progress }: AgentContext): OwnAgent {
   const { generator, generatorCommand } = settings;
   if (generatorCommand && generator !== 'builtin')
     throw new UsageError('invalid-option', '--generator and --generator-command each name an agent.', 'Give only one.');
@@ -67,6 +67,9 @@ export function findAgent({ settings, env, project, masker }: AgentContext): Own
       `Install it with \`npm install -g ${client.install}\`. ${client.signIn}`,
     );
   }
+  if (given.generatorProvider) progress.warn('--generator-provider does nothing here: an agent has its own login.');
+  if (given.generatorModel && !client)
+    progress.warn('--generator-model does nothing here. Name the model in --generator-command.');
   const login = findLogin(client, { settings, env, repository: project?.repository ?? null });
   masker.addKnown(login.secrets);
   return {
@@ -106,10 +109,24 @@ const overBudget = ({ maxCost }: Settings): Fault => ({
   message: `The cap of $${maxCost.toFixed(2)} leaves the agent too little. Raise --max-cost, or work on a smaller change.`,
 });
 
-function faultOf(agent: OwnAgent, result: CommandResult, said: string, seconds: number): Fault {
+interface AgentFailure {
+  result: CommandResult;
+  said: string;
+  /** Why it was still asking its model again. */
+  retry: string | null;
+  seconds: number;
+}
+
+function faultOf(agent: OwnAgent, { result, said, retry, seconds }: AgentFailure): Fault {
   const { name, client, login } = agent;
   const quoted = said ? ` It said: ${said}\n` : ' ';
   if (result.obstacle) return { kind: 'service', message: `${name} did not end. ${result.obstacle}` };
+  const lend = 'Name any variable or file that its login needs with --generator-env or --generator-path.';
+  const aboutLogin = [`It had ${login.description}. If that is the fault:`, client?.signIn ?? [], lend]
+    .flat()
+    .join(' ');
+  if (result.timedOut && retry)
+    return { kind: 'service', message: `${name} was still retrying after ${seconds} s, on ${retry}. ${aboutLogin}` };
   if (result.timedOut)
     return {
       kind: 'time',
@@ -123,7 +140,7 @@ function faultOf(agent: OwnAgent, result: CommandResult, said: string, seconds: 
   const remedy =
     result.exitCode === 126 || result.exitCode === 127
       ? 'A program is missing: the sandbox has only the project, the folders on PATH, and any --generator-path.'
-      : `It had ${login.description}. If that is the fault: ${client?.signIn ?? 'name its login with --generator-env or --generator-path.'}`;
+      : aboutLogin;
   return { kind: 'service', message: `${name} ${ending}.${quoted}${remedy}` };
 }
 
@@ -138,7 +155,8 @@ export async function runAgent(
   const { client, login } = agent;
   const dollars = models.budget.left();
   if (dollars < LEAST_BUDGET) return { message: '', usage: NO_USAGE, fault: overBudget(settings) };
-  const { args = [], env } = client?.start({ isConfined: settings.sandbox.mode !== 'none', dollars }) ?? {};
+  const isConfined = settings.sandbox.mode !== 'none';
+  const { args = [], env } = client?.start({ isConfined, dollars, env: context.env }) ?? {};
   // A config's `generatorModel` is for the built-in generator, and may be another vendor's.
   if (client && given.generatorModel) args.push(`--model=${given.generatorModel}`);
   // Masked before it is cut, since a part of a secret would not be recognised.
@@ -174,9 +192,6 @@ export async function runAgent(
   if (isOverBudget) return { message, usage, fault: overBudget(settings) };
   if (result.exitCode === 0 && error === null) return { message, usage, fault: null };
   const said = clip((await shown(error ?? printed)).split('\n').slice(-ERROR_LINES).join('\n'), ERROR_CHARACTERS);
-  return {
-    message,
-    usage,
-    fault: faultOf(agent, result, said, seconds),
-  };
+  const retry = transcript.retry && (await shown(transcript.retry));
+  return { message, usage, fault: faultOf(agent, { result, said, retry, seconds }) };
 }

@@ -13,6 +13,8 @@ export interface AgentEvent {
   message?: string | undefined;
   addition?: string;
   error?: string | undefined;
+  /** Why it is asking its model again. */
+  retry?: string;
   /** It stopped because it had spent what it was allowed. */
   isOverBudget?: boolean;
   usage?: Partial<Usage>;
@@ -25,6 +27,8 @@ export interface ClientFile {
   usualPlace?: string;
   /** The keys to pass on. The others hold hooks, MCP servers, and tokens for other services. */
   keys?: string[];
+  /** Reads, from those keys, the variables that the file names as its login. */
+  variables?: z.ZodType<string[]>;
 }
 
 export interface AgentClient {
@@ -37,7 +41,7 @@ export interface AgentClient {
   /** The variables that hold its login, endpoint and model. */
   variables(env: Env): RegExp;
   /** Confined, it may run any command, and its own sandbox is off, since sandboxes do not nest. */
-  start(options: { isConfined: boolean; dollars: number }): { args: string[]; env?: Record<string, string> };
+  start(options: { isConfined: boolean; dollars: number; env: Env }): { args: string[]; env?: Record<string, string> };
   events: z.ZodType<AgentEvent>;
 }
 
@@ -122,6 +126,9 @@ const claude: AgentClient = {
   events: z.union([
     ResultLine,
     z
+      .object({ subtype: z.literal('api_retry'), error: z.string(), error_status: z.number().nullish() })
+      .transform(({ error, error_status }) => ({ retry: error_status ? `HTTP ${error_status} (${error})` : error })),
+    z
       .object({
         type: z.literal('assistant'),
         message: z.object({ content: z.array(ClaudeCall.nullable().catch(null)) }),
@@ -132,6 +139,13 @@ const claude: AgentClient = {
       }),
   ]),
 };
+
+const CodexKeyVariable = z
+  .object({
+    model_provider: z.string(),
+    model_providers: z.record(z.string(), z.object({ env_key: z.string().optional() })),
+  })
+  .transform(({ model_provider, model_providers }) => [model_providers[model_provider]?.env_key ?? []].flat());
 
 const codex: AgentClient = {
   install: '@openai/codex',
@@ -146,6 +160,7 @@ const codex: AgentClient = {
         ...['model', 'model_reasoning_effort', 'model_context_window', 'model_provider', 'model_providers'],
         ...['openai_base_url', 'chatgpt_base_url', 'analytics'],
       ],
+      variables: CodexKeyVariable,
     },
     { name: 'AGENTS.md' },
   ],
@@ -166,6 +181,15 @@ const codex: AgentClient = {
   ]),
 };
 
+/** Each proxy variable in both cases, as the user has it, or empty. */
+const ownProxies = (env: Env): Record<string, string> =>
+  Object.fromEntries(
+    ['HTTPS_PROXY', 'HTTP_PROXY', 'ALL_PROXY'].flatMap((upper) => {
+      const names = [upper, upper.toLowerCase()];
+      return names.map((name) => [name, env[name] ?? names.map((each) => env[each]).find(Boolean) ?? '']);
+    }),
+  );
+
 const gemini: AgentClient = {
   install: '@google/gemini-cli',
   signIn: 'Sign in with `gemini`, or set GEMINI_API_KEY.',
@@ -179,10 +203,13 @@ const gemini: AgentClient = {
   ],
   variables: () =>
     /^(GEMINI_(API_KEY|MODEL|CLI_CUSTOM_HEADERS)|GOOGLE_(API_KEY|APPLICATION_|CLOUD_|GENAI_|(GEMINI|VERTEX)_BASE_URL)|CODE_ASSIST_)/,
-  start: ({ isConfined }) => ({
+  start: ({ isConfined, env }) => ({
     args: ['--output-format=stream-json', '--skip-trust', `--approval-mode=${isConfined ? 'yolo' : 'auto_edit'}`],
     env: {
-      // It fills unset variables from the repository's .env, which must not choose the endpoint.
+      // It fills unset variables from the repository's .env, which must not choose the route, endpoint or key.
+      ...ownProxies(env),
+      GEMINI_API_KEY: '',
+      GOOGLE_API_KEY: '',
       GOOGLE_GEMINI_BASE_URL: '',
       GOOGLE_VERTEX_BASE_URL: '',
       CODE_ASSIST_ENDPOINT: 'https://cloudcode-pa.googleapis.com',

@@ -6,14 +6,18 @@ import { type ChangeGenerator, MAX_REFUSALS, reasonsToRefuse } from '../hand-ove
 import { type AgentContext, findAgent, runAgent } from './agent.ts';
 
 const MESSAGE_CHARACTERS = 2000;
+/** A command's message is all that it printed, which may be a long log. */
+const MESSAGE_LINES = 20;
 const MOST_DISPUTES = 50;
 /** Models add Markdown to a line that they were asked for. */
 const DISPUTE = /^[ \t>*`-]*DISPUTE[ *`<]+([\da-f]{6,})[*`>]*:[ *`]*(.*)/gm;
 
-export function attemptFrom(message: string): Attempt {
+export function attemptFrom(message: string, isLog = false): Attempt {
   const disputes = [...message.matchAll(DISPUTE)].slice(-MOST_DISPUTES);
+  const lines = message.split('\n');
+  const ending = lines.length > MESSAGE_LINES && isLog ? ['…', ...lines.slice(-MESSAGE_LINES)] : lines;
   return {
-    summary: clip(message, MESSAGE_CHARACTERS) || 'The generator stopped without a summary.',
+    summary: clip(ending.join('\n'), MESSAGE_CHARACTERS) || 'The generator stopped without a summary.',
     disputes: disputes.map(([, finding = '', reason = '']) => ({ finding, reason: clip(reason, MESSAGE_CHARACTERS) })),
   };
 }
@@ -42,7 +46,7 @@ export function agentGenerator(context: AgentContext): ChangeGenerator {
           { input, seconds: settings.generatorTimeout },
           context,
         );
-        const latest = attemptFrom(message);
+        const latest = attemptFrom(message, !agent.client);
         // Each run is a new conversation, which does not know what an earlier one disputed.
         const isRepeated = (id: string): boolean => latest.disputes.some(({ finding }) => finding === id);
         disputes = [...disputes.filter(({ finding }) => !isRepeated(finding)), ...latest.disputes];

@@ -28,6 +28,8 @@ export interface LentFile {
   path: string;
   /** Read for each run, since its tokens may have been refreshed. */
   read(): Buffer;
+  /** The variables that it names as part of the login. */
+  variables?: string[] | undefined;
 }
 
 export interface AgentLogin {
@@ -54,7 +56,7 @@ function pickedFrom(source: string, keys: string[], client: AgentClient, env: En
   return { ...picked, env: entriesWhere(Object(picked.env), (name) => own.test(name)) };
 }
 
-function clientFile({ name, usualPlace, keys }: ClientFile, client: AgentClient, env: Env): LentFile {
+function clientFile({ name, usualPlace, keys, variables }: ClientFile, client: AgentClient, env: Env): LentFile {
   const path = usualPlace ?? join(client.folder, name);
   const moved = client.movedFolder(env);
   const source = moved ? join(moved, name) : join(homeOf(env), path);
@@ -63,22 +65,24 @@ function clientFile({ name, usualPlace, keys }: ClientFile, client: AgentClient,
     source,
     path,
     read: () => Buffer.from(keys ? format(pickedFrom(source, keys, client, env)) : textOf(source)),
+    variables: keys && variables?.safeParse(pickedFrom(source, keys, client, env)).data,
   };
 }
 
-/** The small files at or under a path. Links within a folder are left out, since they could lead anywhere. */
-function* smallFilesAt(path: string): Generator<string> {
+/** Each entry at or under a path, or null for one that cannot be copied: a link, or a large or special file. */
+function* filesAt(path: string): Generator<string | null> {
   const stats = statSync(path);
-  if (stats.isFile() && stats.size <= LARGEST_LOGIN_BYTES) yield path;
-  for (const entry of entriesOf(path)) if (!entry.isSymbolicLink()) yield* smallFilesAt(join(path, entry.name));
+  if (!stats.isDirectory()) yield stats.isFile() && stats.size <= LARGEST_LOGIN_BYTES ? path : null;
+  for (const entry of entriesOf(path)) yield* entry.isSymbolicLink() ? [null] : filesAt(join(path, entry.name));
 }
 
-function namedFiles(path: string, home: string): LentFile[] {
+/** A login under HOME is copied, so that it can be written to. Null for anything else, which is read where it is. */
+function copiedFiles(path: string, home: string): LentFile[] | null {
+  if (!isWithin(path, home)) return null;
   const files: LentFile[] = [];
-  for (const source of smallFilesAt(path)) {
-    if (files.push({ source, path: relative(home, source), read: () => readFileSync(source) }) <= MOST_FILES) continue;
-    const cause = `${path}, given for --generator-path, holds more than ${MOST_FILES} files.`;
-    throw new UsageError('invalid-option', cause, 'Name only the files that the agent needs.');
+  for (const source of filesAt(path)) {
+    if (source === null || files.length === MOST_FILES) return null;
+    files.push({ source, path: relative(home, source), read: () => readFileSync(source) });
   }
   return files;
 }
@@ -119,8 +123,11 @@ function variablesFor(client: AgentClient | null, files: LentFile[], settings: S
   const isSignedIn = files.some((file) => credentialsIn(String(file.read())).length > 0) || all.CLAUDE_CODE_OAUTH_TOKEN;
   const isReviewers = (name: string): boolean =>
     name === 'ANTHROPIC_API_KEY' && settings.provider === 'anthropic' && Boolean(isSignedIn) && !all.ANTHROPIC_BASE_URL;
+  const inSettings = files.flatMap(({ variables = [] }) => variables);
   const isOwn = (name: string): boolean =>
-    Boolean(all[name] && client?.variables(all).test(name)) && !holdsHostToken(name) && !isReviewers(name);
+    Boolean(all[name] && (client?.variables(all).test(name) || inSettings.includes(name))) &&
+    !holdsHostToken(name) &&
+    !isReviewers(name);
   return entriesWhere(all, (name) => isOwn(name) || settings.generatorEnv.includes(name)) as Environment;
 }
 
@@ -134,10 +141,10 @@ export function findLogin(
     client?.files.map((file) => clientFile(file, client, env)).filter(({ source }) => isTaken(source)) ?? [];
   const variables = variablesFor(client, found, settings, env);
   for (const path of settings.generatorPaths) checkNamedPath(path, repository);
-  const isCopied = (path: string): boolean => isWithin(path, home) && statSync(path).size <= LARGEST_LOGIN_BYTES;
+  const named = settings.generatorPaths.map((path) => ({ path, copied: copiedFiles(path, home) }));
   const files = [
     ...found.filter(({ path }) => basename(path) !== '.env'),
-    ...settings.generatorPaths.filter(isCopied).flatMap((path) => namedFiles(path, home)),
+    ...named.flatMap(({ copied }) => copied ?? []),
   ];
   const secretsOf = (file: LentFile): string[] => credentialsIn(String(file.read()));
   const names = [
@@ -152,7 +159,7 @@ export function findLogin(
     env: { ...variables, ...(moved as Environment) },
     files: moved ? [] : files,
     readable: [
-      ...settings.generatorPaths.filter((path) => !isCopied(path)),
+      ...named.filter(({ copied }) => !copied).map(({ path }) => path),
       ...Object.values(entriesWhere(variables, (name) => NAMES_FILE.test(name))),
     ],
     secrets: [...secretsIn(variables), ...files.flatMap(secretsOf)],

@@ -11,6 +11,8 @@ const LONGEST_LINE = 1_000_000;
 export class AgentTranscript {
   message: string | null = null;
   error: string | null = null;
+  /** Set while the last thing that it said is that it is asking its model again. */
+  retry: string | null = null;
   isOverBudget = false;
   /** Until it says otherwise, an agent has made a request of unknown cost. */
   usage: Usage = { requests: 1, inputTokens: 0, outputTokens: 0, costUsd: null };
@@ -35,7 +37,9 @@ export class AgentTranscript {
     this.line = '';
     const event = line?.startsWith('{') && orElse(() => this.events.parse(JSON.parse(line)), null);
     if (!event) return;
-    if (event.action) this.onAction(event.action);
+    this.retry = event.retry ?? null;
+    const action = event.retry ? `retrying after ${event.retry}` : event.action;
+    if (action) this.onAction(action);
     this.message = event.message ?? this.message;
     if (event.addition) this.message = ((this.message ?? '') + event.addition).slice(-LONGEST_LINE);
     this.error = event.error ?? this.error;

@@ -67,7 +67,7 @@ function credentialsIn(env: Env, prefix: string, fetch: Fetch): ClientOptions {
       'Set ANTHROPIC_API_KEY (to any text, such as "none", for a server at ANTHROPIC_BASE_URL that needs no key).',
       'With a Claude subscription and Claude Code, use --provider claude-code.',
       ...(env.OPENAI_API_KEY ? [`To use the OPENAI_API_KEY that is set, give --provider ${openAi}.`] : []),
-      'To review with checks and guards alone, use --no-model.',
+      'To review with checks and guards alone, run `sreview review --no-model`.',
     ].join('\n'),
   );
 }

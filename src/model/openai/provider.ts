@@ -40,7 +40,7 @@ async function openClient(env: Env, prefix: string, { progress }: ProviderOption
       'No credentials for a model were found.',
       [
         'Set OPENAI_API_KEY (to any text, such as "none", for a server at OPENAI_BASE_URL that needs no key).',
-        'To review with checks and guards alone, use --no-model.',
+        'To review with checks and guards alone, run `sreview review --no-model`.',
       ].join('\n'),
     );
   }
