@@ -2,7 +2,7 @@ import type { CalibrationSetup } from '../calibrate/stage.ts';
 import { watchedReview } from '../calibrate/streak.ts';
 import { type Change, selectedFiles } from '../change/change.ts';
 import { formatUnified } from '../change/format.ts';
-import { misplacedRevision } from '../change/misplaced.ts';
+import { misplacedRevision, rangeAsBase } from '../change/misplaced.ts';
 import type { ReadOptions } from '../change/outline.ts';
 import { selectPaths } from '../change/select.ts';
 import { type ChangeRequest, takeChange } from '../change/sources.ts';
@@ -75,7 +75,7 @@ async function readSubject(
 ): Promise<Subject> {
   const whole = await takeChange(request, call.project, { mayOutline }).catch((error: unknown) => {
     const isUnknown = error instanceof UsageError && ['unknown-revision', 'no-repository'].includes(error.code);
-    throw (isUnknown && misplacedRevision(range ?? base ?? '', call.cwd)) || error;
+    throw (isUnknown && (rangeAsBase(base) ?? misplacedRevision(range ?? base ?? '', call.cwd))) || error;
   });
   if (diff && whole.files.length === 0 && !allowEmpty) {
     throw new UsageError(

@@ -20,6 +20,9 @@ export const focusForm = (text: string, change: string[] = []): string =>
 export const pathsForm = (paths: string[], change: string[] = []): string =>
   `To review some paths only: ${reviewCommand([...change, '--', ...paths])}`;
 
+const looksLikeRange = (text: string): boolean => /[^./]\.\.|\.\.[^./]/.test(text);
+const rangeForm = (range: string): string => `To review a range, give no flag: ${reviewCommand([range])}`;
+
 export const pullRequestForm = (number: number | string): string =>
   `To review the pull request, check it out first: gh pr checkout ${number} && sreview review\n` +
   `Without gh: git fetch origin pull/${number}/head && sreview review origin/HEAD...FETCH_HEAD\n` +
@@ -44,6 +47,11 @@ export function misplacedRevision(text: string, cwd: string): UsageError | null 
   const [, number] =
     /^(?:#|https?:\S+\/(?:pull|merge_requests)\/(?=\d+(?:\/|$)))?(\d{1,6})(?:\/\w*)?$/.exec(text) ?? [];
   return number && !/^\d+\//.test(text) ? error("a pull request's name", pullRequestForm(number)) : null;
+}
+
+export function rangeAsBase(base: string | undefined): UsageError | null {
+  if (!base || !looksLikeRange(base)) return null;
+  return new UsageError('unknown-revision', `--base takes one revision, and "${base}" is a range.`, rangeForm(base));
 }
 
 /** For each flag that takes a file, where words go instead. */
@@ -75,8 +83,7 @@ export function refuseMisplacedFiles(flag: string, given: string[] | undefined, 
 
 export async function refuseRevisionAsDiff(text: string, cwd: string, project: Project | null): Promise<void> {
   if (isTaken(resolve(cwd, text))) return;
-  if (/[^./]\.\.|\.\.[^./]/.test(text))
-    throw noSuchFile('--diff', text, `To review a range, give no flag: ${reviewCommand([text])}`);
+  if (looksLikeRange(text)) throw noSuchFile('--diff', text, rangeForm(text));
   if (!project || !(await isRange(project, text))) return;
   const since = `To review what has changed since it: ${reviewCommand(['--base', text])}`;
   throw noSuchFile('--diff', text, `${since}\nTo review that one commit: ${reviewCommand([text])}`);

@@ -42,6 +42,10 @@ function parsePattern(given: string, origin: PathOrigin): PathPattern {
   const text = given.replace(EXCLUDING, '').normalize();
   if (text.trim() === '')
     throw new UsageError('invalid-option', 'One of the paths is empty.', 'Name a file or a folder, or leave it out.');
+  if (text.startsWith(':(')) {
+    const remedy = "Give a path or a glob. `:/PATH` starts at the root, and `':!PATH'` leaves one out.";
+    throw new UsageError('invalid-option', `${given} uses a pathspec keyword that sreview does not have.`, remedy);
+  }
   const start = FROM_ROOT.test(text) ? '.' : (origin.project?.repository.prefix ?? '.');
   const rest = text.startsWith('/') ? fromRoot(text, rootOf(origin)) : text.replace(FROM_ROOT, '');
   const path = posix.join(start, rest).replace(/^\.\/?$|\/$/, '');
@@ -94,6 +98,7 @@ export async function selectPaths(
     const { given, path } = pattern;
     const cause = `There is no file or folder "${given}"${path === given ? '' : ` (${path}, from the root)`}.`;
     const remedies = [contentsOf(change, path), ...(isSentence(given) ? [focusForm(given)] : [])];
+    if (given.startsWith('--')) remedies.unshift('A flag goes before the `--`.');
     throw new UsageError('invalid-option', cause, remedies.join('\n'));
   }
 

@@ -5,6 +5,7 @@ import { describeCheck } from '../checks/commands/describe.ts';
 import type { Execution } from '../checks/probes/probe.ts';
 import type { Env } from '../core/environment.ts';
 import { type Finding, filesOfRepro, isProven, needsFixing, type Repro } from '../core/finding.ts';
+import { clipOutput } from '../core/output/clip.ts';
 import type { Progress } from '../core/progress.ts';
 import { fence, prompt } from '../core/prompts.ts';
 import { blockedByScoresAlone, type CheckResult, commandFromRoot, type Report } from '../core/report.ts';
@@ -106,7 +107,7 @@ function reproLines(repro: Repro): (string | null)[] {
     repro.steps && prompt('generate/labels#steps', { expect: repro.expect, steps: JSON.stringify(repro.steps) }),
     labelled('command', repro.command),
     ...filesOfRepro(repro).map(({ path, content }) => `${path}:\n${clip(content, MAX_REPRO_CHARACTERS)}`),
-    labelled('output', repro.after && clip(repro.after.output, 3000)),
+    labelled('output', repro.after && clipOutput(repro.after.output, 3000, repro.expect)),
     labelled('note', repro.note),
   ];
 }

@@ -1,10 +1,10 @@
 import { describeCheck } from '../checks/commands/describe.ts';
 import type { Finding } from '../core/finding.ts';
+import { clipOutput } from '../core/output/clip.ts';
 import type { Progress } from '../core/progress.ts';
 import { fence, prompt } from '../core/prompts.ts';
 import type { Attempt, CheckResult } from '../core/report.ts';
 import type { Packet } from '../core/run.ts';
-import { clip } from '../core/text.ts';
 import type { Fault } from '../model/types.ts';
 import type { WorkingCopy } from './working-copy.ts';
 
@@ -28,7 +28,7 @@ export interface ChangeGenerator {
 export function describeOpen(findings: Finding[]): string {
   const described = findings.map(({ id, title, repro }) =>
     fence(
-      [`${id}: ${title}`, repro?.command, clip(repro?.after?.output ?? '', 3000), repro?.note]
+      [`${id}: ${title}`, repro?.command, clipOutput(repro?.after?.output ?? '', 3000, repro?.expect), repro?.note]
         .filter(Boolean)
         .join('\n'),
     ),
@@ -49,6 +49,6 @@ export async function reasonsToRefuse(
   const open = ((await repros?.()) ?? []).filter(({ id }) => !disputes.some(({ finding }) => finding.includes(id)));
   if (failures.length + open.length === 0) return null;
   const names = [...failures.map(({ name }) => name), ...open.map(({ id }) => `the repro ${id}`)];
-  progress.note(`The hand-over was refused: ${names.join(', ')} failed.`);
+  progress.note(`Sent back to the generator: ${names.join(', ')} failed.`);
   return [...failures.map(describeCheck), ...(open.length > 0 ? [describeOpen(open)] : [])].join('\n\n');
 }

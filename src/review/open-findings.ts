@@ -153,7 +153,7 @@ export class OpenFindings {
     const baseHasLines = lines.length > 0 && lines.every((line) => inBase?.has(line));
     if (!prover || !revisions) return isAwaited && isOpen && !baseHasLines ? { cannotRun: NOTHING_RUNS } : 'elsewhere';
 
-    this.services.progress.step(`Running the repro of the earlier finding ${finding.id}`);
+    this.services.progress.step(`Running the repro of the open finding ${finding.id}`);
     // Another branch may touch the same files, and lack the very code that the repro calls.
     if (!isAwaited && !(await prover.shows(finding, revisions.head)) && !(await prover.regresses(finding, revisions)))
       return 'elsewhere';

@@ -1,8 +1,8 @@
 import { type Finding, isProven } from '../core/finding.ts';
+import { clipOutput } from '../core/output/clip.ts';
 import { fence, prompt } from '../core/prompts.ts';
 import { addUsage, NO_USAGE, type Usage } from '../core/report.ts';
 import type { Packet } from '../core/run.ts';
-import { clip } from '../core/text.ts';
 import { jsonSchemaOf, refusal, type Tool, type ToolResult } from '../core/tool.ts';
 import type { Effort, Fault, Provider } from '../model/types.ts';
 import { type Coverage, examine, type PlacedClaim } from './evidence.ts';
@@ -112,7 +112,7 @@ function notRestated(earlier: PlacedClaim[], later: PlacedClaim[]): PlacedClaim[
 
 function describeRefuted({ finding: { title, repro } }: Judged): string {
   return fence(
-    `${title}\n$ ${repro?.command ?? prompt('review/labels#browser-steps')}\n${clip(repro?.after?.output ?? '', 3000)}`,
+    `${title}\n$ ${repro?.command ?? prompt('review/labels#browser-steps')}\n${clipOutput(repro?.after?.output ?? '', 3000, repro?.expect)}`,
   );
 }
 

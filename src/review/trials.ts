@@ -1,5 +1,6 @@
 import type * as z from 'zod';
 import type { CommandOutcome, Finding } from '../core/finding.ts';
+import { clipOutput } from '../core/output/clip.ts';
 import { fence, prompt } from '../core/prompts.ts';
 import { clip } from '../core/text.ts';
 import { defineTool, type Tool } from '../core/tool.ts';
@@ -10,9 +11,9 @@ import type { Claim, Trial } from './submission.ts';
 
 const OUTPUT_SHOWN = 3000;
 
-function describeRun(label: string, outcome: CommandOutcome | null | undefined): string | null {
+function describeRun(label: string, outcome: CommandOutcome | null | undefined, expected = ''): string | null {
   if (!outcome) return null;
-  const output = outcome.exitCode === 0 ? clip(outcome.output, OUTPUT_SHOWN / 6) : clip(outcome.output, OUTPUT_SHOWN);
+  const output = clipOutput(outcome.output, outcome.exitCode === 0 ? OUTPUT_SHOWN / 6 : OUTPUT_SHOWN, expected);
   return prompt(`review/trial#${label}`, {
     code: outcome.exitCode ?? 'none',
     output: output && fence(output),
@@ -26,7 +27,7 @@ export function describeProof({ proof, repro, fix, mutation }: Finding): string 
     repro?.note,
     mutation?.note,
     fix && [prompt(`review/trial#fix-${fix.status}`), fix.note].filter(Boolean).join(' '),
-    describeRun(mutation ? 'mutated' : 'after', repro?.after),
+    describeRun(mutation ? 'mutated' : 'after', repro?.after, repro?.expect),
     describeRun(
       mutation ? 'after' : 'before',
       repro?.before && { ...repro.before, output: clip(repro.before.output, 600) },

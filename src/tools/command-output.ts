@@ -1,6 +1,6 @@
 import * as z from 'zod';
+import { clipOutput } from '../core/output/clip.ts';
 import { prompt } from '../core/prompts.ts';
-import { clip } from '../core/text.ts';
 import type { ToolResult } from '../core/tool.ts';
 import type { CommandResult } from '../sandbox/types.ts';
 import type { Masker } from '../secrets/masker.ts';
@@ -10,8 +10,13 @@ const MAX_OUTPUT_CHARACTERS = 12_000;
 export const COMMAND_TIMEOUT_MS = 120_000;
 
 /** A command's output, fit for a model or a report. Masking comes first, since a cut could halve a secret. */
-export async function presentOutput(result: CommandResult, timeoutMs: number, masker: Masker): Promise<string> {
-  const output = clip((await masker.mask(result.output)).trimEnd(), MAX_OUTPUT_CHARACTERS);
+export async function presentOutput(
+  result: CommandResult,
+  timeoutMs: number,
+  masker: Masker,
+  expected = '',
+): Promise<string> {
+  const output = clipOutput((await masker.mask(result.output)).trimEnd(), MAX_OUTPUT_CHARACTERS, expected);
   return result.timedOut
     ? `${output}\n${prompt('check#timed-out', { seconds: timeoutMs / 1000 })}`.trimStart()
     : output;

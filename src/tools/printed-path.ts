@@ -1,8 +1,8 @@
 import { orElse } from '../core/errors.ts';
 import type { PathTarget, Workspace } from './workspace.ts';
 
-/** What tools put after a file's name: `:12:5`, `(12,5)`, `#L12`, pytest's `::test_name`, a loader's `?v=1`. */
-const POSITION = /(?:\?\w+=[\w=&.-]*)?(?::(\d+)(?:[:-]\d+)?:?|\((\d+),\d+\)|#L(\d+)|::[^/]+)?$/;
+/** What tools put after a file's name: `:12:5`, `(12,5)`, `#L12`, Go's `:12 +0x1d`, pytest's `::test_name`, a loader's `?v=1`. */
+const POSITION = /(?:\?\w+=[\w=&.-]*)?(?::(\d+)(?:[:-]\d+)?(?::| \+0x[\da-f]+)?|\((\d+),\d+\)|#L(\d+)|::[^/]+)?$/;
 
 /** A path or a file URL as a test runner prints it, taken apart. */
 export function parsePrintedPath(printed: string): { path: string; line: number | null } {

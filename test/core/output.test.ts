@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { clipOutput } from '../../src/core/output/clip.ts';
 import { linesShowingDefect, linesShowingFailure } from '../../src/core/output/failures.ts';
 import { withoutNoise } from '../../src/core/output/noise.ts';
 import { aRepro } from '../support/reports.ts';
@@ -10,7 +11,10 @@ const printed = (name) => readFileSync(`fixtures/output/${name}.txt`, 'utf8');
 const ALL = readdirSync('fixtures/output').flatMap((file) => /^(.*)\.txt$/.exec(file)?.[1] ?? []);
 
 const EQUAL = 'AssertionError: Expected values to be strictly equal:';
-const DEEP = ['AssertionError: Expected values to be strictly deep-equal:', "actual: 'admin'; expected: 'guest'"];
+const DEEP = [
+  'AssertionError: Expected values to be strictly deep-equal:',
+  "first difference (actual: 'admin'; expected: 'guest')",
+];
 const REDUCE = 'TypeError: Reduce of empty array with no initial value';
 
 test.each([
@@ -25,7 +29,11 @@ test.each([
   ['node-throws', 'TypeError', [REDUCE]],
   ['node-assert-ok', 'falsy', [expect.stringContaining('falsy value'), 'assert.ok(total([1,2]) > 4)']],
   ['vitest-equal', 'expected 3', ['AssertionError: expected 3 to be 4']],
-  ['vitest-deep', 'BUG', [expect.stringMatching(/^AssertionError: BUG/), 'expected: "guest"; received: "admin"']],
+  [
+    'vitest-deep',
+    'BUG',
+    [expect.stringMatching(/^AssertionError: BUG/), 'first difference (expected: "guest"; received: "admin")'],
+  ],
   ['jest', 'Received: 3', ['expect(received).toBe(expected)', 'Expected: 4; Received: 3']],
   ['mocha', 'to equal 4', ['AssertionError: expected 3 to equal 4']],
   ['pytest-assert', 'BUG', ['AssertionError: BUG: wrong mean', 'assert 1.5 == 4']],
@@ -92,4 +100,29 @@ test('any mixture of output gives at most two lines for a repro, and ten for a c
     for (const each of shown.flat()) expect(each).toMatch(/^[^\n]+$/);
   });
   fc.assert(property, { seed: 1, numRuns: 500 });
+});
+
+test.each([
+  ["AssertionError: expected 'a  b' to be 'a b'", "AssertionError: expected 'a  b' to be 'a b'"],
+  ["E       assert '    x' == '  x'", "assert '    x' == '  x'"],
+  ['    c_test.go:4: got a\tb,  want a b', 'c_test.go:4: got a\tb,  want a b'],
+  ['Error: differs\n- Expected\n+ Received\n\n-   x\n+ x', 'first difference (expected:   x; received: x)'],
+])('the white space in the values of %j is shown as it was printed', (output, line) => {
+  expect(linesShowingDefect(output, aRepro({ expect: 'absent' })).at(-1)).toBe(line);
+});
+
+test.each(ALL)('%s shows the same failure from the middle of a long output', (name) => {
+  const log = Array.from({ length: 900 }, (_, at) => `ok ${at} - a case that passes\n`).join('');
+  const output = log + printed(name) + log;
+  expect(linesShowingFailure(clipOutput(output, 12_000)).slice(0, 2)).toEqual(linesShowingFailure(output).slice(0, 2));
+});
+
+test('a clipped output keeps its ends and the expected text, wherever that is', () => {
+  const property = fc.property(fc.nat(3000), fc.nat(3000), (before, after) => {
+    const output = `first\n${'Error: logged\n'.repeat(before)}BUG:  here\n${'more\n'.repeat(after)}last`;
+    const clipped = clipOutput(output, 3000, 'BUG: here');
+    expect(clipped).toMatch(/^first\n(.*\n)?BUG: {2}here\n.*last$/s);
+    expect(clipped.length).toBeLessThan(3100);
+  });
+  fc.assert(property, { seed: 1, numRuns: 100 });
 });

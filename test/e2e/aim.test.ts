@@ -47,6 +47,8 @@ describe('paths', () => {
     const changeOf = async (word) => (await review(['--no-model', '--', word], { cwd: root })).json.change;
     expect(await changeOf('main..HEAD')).toBe('the range main..HEAD');
     expect(await changeOf('lib')).toBe('this branch against main, limited to lib');
+    git('rm', '-rq', 'lib');
+    expect(await changeOf('lib')).toBe('uncommitted work');
   });
 
   test("their pass never stands in for the hook's, even where the rest is a file that no model reads", async () => {

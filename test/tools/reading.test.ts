@@ -176,7 +176,12 @@ test('a printed path gives back its name and line', () => {
   const name = fc
     .array(fc.stringMatching(/^[a-zé %#@[\]-]{1,6}$/), { minLength: 1 })
     .map((steps) => `/${steps.join('/')}.js`);
-  const forms = [(at, line) => `${at}:${line}`, (at, line) => `${at}:${line}:4`, (at, line) => `${at}(${line},4)`];
+  const forms = [
+    (at, line) => `${at}:${line}`,
+    (at, line) => `${at}:${line}:4`,
+    (at, line) => `${at}(${line},4)`,
+    (at, line) => `${at}:${line} +0x1d`,
+  ];
   fc.assert(
     fc.property(name, fc.nat(), fc.constantFrom(...forms), fc.boolean(), (path, line, form, asUrl) => {
       expect(parsePrintedPath(form(asUrl ? pathToFileURL(path).href : path, line))).toEqual({ path, line });

@@ -61,7 +61,12 @@ function withQuotedForm(error: unknown, form: string | null): unknown {
 async function hasRangeAsPath({ paths, staged, base, diff }: ReviewFlags, { project, cwd }: Call): Promise<boolean> {
   const [word] = paths;
   if (!word || paths.length > 1 || staged || base || diff || !project || word.startsWith(':')) return false;
-  return !isPathFrom(cwd, word) && isRange(project, word);
+  if (isPathFrom(cwd, word) || !(await isRange(project, word))) return false;
+  // The change may have deleted the path.
+  const { repository } = project;
+  for (const commit of ['HEAD', (await repository.history.defaultBranch()) ?? []].flat())
+    if (await repository.probe(['rev-parse', '-q', '--verify', `${commit}:${repository.prefix}${word}`])) return false;
+  return true;
 }
 
 async function commitsOf({ uncommitted, commits }: Change, { project }: Call): Promise<string[] | undefined> {

@@ -34,10 +34,18 @@ const DETAIL = /^.{1,200} (!==?|===?) .|^E assert |^--> /;
 const LABELLED_VALUE = /^(left|right|expected|actual|received|got|want)( \w+)? ?: \S|^(expected|got) \S/i;
 
 const shown = (line: string): string => line.replace(/^E /, '').replace(/ *━+$| \/\/ [\w.]+ equality$/, '');
-const statesAnError = (line: string): boolean => STATES_AN_ERROR.some((pattern) => pattern.test(line));
-const failedTestIn = (line: string): string | null => testNamedIn(line, 'failed') ?? firstGroup(HEADING, line) ?? null;
+const examined = (line: string): string => squeeze(line.slice(0, EXAMINED_LENGTH));
+export const statesAnError = (line: string): boolean => STATES_AN_ERROR.some((pattern) => pattern.test(examined(line)));
+const failedTestIn = (line: string): string | null =>
+  testNamedIn(examined(line), 'failed') ?? firstGroup(HEADING, examined(line)) ?? null;
+export const namesAFailedTest = (line: string): boolean => failedTestIn(line) !== null;
 
-const linesOf = (output: string): string[] => withoutNoise(output).map(squeeze).filter(Boolean);
+/** Only a runner's own padding is removed, since white space may be the very difference between two values. */
+function unpadded(line: string): string {
+  return PLACE_IN_FILE.test(examined(line)) ? squeeze(line) : line.trim().replace(/^(E|\w+ ?:)\s+/, '$1 ');
+}
+
+const linesOf = (output: string): string[] => withoutNoise(output).map(unpadded).filter(Boolean);
 
 /** A line cut to a length that is cheap to examine, keeping the wanted text near its start. */
 function trimmed(line: string, wanted = ''): string {
@@ -49,12 +57,13 @@ function trimmed(line: string, wanted = ''): string {
 function firstDifference(lines: string[]): string[] {
   const isLegend = (line: string): boolean => /^[+-] (actual|expected|received)\b/i.test(line);
   const legend = lines.filter(isLegend).join(' ');
-  const isChanged = (line: string): boolean => /^[+-] ?\S/.test(line) && !isLegend(line);
+  const isChanged = (line: string): boolean => /^[+-]\s*\S/.test(line) && !isLegend(line);
   const from = lines.slice(lines.findIndex(isChanged));
   const length = from.findIndex((line) => !isChanged(line));
   const changed = from.slice(0, length < 0 ? undefined : length);
+  const margin = Math.min(...changed.map((line) => line.slice(1).search(/\S/)));
   return [...legend.matchAll(/([+-]) ([a-z]+)/gi)].flatMap(([, sign = '', label = '']) => {
-    const values = changed.filter((line) => line.startsWith(sign)).map((line) => line.slice(1).trim());
+    const values = changed.filter((line) => line.startsWith(sign)).map((line) => line.slice(1 + margin));
     return values.length > 0 ? `${label.toLowerCase()}: ${values.join(' ')}` : [];
   });
 }
@@ -70,7 +79,9 @@ function valuesAfter(message: string, following: string[]): string[] {
     .map((value) => value.replace(/,$/, ''));
   const words = message.replaceAll('"', "'").split(/[\s,]+/);
   const isSaid = (value: string): boolean => words.includes(value.replace(/^.*?: /, '').replaceAll('"', "'"));
-  return values.every(isSaid) ? [] : [values.join('; ')];
+  if (values.every(isSaid)) return [];
+  // A diff's changed lines are only a part of each value.
+  return [difference.length > 0 ? `first difference (${values.join('; ')})` : values.join('; ')];
 }
 
 /** The error at this line, and the values that it compared: one or two lines. */
@@ -138,7 +149,7 @@ export function linesShowingDefect(output: string, repro: Repro): string[] {
   const lines = whole.map((line) => trimmed(line, expected));
   const isEcho = echoTestFor(repro);
   const holding = [...whole.keys()].filter((at) => {
-    const line = whole[at] ?? '';
+    const line = squeeze(whole[at] ?? '');
     return expected && line.includes(expected) && !isEcho(line) && !isRoutine(line) && !FRAME.test(line);
   });
   const messages = holding.filter((at) => !failedTestIn(lines[at] ?? ''));
@@ -147,7 +158,7 @@ export function linesShowingDefect(output: string, repro: Repro): string[] {
     // Where the expected text is among an error's values, the message above them says what they are.
     const above = lines.slice(0, at + 1).findLastIndex(statesAnError);
     const errors = above < 0 ? [] : [errorAt(lines, above)];
-    return errors.find((error) => error.some((line) => line.includes(expected))) ?? errorAt(lines, at);
+    return errors.find((error) => error.some((line) => squeeze(line).includes(expected))) ?? errorAt(lines, at);
   }
   // The expected text may be the name of the test.
   const tests = failedTests(lines);

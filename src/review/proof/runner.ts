@@ -63,7 +63,10 @@ export class ReproRunner {
       return {
         ...readRun({ ...result, output }, repro, tests),
         tests,
-        outcome: { exitCode: result.exitCode, output: await presentOutput(result, this.timeoutMs, masker) },
+        outcome: {
+          exitCode: result.exitCode,
+          output: await presentOutput(result, this.timeoutMs, masker, repro.expect),
+        },
       };
     } catch (error) {
       if (error instanceof CopyError) return unclear(error.message);
