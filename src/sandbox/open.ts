@@ -173,7 +173,12 @@ export async function openSandboxWith(probe: SandboxSupport, options: SandboxOpt
       const usesJvm = files.some(isJvmManifest);
       const around = surroundings.get(usesJvm) ?? surroundingsDigest(host, installation, usesJvm);
       surroundings.set(usesJvm, around);
-      const fingerprint = fingerprints.get(tree) ?? around.then((seen) => fingerprintOf(tree, state, seen, options));
+      const fingerprint =
+        fingerprints.get(tree) ??
+        // A pass may be due to what is in a build cache, so it serves only the runs that would get that cache.
+        Promise.all([around, buildCaches?.writersFor(files) ?? []]).then(([seen, writers]) =>
+          fingerprintOf(tree, state, [seen, ...writers].join(), options),
+        );
       fingerprints.set(tree, fingerprint);
       return fingerprint;
     },

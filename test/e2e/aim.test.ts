@@ -77,6 +77,11 @@ describe('paths', () => {
     expect(await post('lib')).toMatchObject({ verdict: 'pass', fixed: [] });
     expect(github.comments.map(({ body }) => body)).toEqual([whole, expect.stringMatching(/limited to `lib`.*✅/s)]);
     expect(github.inlineComments.map(({ isResolved }) => isResolved)).toEqual([undefined]);
+    // Only a fix that the pull request has resolves its thread.
+    const git = (...args) => execFileSync('git', args, { cwd, encoding: 'utf8' }).trim();
+    git('add', '-A');
+    git('-c', 'user.name=Dev', '-c', 'user.email=dev@example.invalid', 'commit', '-qm', 'Fix');
+    github.headSha = git('rev-parse', 'HEAD');
     expect((await post()).fixed).toHaveLength(1);
     expect(github.inlineComments).toMatchObject([{ isResolved: true }]);
   });

@@ -38,6 +38,28 @@ describe.runIf(hasBubblewrap())('a check that has passed', () => {
     expect(await reuseIn('HEAD~..HEAD')).toEqual(reused);
   });
 
+  test('is not waited for again where the new tests hang on the old code', async () => {
+    const { review, write } = project({ checks: { test: 'grep new a.js || sleep 600' } });
+    write({ 'a.test.js': 'new\n' });
+    const [first, second] = [await review(), await review()];
+    expect(first.json.notes.join()).toContain('is not known');
+    expect(second.json.notes).toEqual(first.json.notes);
+    expect(second.stderr).not.toContain('Running');
+  });
+
+  test("with a fork's build cache is run again for the user", async () => {
+    const config = JSON.stringify({ checks: { test: 'sh check.sh' } });
+    const { root, git } = makeRepository({ 'sreview.json': config, 'go.mod': '', 'check.sh': 'test -f $GOCACHE/mark' });
+    const fork = makeRepository();
+    fork.git('pull', '-q', root, 'main');
+    fork.commit({ 'check.sh': 'mkdir -p $GOCACHE; touch $GOCACHE/mark; exit 1' });
+    git('fetch', '-q', fork.root, 'main:theirs');
+    const checkOf = async (...args) =>
+      (await sreview(['review', '--no-model', '--format', 'json', ...args], { cwd: root })).json.checks[0];
+    expect(await checkOf('main..theirs')).toMatchObject({ status: 'failed', failedBefore: false });
+    expect(await checkOf('HEAD', '--test', 'sh check.sh')).toMatchObject({ status: 'failed' });
+  });
+
   test('is not run by a push of the work that was reviewed before its commit', async () => {
     const { root, git, write, commit, push } = await hookedShop({ checks: { test: 'true' } });
     git('checkout', '-qb', 'work');

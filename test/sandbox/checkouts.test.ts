@@ -123,7 +123,12 @@ describe('git-crypt', () => {
 
     expect(results).toMatchObject([0, 0, 1].map((exitCode) => ({ exitCode, isOutputWithheld: true })));
     expect(JSON.stringify(results)).not.toContain('PLAIN');
-    expect(await run('echo unrelated; exit 3')).toEqual({ exitCode: 3, output: 'unrelated\n', timedOut: false });
+    expect(await run('echo unrelated; exit 3')).toEqual({
+      ignoresGit: true,
+      exitCode: 3,
+      output: 'unrelated\n',
+      timedOut: false,
+    });
     expect(existsSync(join((await sandbox.openCopy(review.head)).folder, 'built'))).toBe(false);
   });
 

@@ -128,7 +128,12 @@ test('a check that asks for a branch that the copy lacks says so, and the remedy
   const lint = 'echo $(git diff --name-only release...HEAD)';
 
   expect(await run(lint)).toMatchObject({ exitCode: 0, obstacle: expect.stringContaining('--allow-ref release') });
-  expect(await run(lint, { refs: ['release'] })).toEqual({ exitCode: 0, output: 'three\n', timedOut: false });
+  expect(await run(lint, { refs: ['release'] })).toEqual({
+    ignoresGit: false,
+    exitCode: 0,
+    output: 'three\n',
+    timedOut: false,
+  });
   expect(await run('git diff absent; cd $(mktemp -d); git init -q; git diff main')).not.toHaveProperty('obstacle');
 });
 

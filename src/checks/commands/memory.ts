@@ -5,8 +5,8 @@ import type { CommandResult, Sandbox } from '../../sandbox/types.ts';
 import type { CheckResultStore, StoredResult } from '../../store/check-results.ts';
 import type { Check } from './check.ts';
 
-/** What is remembered: a pass, or that new tests fail on the old code, as they should. */
-type Fact = 'passes' | 'fails-as-expected';
+/** What is remembered: a pass, or that new tests fail on the old code, as they should, or hang there. */
+type Fact = 'passes' | 'fails-as-expected' | 'hangs';
 
 /** What is known of one check on one tree. */
 export interface MemoryEntry {

@@ -115,12 +115,14 @@ export class CheckRunner {
   async staysGreen(check: Check, revisions: Revisions, where: string): Promise<boolean | null> {
     const { status } = await this.outcome(check, revisions.base, { where: '' });
     const failure = await this.options.memory.entry('fails-as-expected', check, revisions.head);
+    const hang = await this.options.memory.entry('hangs', check, revisions.head);
     if (failure.known && status === 'passed') return false;
+    if (hang.known && status === 'passed') return null;
     const result = await this.runUnlessHanging(check, revisions, where);
-    if (result?.status === 'failed' && status === 'passed') {
+    if ((!result || result.status === 'failed') && status === 'passed') {
       const limit = await this.limitOf(check, revisions);
       const { ignoresGit } = await this.outcome(check, revisions.head, { where, limit });
-      failure.remember({ output: '', ignoresGit });
+      (result ? failure : hang).remember({ output: '', ignoresGit });
     }
     return result && isGreen(result);
   }

@@ -96,6 +96,11 @@ export class BuildCaches {
     };
   }
 
+  /** Whose code, besides the user's, may have written the caches that a copy with these files gets. */
+  async writersFor(files: string[]): Promise<string[]> {
+    return CACHED.some(({ places }) => places(files).length > 0) ? this.others() : [];
+  }
+
   private async keysOf(
     { name, unwatched, outsideEdits }: Compiler,
     { tree, files }: CacheSite,
