@@ -21,10 +21,6 @@ export interface ProgramResult {
 
 const MAX_OUTPUT_BYTES = 2 ** 31 - 1;
 
-/** Without a copy, since a diff may be large. */
-const asBuffer = (bytes: Uint8Array = new Uint8Array()): Buffer =>
-  Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
-
 /** Runs a trusted program to its end. It never throws. */
 export async function runToEnd(program: string, args: string[], options: ProgramOptions): Promise<ProgramResult> {
   const { cwd = '/', env, input, maxBytes = MAX_OUTPUT_BYTES, timeoutMs } = options;
@@ -36,17 +32,24 @@ export async function runToEnd(program: string, args: string[], options: Program
       extendEnv: false,
       encoding: 'buffer',
       stripFinalNewline: false,
-      maxBuffer: { stdout: maxBytes },
+      // execa would quote all of the output in the message of a failure, which takes eight times its size.
+      buffer: { stdout: false },
       timeout: timeoutMs,
       killSignal: 'SIGKILL',
       reject: false,
     });
+    const chunks: Buffer[] = [];
+    let size = 0;
+    child.stdout.on('data', (chunk: Buffer) => {
+      size += chunk.length;
+      if (size > maxBytes) child.kill();
+      else chunks.push(chunk);
+    });
     // The children of a killed program may hold its pipes open.
     child.once('exit', (_, killedBy) => killedBy && [child.stdout, child.stderr].map((stream) => stream.destroy()));
-    const result = await child;
-    const { stdout, isMaxBuffer, timedOut, exitCode, code, originalMessage, signal } = result;
-    const output = { stdout: asBuffer(stdout), stderr: asBuffer(result.stderr).toString() };
-    if (isMaxBuffer || timedOut) return { ...output, exit: isMaxBuffer ? 'too-long' : 'timed-out' };
+    const { stderr: complaint = '', timedOut, exitCode, code, originalMessage, signal } = await child;
+    const output = { stdout: Buffer.concat(chunks), stderr: Buffer.from(complaint).toString() };
+    if (size > maxBytes || timedOut) return { ...output, exit: timedOut ? 'timed-out' : 'too-long' };
     if (exitCode !== undefined) return { ...output, exit: exitCode };
     const stderr = output.stderr + (signal ? `ended by ${signal}` : originalMessage);
     return { ...output, stderr, exit: code === 'ENOENT' ? 'missing' : 'failed' };
