@@ -14,14 +14,14 @@ export interface ReadOptions {
   mayOutline?: boolean;
 }
 
-export interface Outline {
+export interface DiffOutline {
   files: FileChange[];
   /** The diff without its content. */
   headers: Buffer;
 }
 
 /** Null for a diff that is not worth outlining, or that has a fault, which reading it whole will name. */
-export function outlineOf(diff: Buffer, { mayOutline }: ReadOptions): Outline | null {
+export function outlineOf(diff: Buffer, { mayOutline }: ReadOptions): DiffOutline | null {
   if (!mayOutline || diff.length < LEAST_BYTES || diff.length > MAX_INPUT_BYTES) return null;
   const outlines = orElse(() => stretchesOf(diff).map(outlineStretch), []);
   const files = outlines.flatMap((each) => each.files);
@@ -29,7 +29,7 @@ export function outlineOf(diff: Buffer, { mayOutline }: ReadOptions): Outline | 
   return { files, headers: Buffer.concat(outlines.map(({ headers }) => headers)) };
 }
 
-function outlineStretch(stretch: Buffer): Outline {
+function outlineStretch(stretch: Buffer): DiffOutline {
   const { files, headers } = parseDiff(stretch, bearsOnSkipping);
   // Copied, since a slice of the stretch's text would keep all of it in memory.
   return { files: structuredClone(files), headers: headers() };

@@ -7,7 +7,7 @@ import type { Project, Revisions, TreeId, Trees } from '../git/types.ts';
 import { type Change, changeBetween } from './change.ts';
 import { withoutPlainText } from './encrypted.ts';
 import { withCells } from './notebooks.ts';
-import { type Outline, outlineOf, type ReadOptions } from './outline.ts';
+import { type DiffOutline, outlineOf, type ReadOptions } from './outline.ts';
 import { parseDiff } from './parse.ts';
 import { isMerelyDirty, isSubmodule, notesOnDirtyLines, notesOnPointers } from './submodules.ts';
 
@@ -101,7 +101,7 @@ async function statesOf(trees: Trees): Promise<States> {
  * A tree that skips the same files as the diff's base would, found from ids alone and so without applying the diff.
  * Null where only placing it can tell.
  */
-async function treeLikeBase(outline: Outline, { trees, repository }: Project): Promise<TreeId | null> {
+async function treeLikeBase(outline: DiffOutline, { trees, repository }: Project): Promise<TreeId | null> {
   // Once it is placed, git may find that these are renames, which have far fewer lines.
   const statuses = new Set(outline.files.map(({ status }) => status));
   if (statuses.has('added') && statuses.has('deleted')) return null;
