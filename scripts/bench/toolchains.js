@@ -7,12 +7,14 @@ import { filesFrom } from './projects.js';
 
 const MODULES = 40;
 const FUNCTIONS = 20;
+const CRATES = 8;
 const OWN_PACKAGES = fileURLToPath(new URL('../../node_modules', import.meta.url));
 /** Debian's, which needs no network. */
 const MAVEN_REPOSITORY = '/usr/share/maven-repo';
 
 const repeat = (length, textAt) => Array.from({ length }, (_, index) => `${textAt(index)}\n`).join('');
 const limitIs = (n) => `limit is ${n}`;
+const crateManifest = (name) => `[package]\nname = "${name}"\nversion = "0.1.0"\nedition = "2021"\n`;
 
 /** Copies one of sreview's own packages into a project, with all that it depends on. */
 function copyPackage(name, root) {
@@ -61,15 +63,16 @@ func TestLimit(t *testing.T) { t.Log("limit is", Limit) }\n`,
     command: 'cargo test --offline --lib -- --nocapture',
     files: {
       '.gitignore': 'target\nCargo.lock\n',
-      'Cargo.toml': '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n',
-      ...filesFrom(MODULES, (m) => [
-        `src/m${m}.rs`,
+      'Cargo.toml': `${crateManifest('shop')}[workspace]\n[dependencies]\n${repeat(CRATES, (c) => `c${c} = { path = "c${c}" }`)}`,
+      ...filesFrom(CRATES, (c) => [`c${c}/Cargo.toml`, crateManifest(`c${c}`)]),
+      ...filesFrom(CRATES, (c) => [
+        `c${c}/src/lib.rs`,
         repeat(
-          FUNCTIONS,
-          (f) => `pub fn f${f}(items: &[u32]) -> Vec<u32> { items.iter().map(|x| x * ${m}).collect() }`,
+          (MODULES * FUNCTIONS) / CRATES,
+          (f) => `pub fn f${f}(items: &[u32]) -> Vec<u32> { items.iter().map(|x| x * ${c}).collect() }`,
         ),
       ]),
-      'src/lib.rs': `${repeat(MODULES, (m) => `pub mod m${m};`)}pub mod limit;
+      'src/lib.rs': `${repeat(CRATES, (c) => `pub use c${c};`)}pub mod limit;
 #[test]\nfn limit() { println!("limit is {}", limit::LIMIT); }\n`,
     },
     edit: (n) => ({ 'src/limit.rs': `pub const LIMIT: u32 = ${n};\n` }),

@@ -11,7 +11,7 @@ import { type Copy, CopyError, type CopyPaths, type Launcher, type SandboxSettin
 
 /** What takes something from a copy for later ones, once nothing runs in it. */
 interface Keepers {
-  saveCaches: (() => Promise<void>) | undefined;
+  saveCaches(ending: { wasStopped: boolean }): Promise<void> | undefined;
   keepFiles: (() => Promise<void>) | undefined;
 }
 
@@ -22,7 +22,7 @@ export function manageCopy(
   launcher: Launcher,
   { trees, signal, settings }: { trees: Trees; signal: AbortSignal; settings: SandboxSettings },
   { saveCaches, keepFiles }: Keepers,
-): Omit<Copy, 'pointers' | 'oldestFileMs'> {
+): Omit<Copy, 'pointers' | 'oldestFileMs' | 'outdateCaches'> {
   const { folder, privateDir } = copyPaths;
   const outer = copyPaths.installation.outerEnvironment;
   const printedAs = [
@@ -74,8 +74,7 @@ export function manageCopy(
     signal.removeEventListener('abort', interrupt);
     closing.abort(new Error('This copy has been disposed of.'));
     while (running.size > 0) await Promise.allSettled(running);
-    // A compiler that was stopped may have left half a file.
-    if (!signal.aborted && exitCodes.length > 0 && !exitCodes.includes(null)) await saveCaches?.();
+    if (!signal.aborted && exitCodes.length > 0) await saveCaches({ wasStopped: exitCodes.includes(null) });
     if (!signal.aborted) await launcher.release?.();
     if (!signal.aborted) await keepFiles?.();
     await removeLargeFolder(privateDir);

@@ -33,8 +33,8 @@ export class GitDirectories {
     private readonly withheld: string[],
   ) {}
 
-  /** The copy's files must be checked out already. */
-  async write({ folder, installation }: CopyPaths, state: GitState): Promise<void> {
+  /** The copy's files must be checked out already. `hasNewTimes` says that their times have been set since. */
+  async write({ folder, installation }: CopyPaths, state: GitState, { hasNewTimes = false } = {}): Promise<void> {
     const { repository, trees } = this.project;
     const gitDir = join(folder, '.git');
     const [{ packs, ids }, { config, ignored }] = await Promise.all([this.pack(state.history), this.preferences()]);
@@ -60,11 +60,14 @@ export class GitDirectories {
       await copyFile(pack, join(gitDir, 'objects/pack', basename(pack)), constants.COPYFILE_FICLONE);
     await trees.writeIndex(folder, state.staged, join(gitDir, 'index'));
 
+    const env = { GIT_DIR: gitDir, GIT_CONFIG_GLOBAL: devNull, GIT_CONFIG_NOSYSTEM: '1', GIT_LITERAL_PATHSPECS: '1' };
+    const git = new Git({ cwd: folder, inherited: repository.env, env });
+    // `git diff-index` and its like take a file with another time for modified.
+    if (hasNewTimes) await git.attempt(['update-index', '-q', '--ignore-submodules', '--refresh']);
     const announced = state.announced.filter((path) => isTaken(join(folder, path)));
     if (announced.length === 0) return;
-    const env = { GIT_DIR: gitDir, GIT_CONFIG_GLOBAL: devNull, GIT_CONFIG_NOSYSTEM: '1', GIT_LITERAL_PATHSPECS: '1' };
     const args = ['add', '--intent-to-add', '--force', '--pathspec-from-file=-', '--pathspec-file-nul'];
-    await new Git({ cwd: folder, inherited: repository.env, env }).bytes(args, announced.join('\0'));
+    await git.bytes(args, announced.join('\0'));
   }
 
   /** Writes a global config, which also serves the repositories that a test creates. Any setting of theirs wins. */

@@ -55,6 +55,12 @@ interface Shared {
   spares: SpareFiles;
 }
 
+/** The kinds of copy that only the sandbox itself opens. Neither gets build caches. */
+interface InnerOptions extends CopyOptions {
+  installing?: boolean;
+  seeding?: boolean;
+}
+
 /** Opens the best sandbox that works on this machine, unless the user chose none. */
 export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
   const probe: SandboxSupport =
@@ -96,10 +102,12 @@ export async function openSandboxWith(probe: SandboxSupport, options: SandboxOpt
     tree: TreeId,
     {
       installing = false,
+      seeding = false,
+      builtFrom,
       forCheck = false,
       decrypted = false,
       online = installing,
-    }: CopyOptions & { installing?: boolean },
+    }: InnerOptions,
   ): Promise<{ copy: Copy; copyPaths: CopyPaths }> => {
     signal.throwIfAborted();
     // Jobs may still be queued when another's error ends the run.
@@ -118,27 +126,35 @@ export async function openSandboxWith(probe: SandboxSupport, options: SandboxOpt
       online: online || settings.network,
     };
     try {
-      const caches = installing ? undefined : await buildCaches?.fetch(tree, privateDir);
-      const sharesFiles = !installing && !decrypted && (await spares.suits(tree));
+      const site = { ...copyPaths, seenAt: probe.kind === 'bubblewrap' ? repository.root : copyPaths.folder };
+      // Models can read the caches, and may have chosen what a set-up command installed.
+      const saves = forCheck && !decrypted && !hasRunSetup;
+      // A copy that needs no build is for sreview's own errands, which compile nothing.
+      const use = { forCheck, saves, openCopy: builtFrom === null ? undefined : openForSeed };
+      const caches = installing || seeding ? undefined : await buildCaches?.fetch(tree, site, use);
+      const setsTimes = caches?.setsTimes ?? false;
+      const sharesFiles = !installing && !decrypted && (await spares.suits(tree, { setsTimes }));
       const spare = sharesFiles ? await spares.take(tree, copyPaths.folder) : null;
-      const oldestFileMs = spare?.oldestMs ?? Date.now();
+      const writtenMs = spare?.oldestMs ?? Date.now();
       const pointers = await checkOutCopy(copyPaths, options, tree, {
         ...state,
         decrypted,
         after: spare?.checkedOutAt,
       });
+      const oldestFileMs = Math.min(writtenMs, caches?.setTimes() ?? writtenMs);
       const keepFiles = sharesFiles ? await spares.watch(copyPaths, tree, oldestFileMs) : undefined;
       // A check's output goes to the reviewer, so a search of the files must not find these.
       for (const path of forCheck ? options.view.withheld : [])
         if (!crossesLink(copyPaths.folder, dirname(path))) await rm(join(copyPaths.folder, path), { force: true });
-      await git.write(copyPaths, state);
+      await git.write(copyPaths, state, { hasNewTimes: setsTimes });
       if (!installing) await refuseStalePackages(installation, trees.files(tree), copyPaths.folder);
       const equipped = await equip(await confinement.prepare(copyPaths), copyPaths, { kind: probe.kind, git, host });
-      // Models can read the caches, and may have chosen what a set-up command installed.
-      const saveCaches = forCheck && !decrypted && !hasRunSetup ? caches?.save : undefined;
-      const launcher = (await caches?.restore(equipped, { maySeed: saveCaches !== undefined })) ?? equipped;
-      const copy = manageCopy(copyPaths, tree, launcher, options, { saveCaches, keepFiles });
-      return { copyPaths, copy: { ...copy, pointers, oldestFileMs } };
+      const launcher = (await caches?.restore(equipped)) ?? equipped;
+      const copy = manageCopy(copyPaths, tree, launcher, options, {
+        saveCaches: (ending) => caches?.save(ending),
+        keepFiles,
+      });
+      return { copyPaths, copy: { ...copy, pointers, oldestFileMs, outdateCaches: () => caches?.outdate() } };
     } catch (error) {
       await removeLargeFolder(privateDir);
       signal.throwIfAborted();
@@ -151,6 +167,11 @@ export async function openSandboxWith(probe: SandboxSupport, options: SandboxOpt
     const opening = open(...args);
     copies.push(opening);
     return opening;
+  };
+
+  const openForSeed = async (tree: TreeId): Promise<Copy> => {
+    if (hasRunSetup) throw new Error("The dependencies are no longer the user's own.");
+    return (await openTracked(tree, { seeding: true, forCheck: true })).copy;
   };
 
   const surroundings = new Map<boolean, Promise<string>>();

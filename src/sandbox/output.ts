@@ -57,8 +57,9 @@ export async function keepOutput(copy: string, stamp: string, folder: string): P
 /** Gives a copy its own version of the output. */
 export async function placeOutput(
   { folder, paths, keptAtMs }: KeptOutput,
-  { folder: copy, oldestFileMs }: Pick<Copy, 'folder' | 'oldestFileMs'>,
+  { folder: copy, oldestFileMs, outdateCaches }: Pick<Copy, 'folder' | 'oldestFileMs' | 'outdateCaches'>,
 ): Promise<void> {
+  if (paths.length > 0) outdateCaches?.();
   const parents = new Set<string>();
   for (const path of paths)
     for (let parent = dirname(path); parent !== '.'; parent = dirname(parent)) parents.add(parent);

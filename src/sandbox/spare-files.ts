@@ -45,10 +45,11 @@ export class SpareFiles {
   ) {}
 
   /** Whether copies of this tree may have files that were written before the copy was opened. */
-  async suits(tree: TreeId): Promise<boolean> {
+  async suits(tree: TreeId, { setsTimes = false } = {}): Promise<boolean> {
     const files = await this.trees.files(tree).list();
     // Cargo takes a file that is older than its cache to be unchanged, and that cache may come from other code.
-    const goesByTime = files.some((file) => /(^|\/)Cargo\.toml$/.test(file));
+    // sreview's own cache is safe, since it sets the times of the crates' files.
+    const goesByTime = !setsTimes && files.some((file) => /(^|\/)Cargo\.toml$/.test(file));
     return files.some((file) => file.includes('/')) && !goesByTime && (await statfs(this.folder)).type !== TMPFS;
   }
 

@@ -44,8 +44,10 @@ export interface Copy {
   home: string;
   /** The files that are LFS pointers here, but not in the user's own checkout. */
   pointers: string[];
-  /** When its oldest file was written, which may have been for an earlier copy. */
+  /** The time of its oldest file, which may be from an earlier copy. */
   oldestFileMs: number;
+  /** Call this before adding files that are not in its tree, since a build cache would not notice them. */
+  outdateCaches?(): void;
   /** Runs a shell command from the copy's root. Its whole process tree ends with it, or at the time limit. */
   run(command: string, options: CommandOptions): Promise<CommandResult>;
   /** Starts a long-lived program, confined like a command, that can also see the given paths. */

@@ -37,8 +37,8 @@ export class Snapshots {
   }
 
   /** The newest under the first of these keys that has any. One from the future would outdate no source file. */
-  find(keys: string[]): string | undefined {
-    const past = this.all().filter(({ savedAt }) => savedAt <= Date.now());
+  find(keys: string[], savedAfter = 0): string | undefined {
+    const past = this.all().filter(({ savedAt }) => savedAt > savedAfter && savedAt <= Date.now());
     return keys.flatMap((key) => past.filter((each) => each.key === key))[0]?.path;
   }
 

@@ -3,28 +3,13 @@ import { readdirSync, renameSync, statSync, utimesSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { takeChange } from '../../src/change/sources.ts';
 import { packagePath } from '../../src/core/package.ts';
 import { placeOutput } from '../../src/sandbox/output.ts';
 import { Snapshots } from '../../src/store/snapshots.ts';
 import { available } from '../support/programs.ts';
 import { makeRepository, scratchFolder, writeFiles } from '../support/repository.ts';
+import { cachedRuns, project } from './cached-project.ts';
 import { bubblewrap, LIMIT, SANDBOXES, setEnv, startSandbox } from './support.ts';
-
-/** A repository, and a way to run a command in it as one whole run of sreview would. */
-function project(files, mode = 'bubblewrap') {
-  const repository = makeRepository(files);
-  const snapshots = new Snapshots(scratchFolder());
-  const run = async (command, { edits, request, isByAgent = false, settings, limit = LIMIT, ...options } = {}) => {
-    const take = (project) => request && takeChange(request, project);
-    const buildCaches = { snapshots, isByAgent };
-    const { sandbox, treeWith, change } = await startSandbox(repository.root, mode, settings, { take, buildCaches });
-    const tree = change?.revisions.head ?? (await treeWith(edits ?? {}));
-    const copy = await sandbox.openCopy(tree, { forCheck: true, ...options });
-    return copy.run(command, limit).finally(() => copy.dispose());
-  };
-  return { ...repository, run, snapshots };
-}
 
 const MARKS = '"$GOCACHE"';
 const mark = (name) => `mkdir -p ${MARKS} && touch ${MARKS}/${name}.mark`;
@@ -38,15 +23,22 @@ describe.runIf(bubblewrap)('who may write a build cache', () => {
     expect(await marksSeenBy(run)).toEqual(['user']);
   });
 
-  test("a model's command or code, an agent, plain text, a variable and a stopped check leave nothing", async () => {
+  test("a model's command or code, an agent, plain text and a variable leave nothing", async () => {
     const { run } = project({ 'go.mod': '' });
     await run(mark('command'), { forCheck: false });
     await run(mark('patch'), { edits: { 'fix.go': '' } });
     await run(mark('agent'), { isByAgent: true });
     await run(mark('plain'), { decrypted: true });
     await run(mark('variable'), { settings: { env: { KEY: 'value' } } });
-    await run(`${mark('stopped')} && sleep 600`, { limit: { timeoutMs: 2000 } });
     expect(await marksSeenBy(run)).toEqual([]);
+  });
+
+  test("a stopped check leaves Go's cache, whose entries Go checks, but not Cargo's", async () => {
+    const { run } = project({ 'go.mod': '', 'Cargo.toml': '' });
+    const command = `${mark('stopped')} && mkdir target && touch target/CACHEDIR.TAG && sleep 600`;
+    await run(command, { limit: { timeoutMs: 3000 } });
+    expect(await marksSeenBy(run)).toEqual(['stopped']);
+    expect((await run('ls target')).exitCode).not.toBe(0);
   });
 
   test("a fork's code serves only itself, even when it is checked out and bears the user's name", async () => {
@@ -141,9 +133,19 @@ func TestN(t *testing.T) { if N != 1 || exec.Command("sh", "ok.sh").Run() != nil
     expect(await run(check)).toMatchObject({ exitCode: 1, output: expect.not.stringMatching(COMPILED) });
     write({ 'ok.sh': 'exit 0\n', 'm.go': 'package m\n\nconst N = 2\n' });
     expect(await run(check)).toMatchObject({ exitCode: 1, output: expect.stringContaining('wrong') });
-    write({ 'include/n.h': '' });
-    expect((await run('ls "$GOCACHE"')).exitCode).not.toBe(0);
   }, 300_000);
+
+  test.each([
+    ['no cgo', { 'm.go': 'package m\n\nvar S = string("C")\n', 'docs/boot.s': '' }, ['before']],
+    ['cgo', { 'm.go': 'package m\n\nimport "C"\n' }, []],
+    ['cgo among other imports', { 'm.go': 'package m\n\nimport (\n\t"C" // Native.\n)\n' }, []],
+    ['assembly', { 'm.go': 'package m\n', 'm.s': '' }, []],
+  ])('has another cache after a header has changed only if it may be included: %s', async (_, files, marks) => {
+    const { run, write } = project({ 'go.mod': '', 'include/n.h': '', ...files });
+    await run(mark('before'));
+    write({ 'include/n.h': '#define N 1\n' });
+    expect(await marksSeenBy(run)).toEqual(marks);
+  });
 
   test("starts with the user's own entries for this code, and with no others", async () => {
     const module = (name) => ({ 'go.mod': `module ${name}\n\ngo 1.19\n`, 'm.go': `package m\n\nvar S = "${name}"\n` });
@@ -156,6 +158,52 @@ func TestN(t *testing.T) { if N != 1 || exec.Command("sh", "ok.sh").Run() != nil
     expect(output).toMatch(/ended 0\s*$/);
     expect(output).not.toMatch(/compile .* -p m /);
     expect(listing()).toBe(before);
+  }, 300_000);
+
+  const MODULE = { 'go.mod': 'module m\n\ngo 1.19\n', 'm.go': 'package m\n', 'docs/example.c': '' };
+  const TO_COMPILE = 'go build -n . 2>&1 | grep -c "/compile "';
+  const REPRO = { forCheck: false, edits: { 'repro/r.go': 'package repro\n' } };
+
+  test.each([
+    ['a check', {}],
+    ['a repro', REPRO],
+    ["an agent's check", { isByAgent: true, request: { kind: 'uncommitted' } }],
+  ])("%s is seeded from the user's cache", async (_, options) => {
+    const { run, root, write } = project(MODULE);
+    setEnv({ HOME: scratchFolder() });
+    execFileSync('go', ['build', '.'], { cwd: root });
+    write({ 'notes.txt': '' });
+    expect((await run(TO_COMPILE, options)).output.trim()).toBe('0');
+  });
+
+  test("with no cache and no check, the user's code is compiled once, and neither run nor mixed with a model's", async () => {
+    const { run, snapshots } = project({
+      ...MODULE,
+      'm_test.go':
+        'package m_test\n\nimport "os"\nimport _ "m"\n\nfunc init() { os.Create(os.Getenv("GOCACHE") + "/ran.mark") }\n',
+    });
+    setEnv({ HOME: scratchFolder() });
+    const command = `${TO_COMPILE}; go build -n ./repro 2>&1 | grep -c "/compile "; go build ./repro`;
+    for (const _ of [1, 2]) expect((await run(command, REPRO)).output.trim()).toBe('0\n1');
+    expect(await marksSeenBy(run)).toEqual([]);
+    expect(snapshots.isEmpty()).toBe(false);
+  }, 300_000);
+
+  test("no seed is made from an agent's work or a fork's", async () => {
+    const { run, root, git, write } = project(MODULE);
+    setEnv({ HOME: scratchFolder() });
+    const fork = makeRepository();
+    fork.git('pull', '-q', root, 'main');
+    fork.commit({ 'm.go': 'package m\n\nconst Theirs = 1\n' });
+    write({ 'm.go': 'package m\n\nconst Agents = 1\n' });
+    const byAgent = { forCheck: false, isByAgent: true, request: { kind: 'uncommitted' } };
+    expect((await run(TO_COMPILE, byAgent)).output.trim()).toBe('1');
+    git('checkout', '-q', '.');
+    expect((await run(TO_COMPILE)).output.trim()).toBe('0');
+    git('fetch', '-q', fork.root, 'main:theirs');
+    git('checkout', '-q', 'theirs');
+    const { run: runAfresh } = cachedRuns(root);
+    expect((await runAfresh(TO_COMPILE, { forCheck: false })).output.trim()).toBe('1');
   }, 300_000);
 });
 
@@ -184,6 +232,21 @@ describe.runIf(bubblewrap)('tsc', () => {
     expect(await build({ 'lib/src/n.ts': "export const n = '';\n" })).toContain("'string' is not assignable");
     await build({ 'app/src/globals.ts': 'declare const g: number;\n', 'app/src/main.ts': 'export const m = g;\n' });
     expect(await build({ 'app/src/globals.ts': 'export {};\n' })).toContain("Cannot find name 'g'");
+  }, 300_000);
+
+  test('keeps its record until an installed package stops declaring a global', async () => {
+    const { run, write } = project({
+      '.gitignore': 'node_modules\ndist\n*.tsbuildinfo\n',
+      'package.json': '{}',
+      'tsconfig.json': JSON.stringify({ compilerOptions }),
+      'src/load.ts': "import 'dep';\n",
+      'src/use.ts': 'export const h: number = H;\n',
+    });
+    const check = async () => (await run(`ls *.tsbuildinfo 2>/dev/null; ${TSC}`, { settings })).output.trim();
+    write({ 'node_modules/dep/index.d.ts': 'export {};\ndeclare global { var H: number }\n' });
+    for (const record of ['', 'tsconfig.tsbuildinfo', 'tsconfig.tsbuildinfo']) expect(await check()).toBe(record);
+    write({ 'node_modules/dep/index.d.ts': 'export {};\n' });
+    expect(await check()).toContain("Cannot find name 'H'");
   }, 300_000);
 });
 

@@ -1,3 +1,4 @@
+import { RECENT_COMMITS } from '../../git/outline.ts';
 import { findCommit } from '../../git/revisions.ts';
 import type { Project, Repository, TreeId } from '../../git/types.ts';
 import type { GitView } from '../types.ts';
@@ -53,6 +54,23 @@ export async function foreignCommits(repository: Repository, { change }: GitView
   if (!commits) return [];
   const own = await ownCommits(repository, shared);
   return commits.filter((commit) => !own.has(commit));
+}
+
+/**
+ * The user's own code, for a change that is an agent's or a stranger's: the commit that the change starts from, if
+ * nothing foreign leads up to it, or else the default branch.
+ */
+export async function treeBeforeOthers({ repository, trees }: Project, view: GitView): Promise<TreeId | undefined> {
+  const { commits, revisions } = view.change ?? {};
+  const log = ['log', '--no-show-signature', '--format=%T %H', `-${RECENT_COMMITS}`, commits?.head ?? 'HEAD', '--'];
+  const rows = ((await repository.probe(log)) ?? '').split('\n').map((line) => line.split(' '));
+  const [base, head] = rows.find(([tree]) => tree === revisions?.base) ?? [];
+  const upToBase = head && { ...view, change: { revisions: null, commits: { base: null, head } } };
+  if (upToBase && (await foreignCommits(repository, upToBase)).length === 0) return base;
+  const shared = await repository.history.defaultBranch();
+  // An agent may have committed to the branch that it works on.
+  const isWorkedOn = shared === (await repository.probe(['symbolic-ref', '--quiet', 'HEAD'])) && !commits;
+  return shared && !isWorkedOn ? trees.ofCommit(shared) : undefined;
 }
 
 /** The trees that the repository itself holds for this change. Any other came from a model or a piped diff. */

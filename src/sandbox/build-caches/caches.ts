@@ -1,24 +1,25 @@
-import { mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
-import { dirname, join, relative } from 'node:path';
+import { mkdtemp } from 'node:fs/promises';
+import { join } from 'node:path';
 import pLimit from 'p-limit';
-import { once } from '../../core/async.ts';
-import { crossesLink, entriesOf, isFolder, isTaken, isWithin, textOf } from '../../core/paths.ts';
-import { digest, shellQuote } from '../../core/text.ts';
+import { once, remembered } from '../../core/async.ts';
+import { isTaken, textOf } from '../../core/paths.ts';
+import { digest } from '../../core/text.ts';
 import type { Project, TreeId } from '../../git/types.ts';
 import type { Snapshots } from '../../store/snapshots.ts';
-import { capsOf } from '../caps.ts';
-import { runCommand } from '../command.ts';
 import { cloneAs } from '../folders.ts';
-import type { GitView, Launcher, SandboxSettings } from '../types.ts';
-import { foreignCommits, heldTrees } from './authorship.ts';
+import type { Copy, GitView, SandboxSettings } from '../types.ts';
+import { foreignCommits, heldTrees, treeBeforeOthers } from './authorship.ts';
 import { COMPILERS } from './compilers.ts';
+import { type CacheSite, type CompileCache, CopyCaches, TIMES } from './copy-caches.ts';
 import { mergeInto } from './merge.ts';
-import { type Compiler, PROJECT } from './types.ts';
+import { makeSeed } from './seeds.ts';
+import type { Compiler } from './types.ts';
 import { typescript } from './typescript.ts';
 
 /** Of tsc, only the records of what it has checked are kept. */
 const CACHED = [...COMPILERS, typescript];
-const SEED_TIMEOUT_MS = 60_000;
+/** Where no check saves a cache, it falls behind the dependencies and the toolchain. */
+const RESEED_AFTER_MS = 24 * 60 * 60 * 1000;
 
 /** Each save must see the one before it, to keep what that added. */
 const oneAtATime = pLimit(1);
@@ -31,30 +32,19 @@ export interface BuildCacheOptions {
   startsEmpty?: boolean;
 }
 
-/** One toolchain's cache in one copy. */
-interface CompileCache {
-  compiler: Compiler;
-  places: string[];
-  /** The key to save under, then the one to fall back on. */
-  keys(): Promise<[string, string]>;
-  /** A private copy of a snapshot. Each entry is named by its encoded path. */
-  fetched: string | null;
-  /** The newest snapshot when the copy was made, which this cache replaces. */
-  origin?: string | undefined;
+/** What a copy is for. */
+export interface CacheUse {
+  forCheck: boolean;
+  /** What its commands compile may serve later copies, unless the tree is a model's. */
+  saves: boolean;
+  /** Opens a copy without caches, to seed in. Absent where there must be no seeding. */
+  openCopy: ((tree: TreeId) => Promise<Copy>) | undefined;
 }
 
-interface CacheSite {
-  tree: TreeId;
-  files: string[];
-  privateDir: string;
-  madeAt: number;
-}
-
-export interface CopyCaches {
-  /** Puts the caches in place, once the copy has its files and folders. Only a copy that will be saved may seed them. */
-  restore(launcher: Launcher, options: { maySeed: boolean }): Promise<Launcher>;
-  /** Stores them for later copies, unless the tree is a model's. Nothing may be running in the copy. */
-  save(): Promise<void>;
+/** The snapshot that a cache replaces, which was the newest at the time `since`. */
+interface CacheOrigin {
+  path: string | undefined;
+  since: number;
 }
 
 /**
@@ -68,32 +58,26 @@ export class BuildCaches {
     ...(this.options.isByAgent ? ['agent'] : []),
     ...(await foreignCommits(this.project.repository, this.project.view)),
   ]);
+  private readonly ownTree = once(async () =>
+    (await this.others()).length > 0 ? treeBeforeOthers(this.project, this.project.view) : (await this.held())[0],
+  );
+  /** The time for changed sources. Copies of one tree with one cache share it, so that their caches can be merged. */
+  private readonly sourceTimes = new Map<string, number>();
   private readonly seedings = new Map<string, Promise<void>>();
 
   constructor(
-    private readonly project: Project & { view: GitView; settings: SandboxSettings; signal: AbortSignal },
+    private readonly project: Project & { view: GitView; settings: SandboxSettings },
     private readonly options: BuildCacheOptions,
   ) {}
 
-  /** Must end before the checkout begins: Cargo takes a file that is older than its cache to be unchanged. */
-  async fetch(tree: TreeId, privateDir: string): Promise<CopyCaches> {
+  async fetch(tree: TreeId, site: CacheSite, use: CacheUse): Promise<CopyCaches> {
     const files = await this.project.trees.files(tree).list();
-    const site = { tree, files, privateDir, madeAt: Date.now() };
-    const caches = CACHED.flatMap((compiler): CompileCache[] => {
+    const caches: CompileCache[] = [];
+    for (const compiler of CACHED) {
       const places = compiler.places(files);
-      const keys = once(() => this.keysOf(compiler, site));
-      return places.length > 0 ? [{ compiler, places, keys, fetched: null }] : [];
-    });
-    for (const cache of caches) await this.copyOut(cache, site).catch(() => undefined);
-    return {
-      restore: async (launcher, { maySeed }) => {
-        for (const cache of maySeed ? caches : []) await this.seed(cache, site, launcher).catch(() => undefined);
-        return restore(caches, site, launcher);
-      },
-      save: async () => {
-        for (const cache of caches) await this.save(cache, site).catch(() => undefined);
-      },
-    };
+      if (places.length > 0) caches.push({ compiler, places, ...(await this.fetchOne(compiler, tree, site, use)) });
+    }
+    return new CopyCaches(caches, site);
   }
 
   /** Whose code, besides the user's, may have written the caches that a copy with these files gets. */
@@ -101,77 +85,79 @@ export class BuildCaches {
     return CACHED.some(({ places }) => places(files).length > 0) ? this.others() : [];
   }
 
-  private async keysOf(
-    { name, unwatched, outsideEdits }: Compiler,
-    { tree, files }: CacheSite,
-  ): Promise<[string, string]> {
+  private async fetchOne(
+    compiler: Compiler,
+    tree: TreeId,
+    { privateDir }: CacheSite,
+    use: CacheUse,
+  ): Promise<Omit<CompileCache, 'compiler' | 'places'>> {
+    const keys = once(() => this.keysOf(compiler, tree));
+    await this.seed(compiler, keys, use).catch(() => undefined);
+    const origin: CacheOrigin = { path: undefined, since: Date.now() };
+    const fetched = await this.copyOut(keys, origin, privateDir).catch(() => null);
+    const store: CompileCache['store'] = async (gather) => {
+      if (await this.isHeld(tree)) await this.store((await keys())[0], await gather(), origin);
+    };
+    const cache = { fetched, store: use.saves ? store : undefined };
+    if (!compiler.goesByTime) return cache;
+    const { trees, view } = this.project;
+    const nowMs = this.sourceTimes.get(`${tree} ${origin.path}`) ?? Date.now();
+    this.sourceTimes.set(`${tree} ${origin.path}`, nowMs);
+    const ids = await trees.idsAt(tree, await trees.files(tree).list());
+    return { ...cache, sources: { ids, withheld: view.withheld, nowMs } };
+  }
+
+  /** The key to save under, then that of the user's own cache, to fall back on. */
+  private async keysOf({ name, unwatched, outsideEdits }: Compiler, tree: TreeId): Promise<[string, string]> {
     const { repository, trees, settings } = this.project;
-    const paths = unwatched ? [...unwatched(files), ...(await trees.files(tree).submodules())] : [];
+    const files = trees.files(tree);
+    const paths = unwatched ? [...(await unwatched(files)), ...(await files.submodules())] : [];
     const ids = paths.length > 0 ? [...(await trees.idsAt(tree, paths))] : [];
-    const edits = (await outsideEdits?.(trees.files(tree), repository.env)) ?? [];
+    const edits = (await outsideEdits?.(files, repository.env)) ?? [];
     // A compiler can embed a variable or a file that was let through, which a later run may not be given.
     const own = digest(name, JSON.stringify([ids, settings.env, settings.paths, ...edits]));
     const others = await this.others();
     return [others.length > 0 ? digest(own, others.join()) : own, own];
   }
 
-  private async copyOut(cache: CompileCache, { privateDir }: CacheSite): Promise<void> {
+  /** Notes in `origin` which snapshot it has found. */
+  private copyOut(keys: () => Promise<string[]>, origin: CacheOrigin, privateDir: string): Promise<string | null> {
     const { snapshots, startsEmpty } = this.options;
     // Another copy's save would remove the snapshot while it is being read.
-    await oneAtATime(async () => {
-      cache.origin = snapshots.isEmpty() ? undefined : snapshots.find(await cache.keys());
-      if (!cache.origin || startsEmpty) return;
+    return oneAtATime(async () => {
+      origin.path = snapshots.isEmpty() ? undefined : snapshots.find(await keys());
+      if (!origin.path || startsEmpty) return null;
       const fetched = await mkdtemp(join(privateDir, 'fetched-'));
-      await cloneAs(fetched, cache.origin);
-      if (isTaken(cache.origin)) cache.fetched = fetched;
+      await cloneAs(fetched, origin.path);
+      return isTaken(origin.path) ? fetched : null;
     });
   }
 
-  /** Only on the user's own code, since a project can choose which program a toolchain's name starts. */
-  private async seed(cache: CompileCache, site: CacheSite, launcher: Launcher): Promise<void> {
-    const { repository, settings, signal } = this.project;
-    const { compiler, places, fetched, keys } = cache;
-    if (!compiler.seed || fetched || this.options.startsEmpty) return;
-    if ((await this.others()).length > 0 || !(await this.isHeld(site.tree))) return;
-    const { privateDir, files } = site;
-    const place = places[0] as string;
-    const run = async (script: string, readable: string): Promise<string[]> => {
-      // The runner cuts long output.
-      const written = await mkdtemp(join(privateDir, 'printed-'));
-      const argv = ['/bin/sh', '-c', `exec >${shellQuote(join(written, 'lines'))}\n${script}`];
-      const launch = await launcher.wrap(argv, { readable: [readable], writable: [written] });
-      await runCommand(launch, { privateDir, timeoutMs: SEED_TIMEOUT_MS, caps: capsOf(settings), signal });
-      // The user's cache may have been mounted at this very place, which leaves an empty folder in the way.
-      if (!crossesLink(privateDir, place)) await rm(join(privateDir, place), { recursive: true, force: true });
-      return textOf(join(written, 'lines')).split('\n');
-    };
-    const [key] = await keys();
-    const make = async (): Promise<void> => {
-      const gathered = await mkdtemp(join(privateDir, 'gathered-'));
-      const folder = join(gathered, encodeURIComponent(place));
-      await compiler.seed?.({ env: repository.env, files, folder, run });
-      if (isTaken(folder)) await oneAtATime(() => this.options.snapshots.save(key, gathered));
-    };
-    const seeding = this.seedings.get(key) ?? make();
-    this.seedings.set(key, seeding);
-    await seeding;
-    await this.copyOut(cache, site);
+  /** Whoever asks, a seed is made from the user's own code, and so serves the user too. */
+  private async seed(compiler: Compiler, keys: () => Promise<string[]>, use: CacheUse): Promise<void> {
+    const { snapshots, startsEmpty } = this.options;
+    const { forCheck, openCopy } = use;
+    const savedAfter = forCheck ? 0 : Date.now() - RESEED_AFTER_MS;
+    if (!compiler.seed || !openCopy || startsEmpty || snapshots.find(await keys(), savedAfter)) return;
+    const tree = await this.ownTree();
+    if (!tree) return;
+    const [, key] = await this.keysOf(compiler, tree);
+    if (!(await keys()).includes(key)) return;
+    await remembered(this.seedings, `${key} ${forCheck}`, async () => {
+      const origin = { path: snapshots.find([key]), since: Date.now() };
+      const save = (gathered: string): Promise<void> => this.store(key, gathered, origin);
+      await makeSeed(compiler, this.project, { tree, compiles: !forCheck, origin: origin.path, openCopy, save });
+    });
   }
 
-  private async save({ compiler, places, keys, origin }: CompileCache, site: CacheSite): Promise<void> {
+  private store(key: string, gathered: string, origin: CacheOrigin): Promise<void> {
     const { snapshots } = this.options;
-    const { privateDir } = site;
-    const parts = places
-      .filter((place) => isFolder(join(privateDir, place)))
-      .flatMap((place) => (compiler.partsOf?.(join(privateDir, place)) ?? ['.']).map((part) => join(place, part)))
-      .filter((path) => !crossesLink(privateDir, path) && isTaken(join(privateDir, path)));
-    if (parts.length === 0 || !(await this.isHeld(site.tree))) return;
-    const gathered = await mkdtemp(join(privateDir, 'gathered-'));
-    for (const path of parts) await rename(join(privateDir, path), join(gathered, encodeURIComponent(path)));
-    const [key] = await keys();
-    await oneAtATime(async () => {
+    const timesOf = (snapshot: string): string => textOf(join(snapshot, TIMES));
+    return oneAtATime(async () => {
       const newest = snapshots.find([key]);
-      if (newest && newest !== origin) await mergeInto(gathered, newest, site.madeAt);
+      // Output that was built from sources with other times would pass for newer or older than it is.
+      if (newest && newest !== origin.path && timesOf(newest) === timesOf(gathered))
+        await mergeInto(gathered, newest, origin.since);
       await snapshots.save(key, gathered);
     });
   }
@@ -185,37 +171,4 @@ export class BuildCaches {
     }
     return false;
   }
-}
-
-async function restore(
-  caches: CompileCache[],
-  { files, privateDir }: CacheSite,
-  launcher: Launcher,
-): Promise<Launcher> {
-  const placed = [...launcher.placed];
-  for (const { compiler, places, fetched } of caches) {
-    if (!fetched) continue;
-    const stored = entriesOf(fetched).map(({ name }) => decodeURIComponent(name));
-    for (const place of places.includes(PROJECT) ? stored : places) {
-      const parts = stored.filter((part) => isWithin(part, place));
-      if (parts.length === 0 || crossesLink(privateDir, place) || isTaken(join(privateDir, place))) continue;
-      // A script could take a folder such as `dist` for a finished build.
-      if (isWithin(place, PROJECT) && !isFolder(join(privateDir, dirname(place)))) continue;
-      for (const part of parts) {
-        await mkdir(dirname(join(privateDir, part)), { recursive: true });
-        await rename(join(fetched, encodeURIComponent(part)), join(privateDir, part));
-      }
-      compiler.prepare?.(join(privateDir, place), join(privateDir, PROJECT), files);
-      if (isWithin(place, PROJECT)) placed.push(relative(PROJECT, place));
-    }
-  }
-  return {
-    ...launcher,
-    placed,
-    async wrap(argv, access) {
-      const launch = await launcher.wrap(argv, access);
-      const variables = caches.map(({ compiler }) => compiler.variables?.(launch.env.HOME ?? ''));
-      return { ...launch, env: Object.assign({}, ...variables, launch.env) };
-    },
-  };
 }

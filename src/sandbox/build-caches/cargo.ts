@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { entriesOf, isFolder, isWithin, pathsIn, textOf } from '../../core/paths.ts';
 import { crateEdits } from '../dependencies/locked.ts';
-import { type Compiler, named } from './types.ts';
+import { type CacheScene, type Compiler, named } from './types.ts';
 
 /** Not the finished programs, which a check could run without building them. Cargo links those again from these. */
 const INTERMEDIATE = ['.fingerprint', 'build', 'deps', 'incremental'];
@@ -17,11 +17,11 @@ function profilesIn(target: string, path = '.', depth = 3): string[] {
 const CARGO_HASH = /-[0-9a-f]{16}(\..*)?$/;
 
 /** Cargo never deletes what a build script no longer writes, or a library that has been renamed. */
-function removeOwnOutput(target: string, root: string, files: string[]): void {
-  const all = new Set(files);
-  const own = named(files, 'Cargo.toml')
-    .filter((manifest) => !all.has(join(dirname(manifest), '.cargo-checksum.json')))
-    .flatMap((manifest) => textOf(join(root, manifest)).match(/(?<=^[ \t]*(package\.)?name *= *["'])[\w-]+/gm) ?? []);
+function removeOutdated(target: string, { root, outdated }: CacheScene): void {
+  if (outdated.length === 0) return;
+  const own = outdated.flatMap(
+    (crate) => textOf(join(root, crate, 'Cargo.toml')).match(/(?<=^[ \t]*(package\.)?name *= *["'])[\w-]+/gm) ?? [],
+  );
   const isOwn = (name: string): boolean => own.includes(name.replace(CARGO_HASH, ''));
   const isStale = { build: isOwn, '.fingerprint': isOwn, deps: (name: string): boolean => !CARGO_HASH.test(name) };
   for (const profile of profilesIn(target))
@@ -30,9 +30,9 @@ function removeOwnOutput(target: string, root: string, files: string[]): void {
         if (matches(basename(path))) rmSync(path, { recursive: true, force: true });
 }
 
-/** A copy's files are newer than its cache, so Cargo hands each of the project's own crates to rustc again. */
 export const cargo: Compiler = {
   name: 'cargo',
+  goesByTime: true,
   places: (files) =>
     named(files, 'Cargo.toml')
       .map((manifest) => join(dirname(manifest), 'target'))
@@ -42,10 +42,11 @@ export const cargo: Compiler = {
     'CACHEDIR.TAG',
     ...profilesIn(target).flatMap((profile) => INTERMEDIATE.map((name) => join(profile, name))),
   ],
-  prepare: removeOwnOutput,
+  prepare: removeOutdated,
   // Cargo takes a downloaded or vendored crate to be unchanged while its version is.
   outsideEdits: crateEdits,
-  unwatched(files) {
+  async unwatched(tree) {
+    const files = await tree.list();
     const vendors = [...new Set(named(files, '.cargo-checksum.json').map((file) => dirname(dirname(file))))];
     return files.filter((file) => vendors.some((vendor) => vendor === '.' || isWithin(file, vendor)));
   },

@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import { lstatSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, join, relative, resolve } from 'node:path';
 import * as z from 'zod';
 import { orElse } from '../../core/errors.ts';
 import { entriesOf, isWithin, jsonOf, textOf } from '../../core/paths.ts';
-import { type Compiler, PROJECT } from './types.ts';
+import { type CacheScene, type Compiler, PROJECT } from './types.ts';
 
 /** Older than any source, since `tsc -b` skips a project whose record is newer than its files. */
 const LONG_AGO = new Date(1000);
@@ -20,7 +20,25 @@ const Program = z.looseObject({
     .optional(),
 });
 /** Before TypeScript 5.6, the program has a field of its own. */
-const BuildInfo = z.looseObject({ version: z.string().regex(/^[5-7]\./), program: z.unknown().optional() });
+const BuildInfo = z.looseObject({
+  version: z.string().regex(/^[5-7]\./),
+  program: z.unknown().optional(),
+  /** Added by sreview, since each version of tsc hashes a file in its own way. */
+  installedHashes: z.record(z.string(), z.string()).optional(),
+});
+
+interface TscRecord {
+  record: z.infer<typeof BuildInfo>;
+  program: z.infer<typeof Program>;
+}
+
+/** A file that declared globals when tsc read it. */
+interface GlobalsFile {
+  name: string;
+  path: string;
+  version: string;
+  isInstalled: boolean;
+}
 
 function recordsIn(root: string, folder = '.'): string[] {
   return entriesOf(join(root, folder)).flatMap((entry) => {
@@ -30,24 +48,51 @@ function recordsIn(root: string, folder = '.'): string[] {
   });
 }
 
-/** When a file stops declaring globals, tsc does not check the files that used them again. */
-function mayHaveLostGlobals({ fileNames, fileInfos }: z.infer<typeof Program>, folder: string, root: string): boolean {
-  return fileInfos.some((info, index) => {
-    const name = fileNames[index] ?? '';
-    const path = resolve(folder, name);
-    const isInstalled = !isWithin(path, root) || /^lib\.|(^|\/)node_modules\//.test(name);
-    if (typeof info === 'string' || !info.affectsGlobalScope || isInstalled) return false;
-    const isFile = orElse(() => lstatSync(path).isFile(), false);
-    return !isFile || createHash('sha256').update(textOf(path)).digest('hex') !== info.version;
+function readRecord(file: string): TscRecord | undefined {
+  const record = lstatSync(file).isFile() ? BuildInfo.safeParse(jsonOf(file)).data : undefined;
+  const program = Program.safeParse(record?.program ?? record).data;
+  return record && program && { record, program };
+}
+
+function globalsFiles({ program }: TscRecord, file: string, { root, locate }: CacheScene): GlobalsFile[] {
+  return program.fileInfos.flatMap((info, index) => {
+    const name = program.fileNames[index] ?? '';
+    // A bare `lib.*` is built into tsc, which drops the records of its other versions.
+    if (typeof info === 'string' || !info.affectsGlobalScope || name.startsWith('lib.')) return [];
+    const path = locate(relative(root, resolve(dirname(file), name)));
+    return { name, path, version: info.version, isInstalled: !isWithin(path, root) };
   });
 }
 
+function hashOf(path: string): string | null {
+  return orElse(() => lstatSync(path).isFile(), false) ? createHash('sha256').update(textOf(path)).digest('hex') : null;
+}
+
+/** When a file stops declaring globals, tsc does not check the files that used them again. */
+function mayHaveLostGlobals(read: TscRecord, file: string, scene: CacheScene): boolean {
+  return globalsFiles(read, file, scene).some(
+    ({ name, path, version, isInstalled }) =>
+      hashOf(path) !== (isInstalled ? read.record.installedHashes?.[name] : version),
+  );
+}
+
+/** A file that has changed since the copy was made gets no hash, because tsc may have read it before or after. */
+function addInstalledHashes(file: string, scene: CacheScene): void {
+  const read = lstatSync(file).mtime > LONG_AGO && readRecord(file);
+  if (!read) return;
+  const hashes = globalsFiles(read, file, scene)
+    .filter(({ path, isInstalled }) => isInstalled && orElse(() => lstatSync(path).ctimeMs < scene.madeAt, false))
+    .map(({ name, path }) => [name, hashOf(path) ?? '']);
+  rmSync(file);
+  writeFileSync(file, JSON.stringify({ ...read.record, installedHashes: Object.fromEntries(hashes) }));
+}
+
 /** No output is kept, so the record must say that none has been written. One that is not understood is dropped. */
-function prepare(file: string, root: string): void {
-  const record = lstatSync(file).isFile() ? BuildInfo.safeParse(jsonOf(file)).data : undefined;
-  const program = Program.safeParse(record?.program ?? record).data;
+function prepare(file: string, scene: CacheScene): void {
+  const read = readRecord(file);
   rmSync(file, { recursive: true });
-  if (!record || !program || mayHaveLostGlobals(program, dirname(file), root)) return;
+  if (!read || mayHaveLostGlobals(read, file, scene)) return;
+  const { record, program } = read;
   const sources = program.fileNames.flatMap((name, index) => (/\.d\.[cm]?ts$/.test(name) ? [] : index + 1));
   const unwritten = {
     ...program,
@@ -67,6 +112,8 @@ export const typescript: Compiler = {
     return records.some((path) => lstatSync(join(root, path)).mtime > LONG_AGO) ? records : [];
   },
   // Settings, manifests and lock files decide how imports resolve, and tsc misses some edits to an imported JSON file.
-  unwatched: (files) => files.filter((file) => /\.json$|(^|\/)(yarn\.lock|pnpm-lock\.yaml|bun\.lockb?)$/.test(file)),
+  unwatched: async (files) =>
+    (await files.list()).filter((file) => /\.json$|(^|\/)(yarn\.lock|pnpm-lock\.yaml|bun\.lockb?)$/.test(file)),
   prepare,
+  finish: addInstalledHashes,
 };
