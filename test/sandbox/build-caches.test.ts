@@ -246,7 +246,8 @@ describe.runIf(bubblewrap)('tsc', () => {
     write({ 'node_modules/dep/index.d.ts': 'export {};\ndeclare global { var H: number }\n' });
     for (const record of ['', 'tsconfig.tsbuildinfo', 'tsconfig.tsbuildinfo']) expect(await check()).toBe(record);
     write({ 'node_modules/dep/index.d.ts': 'export {};\n' });
-    expect(await check()).toContain("Cannot find name 'H'");
+    // TypeScript 7 would notice by itself, but 5 does not, so the record must be gone.
+    expect(await check()).toMatch(/^src\/use\.ts.*Cannot find name 'H'/);
   }, 300_000);
 });
 

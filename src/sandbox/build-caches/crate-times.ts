@@ -1,7 +1,7 @@
 // Cargo compares file times, and a checkout's are all new. So a cache comes with a record of each crate's content and of
 // the time that its files had, and a crate that still has that content gets that time again.
 import { lstatSync, lutimesSync, type Stats } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { join } from 'node:path';
 import * as z from 'zod';
 import { orElse } from '../../core/errors.ts';
 import { entriesOf, isTaken, textOf } from '../../core/paths.ts';
@@ -13,7 +13,14 @@ const REST = '';
 /** By each crate's folder, and `REST`. */
 const Times = z.record(z.string(), z.object({ content: z.string(), timeMs: z.number() }));
 
-type Listing = Map<string, Stats | null>;
+interface ListedPath {
+  /** Null for a name that is not UTF-8. */
+  stats: Stats | null;
+  /** The folders with a manifest that are at or above it, nearest first. */
+  under: string[];
+}
+
+type Listing = Map<string, ListedPath>;
 
 export interface CrateSources {
   root: string;
@@ -41,20 +48,21 @@ export interface CrateTimes {
 /** Sets the times of all that lies beside or below a manifest, in a new checkout. */
 export function dateCrates({ root, ids, withheld, record, nowMs }: CrateSources): CrateTimes {
   const listing = listFolder(root, withheld);
-  const manifests = new Set([...listing.keys()].filter((path) => basename(path) === 'Cargo.toml').map(dirname));
+  const manifests = new Set([...listing.values()].flatMap(({ under }) => under[0] ?? []));
   const crates = new Set([...manifests].filter((folder) => isOwnCrate(join(root, folder))));
-  const ownersOf = (path: string, stats: Stats | null): string[] => {
+  const ownersOf = (path: string, { stats, under }: ListedPath): string[] => {
     const isSource = stats?.isDirectory() || (stats?.isFile() && path.endsWith('.rs'));
-    const owners = isSource ? upwards(path).filter((folder) => crates.has(folder)) : [];
+    const owners = isSource ? under.filter((folder) => crates.has(folder)) : [];
     return owners.length > 0 ? owners : [REST];
   };
 
   const contents = new Map([REST, ...crates].map((owner): [string, string[]] => [owner, []]));
-  for (const [path, stats] of listing) {
+  for (const [path, listed] of listing) {
+    const { stats } = listed;
     if (stats?.isDirectory()) continue;
     // One blob can be checked out in several ways, as an LFS pointer is.
-    const content = JSON.stringify([path, ids.get(path), stats?.mode, stats?.size]);
-    for (const owner of ownersOf(path, stats)) contents.get(owner)?.push(content);
+    const content = `${path} ${ids.get(path)} ${stats?.mode} ${stats?.size}\0`;
+    for (const owner of ownersOf(path, listed)) contents.get(owner)?.push(content);
   }
   const rest = contents.get(REST)?.sort().join() ?? '';
   const [before, restId] = [new Map(Object.entries(Times.safeParse(record).data ?? {})), digest(rest)];
@@ -65,10 +73,10 @@ export function dateCrates({ root, ids, withheld, record, nowMs }: CrateSources)
     }),
   );
 
-  for (const [path, stats] of listing) {
-    if (!stats || !upwards(path).some((folder) => manifests.has(folder))) continue;
-    const time = new Date(times.get(ownersOf(path, stats)[0] ?? REST)?.timeMs ?? nowMs);
-    lutimesSync(join(root, path), time, time);
+  for (const [path, listed] of listing) {
+    if (!listed.stats || listed.under.length === 0) continue;
+    const time = new Date(times.get(ownersOf(path, listed)[0] ?? REST)?.timeMs ?? nowMs);
+    lutimesSync(`${root}/${path}`, time, time);
   }
   return {
     record: JSON.stringify(Object.fromEntries([...times].sort(([a], [b]) => (a < b ? -1 : 1)))),
@@ -90,24 +98,23 @@ const isOwnCrate = (folder: string): boolean =>
   /^\s*(\[\s*package\s*\]|package\.name\b)/m.test(textOf(join(folder, 'Cargo.toml'))) &&
   !isTaken(join(folder, '.cargo-checksum.json'));
 
-/** The path and the folders above it, nearest first. */
-const upwards = (path: string): string[] => (path === '.' ? [path] : [path, ...upwards(dirname(path))]);
-
-/** Has null for a name that is not UTF-8. */
 function listFolder(root: string, skipped: string[]): Listing {
   const [listing, skip]: [Listing, Set<string>] = [new Map(), new Set(skipped)];
-  const visit = (path: string): void => {
+  const visit = (path: string, above: string[]): void => {
     if (skip.has(path)) return;
-    const stats = orElse(() => lstatSync(join(root, path)), null);
-    listing.set(path, stats);
-    if (stats?.isDirectory()) for (const { name } of entriesOf(join(root, path))) visit(join(path, name));
+    // `join` would take much of the time in a large tree.
+    const stats = orElse(() => lstatSync(`${root}/${path}`), null);
+    const names = stats?.isDirectory() ? entriesOf(`${root}/${path}`).map(({ name }) => name) : [];
+    const under = names.includes('Cargo.toml') ? [path, ...above] : above;
+    listing.set(path, { stats, under });
+    for (const name of names) visit(path === '.' ? name : `${path}/${name}`, under);
   };
-  visit('.');
+  visit('.', []);
   return listing;
 }
 
 /** No command can set back an inode's change time. */
 function stateOf(listing: Listing): string {
-  const files = [...listing].filter(([, stats]) => !stats?.isDirectory());
-  return files.map(([path, stats]) => `${path} ${stats?.ino} ${stats?.ctimeMs} ${stats?.mtimeMs}`).join('\0');
+  const files = [...listing].filter(([, { stats }]) => !stats?.isDirectory());
+  return files.map(([path, { stats }]) => `${path} ${stats?.ino} ${stats?.ctimeMs} ${stats?.mtimeMs}`).join('\0');
 }
