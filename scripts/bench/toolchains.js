@@ -7,7 +7,7 @@ import { filesFrom } from './projects.js';
 
 const MODULES = 40;
 const FUNCTIONS = 20;
-const CRATES = 8;
+const CRATES = 20;
 const OWN_PACKAGES = fileURLToPath(new URL('../../node_modules', import.meta.url));
 /** Debian's, which needs no network. */
 const MAVEN_REPOSITORY = '/usr/share/maven-repo';
