@@ -188,7 +188,7 @@ ${writeCart(FIXED)}`;
 
   test.each([
     ['a link', (folder) => symlinkSync('words', join(folder, 'extra'))],
-    ['a large file', (folder) => writeFiles(folder, { extra: 'x'.repeat(2 ** 21) })],
+    ['a large file', (folder) => writeFiles(folder, { extra: 'x'.repeat(2 ** 25) })],
     [
       'many files',
       (folder) => writeFiles(folder, Object.fromEntries([...Array(600).keys()].map((n) => [`extra/${n}`, '']))),

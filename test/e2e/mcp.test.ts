@@ -112,6 +112,31 @@ test("a new server still reviews a branch's unpushed commits", async () => {
   expect(await review()).toMatchObject({ verdict: 'blocked', findings: [{ path: 'src/cart.js' }] });
 });
 
+test('a new server takes up blocked work that was committed on the default branch, until it passes', async () => {
+  const { root, commit, write } = shop();
+  const model = await fakeModel(judge());
+  const reviewByNewServer = async () => (await (await connect(root, { model })).review()).verdict;
+  const { review } = await connect(root, { model });
+  commit({ 'src/cart.js': BUGGY });
+  expect((await review()).verdict).toBe('blocked');
+  write({ 'other.js': 'export const other = 1;\n' });
+  expect(await reviewByNewServer()).toBe('blocked');
+  commit({ 'src/cart.js': FIXED });
+  expect([await reviewByNewServer(), await reviewByNewServer()]).toEqual(['pass', 'unchanged']);
+});
+
+test("doctor notices that Codex would hide the user's own config", async () => {
+  const HOME = scratchFolder();
+  const sreviewEntry = { command: SREVIEW, args: ['mcp'], env_vars: ['ANTHROPIC_API_KEY'], tool_timeout_sec: 600 };
+  writeFiles(HOME, {
+    '.codex/config.toml': toToml({ mcp_servers: { sreview: sreviewEntry } }),
+    'xdg/sreview/config.json': '{}',
+  });
+  const env = { HOME, ANTHROPIC_API_KEY: 'dummy-key', XDG_CONFIG_HOME: join(HOME, 'xdg') };
+  const { json } = await sreview(['doctor', '--no-model', '--no-exec', '--format', 'json'], { cwd: HOME, env });
+  expect(json.find(({ name }) => name === 'mcp').detail).toContain('not pass on XDG_CONFIG_HOME');
+});
+
 test('a looser rule does not govern, even after it has been committed and passed', async () => {
   const { root, commit, write } = shop(config({}));
   const { review } = await connect(root, { model: await fakeModel(judge()) });
@@ -318,6 +343,10 @@ test.each([
     { SREVIEW_PROVIDER: 'openai', OPENAI_API_KEY: 'dummy' },
     /^fail .*pass on SREVIEW_PROVIDER\./,
   ],
+  ['Codex', { ...CODEX_OPENAI, command: 'sreview mcp', args: [] }, {}, /^fail .*cannot be parsed/],
+  ['Codex', { ...CODEX_OPENAI, enabled: false }, {}, /^fail .*turned off/],
+  ['Codex', { ...CODEX_OPENAI, cwd: '/absent' }, {}, /^fail .*not a folder/],
+  ['Codex', { ...CODEX_OPENAI, tool_timeout_sec: '600' }, {}, /^fail .*cannot be parsed/],
   ['Codex', { ...CODEX_OPENAI, args: ['mcp', '--provider', 'openai'] }, { OPENAI_API_KEY: 'dummy' }, /^ok/],
 ])('doctor judges the %s entry %j, with %j, as the server would be started', async (client, fields, env, verdict) => {
   const HOME = scratchFolder();

@@ -64,9 +64,19 @@ test("claude gets the reviewer's key where it has no other login, and its folder
 });
 
 test('codex gets the key of the provider that it uses, and of no other', () => {
-  const config = 'model_provider = "a"\n[model_providers.a]\nenv_key = "A_KEY"\n[model_providers.b]\nenv_key = "B_KEY"';
-  const { env, secrets } = loginOf('codex', { '.codex/config.toml': config }, { A_KEY: 'key-4711', B_KEY: 'key-4712' });
-  expect({ env, secrets }).toEqual({ env: { A_KEY: 'key-4711' }, secrets: ['key-4711'] });
+  const config = 'model_provider = "a"\n[model_providers.a]\nenv_key = "A_GW"\n[model_providers.b]\nenv_key = "B_KEY"';
+  const { env, secrets } = loginOf('codex', { '.codex/config.toml': config }, { A_GW: 'key-4711', B_KEY: 'key-4712' });
+  expect({ env, secrets }).toEqual({ env: { A_GW: 'key-4711' }, secrets: ['key-4711'] });
+});
+
+test('a login is masked, and copied, beside a large file, and masked beside a link', () => {
+  const HOME = scratchFolder();
+  writeFiles(HOME, { '.ag/auth.json': '{"token":"own-login"}', '.ag/history': 'x'.repeat(2 ** 21) });
+  const settings = resolveSettings([{ generatorPaths: [join(HOME, '.ag')] }]);
+  const find = () => findLogin(null, { settings, env: { HOME }, repository: null });
+  expect(find()).toMatchObject({ secrets: ['own-login'], readable: [], files: { length: 2 } });
+  symlinkSync('history', join(HOME, '.ag/linked'));
+  expect(find()).toMatchObject({ secrets: ['own-login'], readable: settings.generatorPaths, files: [] });
 });
 
 test("gemini keeps the user's proxy in both spellings", () => {

@@ -16,9 +16,12 @@ const SHELL_WORD = /\d*[;&|<>]+|(?:"[^"]*"|'[^']*'|\\.|[^\s"'\\;&|<>])+/g;
 
 const ListedServer = z.object({
   command: z.string(),
-  args: z.array(z.string()),
+  args: z.array(z.string()).default([]),
   env: z.record(z.string(), z.unknown()).default({}),
   env_vars: z.array(z.union([z.string(), z.object({ name: z.string() }).transform(({ name }) => name)])).default([]),
+  cwd: z.string().optional(),
+  enabled: z.boolean().default(true),
+  disabled_tools: z.array(z.string()).default([]),
   tool_timeout_sec: z.number().default(CODEX_TIMEOUT_SECONDS),
 });
 
@@ -43,7 +46,7 @@ const ClientSettings = z.object({
 export interface McpListing {
   client: 'Claude Code' | 'Codex' | 'Cursor';
   file: string;
-  /** Null where the file names sreview but cannot be parsed. */
+  /** Null where the file, or its entry named sreview, cannot be parsed. */
   entry: ServerEntry | null;
 }
 
@@ -82,12 +85,14 @@ function entriesIn(file: string, root: string): (ServerEntry | null)[] {
       : parseJsonFile(Buffer.from(text), file, ClientSettings);
   const settings = orElse(read, null);
   if (!settings) return [null];
-  return Object.values({ ...settings.mcpServers, ...settings.mcp_servers, ...settings.projects?.[root]?.mcpServers })
-    .flatMap((server) => ListedServer.safeParse(server).data ?? [])
-    .flatMap((server) => {
-      const launch = launchIn(server.command, server.args);
-      return launch ? { ...server, launch } : [];
-    });
+  const servers = { ...settings.mcpServers, ...settings.mcp_servers, ...settings.projects?.[root]?.mcpServers };
+  return Object.entries(servers).flatMap(([name, listed]) => {
+    const server = ListedServer.safeParse(listed).data;
+    const launch = server && launchIn(server.command, server.args);
+    if (launch) return { ...server, launch };
+    // A script of the user's own may start it, in a way that cannot be seen here.
+    return name === 'sreview' && (!server || /\bsreview(\s|$)/.test(server.command)) ? [null] : [];
+  });
 }
 
 export function findMcpListings(root: string, env: Env): McpListing[] {

@@ -1,12 +1,12 @@
 // What would keep a listed `sreview mcp` from giving a review. The listed command is never run, since a repository can choose it.
 
 import { existsSync } from 'node:fs';
-import { isAbsolute, resolve } from 'node:path';
+import { isAbsolute, join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { type Env, homeOf } from '../../core/environment.ts';
 import { UsageError } from '../../core/errors.ts';
 import { packagePath } from '../../core/package.ts';
-import { findProgram, isExecutable } from '../../core/paths.ts';
+import { findProgram, isExecutable, isFolder } from '../../core/paths.ts';
 import { complaintOf, runToEnd } from '../../core/subprocess.ts';
 import { openModels } from '../../model/models.ts';
 import { flagEntries, flagName, settingsFromVariables, variableName } from '../../rules/flags.ts';
@@ -87,7 +87,9 @@ function settingsOf({ env, folder }: ServerStart, call: Call): Promise<Settings>
 function withheldByCodex(entry: ServerEntry, { env }: ServerStart, served: Settings, call: Call): SetupProblem | null {
   const inShell = settingsFromVariables(call.env).provider;
   const provider = (!env.SREVIEW_PROVIDER && inShell) || served.provider;
-  const needed = [...(provider === served.provider ? [] : ['SREVIEW_PROVIDER']), ...MODEL_VARIABLES[provider]];
+  const own =
+    call.env.XDG_CONFIG_HOME && existsSync(join(call.env.XDG_CONFIG_HOME, 'sreview')) ? 'XDG_CONFIG_HOME' : [];
+  const needed = [own, provider === served.provider ? [] : 'SREVIEW_PROVIDER', MODEL_VARIABLES[provider]].flat();
   const withheld = needed.filter((name) => call.env[name] && !env[name] && !(name in entry.env));
   if (withheld.length === 0) return null;
   const remedy = `Set env_vars = ${JSON.stringify([...entry.env_vars, ...withheld])} in its table.`;
@@ -117,13 +119,18 @@ export async function problemWith(
   settings: Settings,
   call: Call,
 ): Promise<SetupProblem | null> {
-  if (!entry) return { problem: 'The file cannot be parsed.', remedy: 'Correct its syntax.' };
+  if (!entry)
+    return { problem: 'The file or its entry cannot be parsed.', remedy: 'Correct it by the manual: docs/hooks.md.' };
+  if (!entry.enabled || entry.disabled_tools.includes('review'))
+    return { problem: 'Its `review` tool is turned off.', remedy: 'Remove `enabled` or `disabled_tools` there.' };
   const isCodex = client === 'Codex';
   const known: Env = { ...call.env, workspaceFolder: root, CLAUDE_PROJECT_DIR: root, userHome: homeOf(call.env) };
   const expand = (text: string): string =>
     isCodex
       ? text
       : text.replace(/\$\{(?:env:)?(\w+)(?::-([^}]*))?\}/g, (_, name: string, or = '') => known[name] ?? or);
+  if (entry.cwd && !isFolder(resolve(root, expand(entry.cwd))))
+    return { problem: `Its cwd, ${entry.cwd}, is not a folder.`, remedy: 'Correct it, or remove it.' };
   const command = expand(entry.command);
   if (!(command.includes('/') ? isExecutable(resolve(root, command)) : findProgram(command, call.env)))
     return { problem: `Its command, ${command}, is not found.`, remedy: 'Give the full path of sreview there.' };

@@ -16,6 +16,10 @@ const Session = WorkStart.extend({
 });
 export type Session = z.infer<typeof Session>;
 
+/** A server's start is kept for the next server only this long, since the user's later commits would join the work. */
+const BLOCKED_START_MS = 24 * 60 * 60 * 1000;
+const BlockedStart = z.object({ began: WorkStart, savedAt: z.number() });
+
 /** What tells the person's dismissals from an agent's. The repository's sessions share it. */
 const DismissalLog = z.object({
   /** The ids of the findings that kept a stop from passing. */
@@ -61,6 +65,16 @@ export class AgentMemory {
   /** False if it could not be written. */
   keepSession(sessionId: string, session: Session): boolean {
     return this.write(this.fileFor(sessionId), session);
+  }
+
+  /** Where the work in a worktree began, if an MCP server's last review of it blocked. */
+  blockedStart(root: string): WorkStart | null {
+    const stored = readStored(this.fileFor('blocked', root), BlockedStart);
+    return stored && Date.now() - stored.savedAt < BLOCKED_START_MS ? stored.began : null;
+  }
+
+  keepBlockedStart(root: string, began: WorkStart | null): void {
+    this.write(this.fileFor('blocked', root), began && { began, savedAt: Date.now() });
   }
 
   private fileFor(...key: string[]): string {

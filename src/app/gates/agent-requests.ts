@@ -11,6 +11,7 @@ import { findCommit } from '../../git/revisions.ts';
 import type { Project, TreeId } from '../../git/types.ts';
 import { protectedAmong } from '../../rules/protected.ts';
 import { OWN_RULES } from '../../rules/rule-files.ts';
+import type { Store } from '../../store/store.ts';
 import { type Call, type Caller, requireProject, withCall } from '../call.ts';
 import { personsDismissals } from './agent-dismissals.ts';
 import { AgentMemory } from './agent-memory.ts';
@@ -36,9 +37,10 @@ export interface RequestedReview {
   aboutRules: string;
 }
 
-/** A server forgets its start when it ends, so the next one takes in a branch's unpushed commits. */
-async function startOfBranch(project: Project, head: string | null): Promise<WorkStart> {
-  return firstStart(project, head, await project.repository.history.defaultBranch());
+/** A new server takes up the work that the last one left blocked, or else the branch's unpushed commits. */
+async function startOfServer(project: Project, store: Store, head: string | null): Promise<WorkStart> {
+  const { root, history } = project.repository;
+  return new AgentMemory(store).blockedStart(root) ?? firstStart(project, head, await history.defaultBranch());
 }
 
 /** One agent's requests, from when it connects until it leaves. */
@@ -53,9 +55,9 @@ export class AgentRequests {
 
   /** Notes where the work begins before the agent can commit any. */
   static open(caller: Caller): Promise<AgentRequests> {
-    return withCall(caller, async ({ cwd, project }) => {
+    return withCall(caller, async ({ cwd, project, store }) => {
       if (!project) return new AgentRequests(cwd, null);
-      const began = await startOfBranch(project, await findCommit(project.repository, 'HEAD'));
+      const began = await startOfServer(project, store, await findCommit(project.repository, 'HEAD'));
       const { commonDir, root } = project.repository;
       return new AgentRequests(cwd, { commonDir, root, began, made: new Set(await commitsMade(project.repository)) });
     });
@@ -109,18 +111,24 @@ async function reviewAt(site: Worksite, call: Call, own: string[]): Promise<Requ
   const project = requireProject(call);
   const head = await findCommit(project.repository, 'HEAD');
   const hasPassed = head !== null && site.passed === (await project.trees.ofCommit(head));
-  const began = hasPassed ? await startAt(project, head) : (site.began ?? (await startOfBranch(project, head)));
+  const began = hasPassed
+    ? await startAt(project, head)
+    : (site.began ?? (await startOfServer(project, call.store, head)));
   const change = await takeWork(project, head, { ...began, own: [...(began.own ?? []), ...own] });
   site.began = { ...began, own: change.own };
+  const memory = new AgentMemory(call.store);
+  const { root } = project.repository;
   if (change.files.length === 0) {
+    memory.keepBlockedStart(root, null);
     site.blocked.clear();
     return { report: null, rounds: 0, aboutRules: '' };
   }
 
-  const dismissals = personsDismissals(new AgentMemory(call.store), project.repository.root);
+  const dismissals = personsDismissals(memory, root);
   const { report } = await reviewWork(call, change, dismissals);
   if (report.verdict === 'blocked') site.blocked.add(change.revisions.head);
   if (report.verdict === 'pass') site.blocked.clear();
+  if (report.verdict !== 'incomplete') memory.keepBlockedStart(root, report.verdict === 'pass' ? null : site.began);
   // Otherwise an agent could have a looser rule pass by itself, and then be judged by it.
   site.passed = report.verdict === 'pass' && !editsRules(change, report) ? change.revisions.head : null;
   return { report, rounds: site.blocked.size, aboutRules: await notesOnRules(project, change, report, 'server') };

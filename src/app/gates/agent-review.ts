@@ -49,7 +49,7 @@ export async function notesOnRules(
 ): Promise<string> {
   const isNew =
     !(await trees.files(revisions.base).read(CONFIG_FILE)) && existsSync(join(repository.root, CONFIG_FILE));
-  const config = `${CONFIG_FILE} is not committed, or was not when this work began, so this ${reader} does not read it, or run its checks.`;
+  const config = `${CONFIG_FILE} is not committed, or is in the commits under review, so this ${reader} does not read it, or run its checks. It counts once it is pushed, or merged into the default branch.`;
   const dismissed = findings.filter((finding) => finding.dismissed !== null).map(({ id }) => id);
   const toldApart = [...(isNew ? [CONFIG_FILE] : []), ...(dismissed.length > 0 ? [DISMISSALS_FILE] : [])];
   const edits = notes.filter(

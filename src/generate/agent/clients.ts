@@ -154,6 +154,7 @@ const codex: AgentClient = {
   movedFolder: (env) => env.CODEX_HOME,
   files: [
     { name: 'auth.json' },
+    { name: '.env' },
     {
       name: 'config.toml',
       keys: [
@@ -208,12 +209,13 @@ const gemini: AgentClient = {
     env: {
       // It fills unset variables from the repository's .env, which must not choose the route, endpoint or key.
       ...ownProxies(env),
-      GEMINI_API_KEY: '',
-      GOOGLE_API_KEY: '',
+      GEMINI_TELEMETRY_ENABLED: 'false',
+      GEMINI_CLI_CUSTOM_HEADERS: '',
       GOOGLE_GEMINI_BASE_URL: '',
       GOOGLE_VERTEX_BASE_URL: '',
       CODE_ASSIST_ENDPOINT: 'https://cloudcode-pa.googleapis.com',
-      ...(isConfined && { GEMINI_SANDBOX: 'false' }),
+      // Unconfined, it may find the user's own key in ~/.env.
+      ...(isConfined && { GEMINI_SANDBOX: 'false', GEMINI_API_KEY: '', GOOGLE_API_KEY: '' }),
     },
   }),
   events: z.union([

@@ -1,26 +1,27 @@
 // What an agent is given of the user's variables and files.
 
-import { readFileSync, statSync } from 'node:fs';
+import { lstatSync, readFileSync, statSync } from 'node:fs';
 import { basename, join, relative } from 'node:path';
 import { parseEnv } from 'node:util';
 import { parse as parseJsonc } from 'jsonc-parser';
 import * as toml from 'smol-toml';
 import { type Env, homeOf } from '../../core/environment.ts';
 import { orElse, UsageError } from '../../core/errors.ts';
-import { entriesOf, isTaken, isWithin, realPath, textOf } from '../../core/paths.ts';
+import { isTaken, isWithin, pathsIn, realPath, textOf } from '../../core/paths.ts';
 import { listSome } from '../../core/text.ts';
 import type { Repository } from '../../git/types.ts';
 import type { Settings } from '../../rules/settings.ts';
 import type { Environment } from '../../sandbox/types.ts';
 import { secretsIn } from '../../secrets/environment.ts';
 import type { AgentClient, ClientFile } from './clients.ts';
-import { credentialsIn, LARGEST_LOGIN_BYTES } from './tokens.ts';
+import { credentialsIn } from './tokens.ts';
 
 const HOST_TOKENS = ['GITHUB_TOKEN', 'GH_TOKEN', 'GITLAB_TOKEN', 'CI_JOB_TOKEN'];
 const MOVES_FOLDER = ['CLAUDE_CONFIG_DIR', 'CODEX_HOME', 'GEMINI_CLI_HOME'];
 /** Variables that name a file which is part of a login. */
 const NAMES_FILE = /^(GOOGLE_APPLICATION_CREDENTIALS|CODEX_CA_CERTIFICATE|CLAUDE_CODE_CLIENT_(CERT|KEY)|AWS_\w+_FILE)$/;
 const MOST_FILES = 500;
+const MOST_BYTES = 20e6;
 
 export interface LentFile {
   source: string;
@@ -69,22 +70,29 @@ function clientFile({ name, usualPlace, keys, variables }: ClientFile, client: A
   };
 }
 
-/** Each entry at or under a path, or null for one that cannot be copied: a link, or a large or special file. */
-function* filesAt(path: string): Generator<string | null> {
-  const stats = statSync(path);
-  if (!stats.isDirectory()) yield stats.isFile() && stats.size <= LARGEST_LOGIN_BYTES ? path : null;
-  for (const entry of entriesOf(path)) yield* entry.isSymbolicLink() ? [null] : filesAt(join(path, entry.name));
+interface NamedPath {
+  path: string;
+  /** Its first files, of which those nearest the top come first. */
+  files: LentFile[];
+  /** A login under HOME is copied, so that it can be written to. Anything else is read where it is. */
+  isCopied: boolean;
 }
 
-/** A login under HOME is copied, so that it can be written to. Null for anything else, which is read where it is. */
-function copiedFiles(path: string, home: string): LentFile[] | null {
-  if (!isWithin(path, home)) return null;
+function namedPath(path: string, home: string): NamedPath {
   const files: LentFile[] = [];
-  for (const source of filesAt(path)) {
-    if (source === null || files.length === MOST_FILES) return null;
-    files.push({ source, path: relative(home, source), read: () => readFileSync(source) });
+  let [isCopied, bytes] = [isWithin(path, home), 0];
+  const queue = [path];
+  for (const source of queue) {
+    if (files.length === MOST_FILES) return { path, files, isCopied: false };
+    // A link within it could lead anywhere.
+    const stats = source === path ? statSync(source) : lstatSync(source);
+    if (stats.isDirectory()) queue.push(...pathsIn(source));
+    else if (stats.isFile() && bytes + stats.size <= MOST_BYTES) {
+      bytes += stats.size;
+      files.push({ source, path: relative(home, source), read: () => readFileSync(source) });
+    } else isCopied = false;
   }
-  return files;
+  return { path, files, isCopied };
 }
 
 function checkNamedPath(path: string, repository: Repository | null): void {
@@ -141,13 +149,15 @@ export function findLogin(
     client?.files.map((file) => clientFile(file, client, env)).filter(({ source }) => isTaken(source)) ?? [];
   const variables = variablesFor(client, found, settings, env);
   for (const path of settings.generatorPaths) checkNamedPath(path, repository);
-  const named = settings.generatorPaths.map((path) => ({ path, copied: copiedFiles(path, home) }));
+  const named = settings.generatorPaths.map((path) => namedPath(path, home));
   const files = [
     ...found.filter(({ path }) => basename(path) !== '.env'),
-    ...named.flatMap(({ copied }) => copied ?? []),
+    ...named.flatMap(({ files, isCopied }) => (isCopied ? files : [])),
   ];
-  const secretsOf = (file: LentFile): string[] => credentialsIn(String(file.read()));
+  const secretsOf = (file: LentFile): string[] => orElse(() => credentialsIn(String(file.read())), []);
+  const inSettings = entriesWhere(variables, (name) => found.some((file) => file.variables?.includes(name)));
   const names = [
+    ...Object.keys(inSettings),
     ...Object.keys(variables).filter((name) => secretsIn({ [name]: variables[name] }).length > 0),
     ...settings.generatorEnv,
     ...found.filter((file) => secretsOf(file).length > 0).map(({ source }) => source),
@@ -159,10 +169,13 @@ export function findLogin(
     env: { ...variables, ...(moved as Environment) },
     files: moved ? [] : files,
     readable: [
-      ...named.filter(({ copied }) => !copied).map(({ path }) => path),
+      ...named.filter(({ isCopied }) => !isCopied).map(({ path }) => path),
       ...Object.values(entriesWhere(variables, (name) => NAMES_FILE.test(name))),
     ],
-    secrets: [...secretsIn(variables), ...files.flatMap(secretsOf)],
+    secrets: [
+      ...new Set([...secretsIn(variables), ...Object.values(inSettings)]),
+      ...[...found, ...named.flatMap(({ files }) => files)].flatMap(secretsOf),
+    ],
     description: names.length > 0 ? `its login (${listSome([...new Set(names)])})` : 'no login that sreview could find',
   };
 }

@@ -8,7 +8,7 @@ import { orElse } from '../../core/errors.ts';
 import { writeAtomically } from '../../core/files.ts';
 import { crossesLink, modeOf, realPath, textOf } from '../../core/paths.ts';
 
-export const LARGEST_LOGIN_BYTES = 2 ** 20;
+const LARGEST_LOGIN_BYTES = 2 ** 20;
 
 const TOKEN_KEY = /^((access|refresh|id)_?(token)?|token)$/i;
 const EXPIRY_KEY = /^(expires(_?at)?|expiry(_?date)?|last_?refresh)$/i;
