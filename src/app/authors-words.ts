@@ -18,7 +18,11 @@ const MAX_CHARACTERS = 20_000;
 /** These name people and tools, and ask for nothing. */
 const TRAILER = /^([\w-]+-by|Change-Id): .*$/gim;
 /** A reader of the pull request does not see these, so they are no part of what it promises. */
-const HIDDEN_COMMENT = /^[ \t]*<!--.*?(?:-->|$(?![\s\S]))|<!--[^\n`]*?-->/gms;
+const HIDDEN_COMMENT = /^[ \t]*<!--.*?(?:-->|$(?![\s\S]))|<!--[^\n`]*?-->/;
+/** A fenced block or a span, in which a comment is shown. */
+const CODE =
+  /^[ \t]*(?<fence>`{3,}(?=[^`\n]*$)|~{3,}).*?(?:^[ \t]*\k<fence>|$(?![\s\S]))|(?<!`)(?<ticks>`+)[^`\n]+\k<ticks>/;
+const CODE_OR_COMMENT = new RegExp(`(?<code>${CODE.source})|${HIDDEN_COMMENT.source}`, 'gms');
 
 interface FoundWords {
   text: string;
@@ -58,7 +62,7 @@ async function fromPullRequest(change: Change | null, context: Context): Promise
   // A given diff comes from no known commit.
   const head = change?.uncommitted ? 'HEAD' : change?.commits?.head;
   const isOtherCode = headSha && project && head && !(await hasCommit(project.repository, head, headSha));
-  const text = `${title}\n\n${body}`.replace(HIDDEN_COMMENT, '');
+  const text = `${title}\n\n${body}`.replace(CODE_OR_COMMENT, '$<code>');
   if (isCut) return { text, doubt: "GitLab gave only the start of the merge request's description." };
   return {
     text,

@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import { type Change, changeBetween } from '../change/change.ts';
+import { rangeAsBase } from '../change/misplaced.ts';
 import { takeChange } from '../change/sources.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import { type Finding, isProven } from '../core/finding.ts';
@@ -68,7 +69,9 @@ async function openNew(call: Call, request: LoopRequest): Promise<Opened> {
   const existing = reviewed
     ? await changeBetween(project.trees, reviewed, run.start, 'the reviewed change')
     : fix
-      ? await takeChange(base ? { kind: 'base', ref: base } : { kind: 'default' }, project)
+      ? await takeChange(base ? { kind: 'base', ref: base } : { kind: 'default' }, project).catch((error: unknown) => {
+          throw rangeAsBase(base) ?? error;
+        })
       : null;
   if (existing) {
     Object.assign(run, { fix, base: existing.revisions?.base ?? run.start });

@@ -98,7 +98,7 @@ export async function selectPaths(
     const { given, path } = pattern;
     const cause = `There is no file or folder "${given}"${path === given ? '' : ` (${path}, from the root)`}.`;
     const remedies = [contentsOf(change, path), ...(isSentence(given) ? [focusForm(given)] : [])];
-    if (given.startsWith('--')) remedies.unshift('A flag goes before the `--`.');
+    if (given.startsWith('-')) remedies.unshift('A flag goes before the `--`.');
     throw new UsageError('invalid-option', cause, remedies.join('\n'));
   }
 

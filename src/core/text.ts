@@ -15,9 +15,9 @@ export function printable(text: string): string {
 }
 
 /** Keeps the head and the tail of a long text, and marks the cut. */
-export function clip(text: string, limit: number): string {
+export function clip(text: string, limit: number, headShare: number = 1 / 3): string {
   if (text.length <= limit) return text;
-  const head = text.slice(0, Math.floor(limit / 3)).replace(/[\ud800-\udbff]$/, '');
+  const head = text.slice(0, Math.floor(limit * headShare)).replace(/[\ud800-\udbff]$/, '');
   const tail = text.slice(text.length - limit + head.length).replace(/^[\udc00-\udfff]/, '');
   return `${head}\n[… ${text.length - head.length - tail.length} characters cut …]\n${tail}`;
 }

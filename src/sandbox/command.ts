@@ -66,7 +66,12 @@ export async function runCommand(
   if (obstacle) return { exitCode: null, output: `${text}\n[${obstacle}]`.trimStart(), timedOut: false, obstacle };
   // Bubblewrap reports its own failure as exit 1, which must not read as a failing test.
   const neverStarted = exitCode === 1 && /^bwrap: .*\n$/.test(text);
-  return { exitCode: timedOut || neverStarted ? null : exitCode, output: text, timedOut };
+  return {
+    exitCode: timedOut || neverStarted ? null : exitCode,
+    output: text,
+    timedOut,
+    ...(output.isCut() && { isCut: true }),
+  };
 }
 
 /** Opens a FIFO, because Node's own stdio pipes are sockets, on which `echo > /dev/stderr` fails. */
@@ -113,6 +118,10 @@ export class Output {
     const mark = this.#cut > 0 ? `\n[… ${this.#cut} characters cut …]\n` : '';
     // The cut may have fallen inside a surrogate pair.
     return printable(plainText(this.#head + mark + this.#tail)).replace(/\p{Cs}/gu, '');
+  }
+
+  isCut(): boolean {
+    return this.#cut > 0;
   }
 
   #trim(): void {

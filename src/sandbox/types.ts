@@ -8,6 +8,8 @@ export interface CommandResult {
   exitCode: number | null;
   /** Both streams in order, as plain text; head and tail when very long. Not masked. */
   output: string;
+  /** The middle of the output was left out. */
+  isCut?: boolean;
   timedOut: boolean;
   /** Why the result says nothing about the code, such as a cap that was hit, and the remedy. */
   obstacle?: string;

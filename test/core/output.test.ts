@@ -106,6 +106,8 @@ test.each([
   ["AssertionError: expected 'a  b' to be 'a b'", "AssertionError: expected 'a  b' to be 'a b'"],
   ["E       assert '    x' == '  x'", "assert '    x' == '  x'"],
   ['    c_test.go:4: got a\tb,  want a b', 'c_test.go:4: got a\tb,  want a b'],
+  ['Error: differs\n- Expected\n+ Received\n\n- y\n+ y ', 'first difference: white space at the end of y'],
+  ['Error: differs\ngot:   Bob\nwant: Bob', 'got:   Bob; want: Bob'],
   ['Error: differs\n- Expected\n+ Received\n\n-   x\n+ x', 'first difference (expected:   x; received: x)'],
 ])('the white space in the values of %j is shown as it was printed', (output, line) => {
   expect(linesShowingDefect(output, aRepro({ expect: 'absent' })).at(-1)).toBe(line);
@@ -122,7 +124,22 @@ test('a clipped output keeps its ends and the expected text, wherever that is', 
     const output = `first\n${'Error: logged\n'.repeat(before)}BUG:  here\n${'more\n'.repeat(after)}last`;
     const clipped = clipOutput(output, 3000, 'BUG: here');
     expect(clipped).toMatch(/^first\n(.*\n)?BUG: {2}here\n.*last$/s);
-    expect(clipped.length).toBeLessThan(3100);
+    expect(clipped.length).toBeLessThan(3300);
   });
   fc.assert(property, { seed: 1, numRuns: 100 });
+});
+
+test('a clipped output keeps a later failure too, and expected text within one long line', () => {
+  const passes = Array.from({ length: 600 }, (_, at) => `ok ${at} - a case that passes\n`).join('');
+  const failure = (name) => `not ok 1 - ${name}\nAssertionError: ${name} is wrong\n`;
+  const output = ['1) a log line\n', failure('old'), failure('new'), ''].join(passes);
+  expect(linesShowingFailure(clipOutput(output, 12_000))).toContain('  AssertionError: new is wrong');
+  expect(clipOutput(`${'.'.repeat(20_000)}i() is 3${'.'.repeat(20_000)}`, 3000, 'i() is 3')).toContain('.i() is 3.');
+});
+
+test("a repro that expects its test's name under pytest -v is shown by its error", () => {
+  const output = `test_a.py::test_mean FAILED   [100%]\n${printed('pytest-assert')}`;
+  expect(linesShowingDefect(output, aRepro({ content: 'def test_mean():', expect: 'test_mean' })).at(-1)).toBe(
+    'assert 1.5 == 4',
+  );
 });

@@ -139,6 +139,9 @@ describe('--requirements-from', () => {
     const wordsIn = ({ json }) => /pull request:\n```\n(.*?)\n```/s.exec(json.packets[0].shared)[1];
     const inEvent = await preview({ GITHUB_EVENT_PATH: join(folder, 'event'), GITHUB_TOKEN: '' });
     expect(wordsIn(inEvent)).toBe('In the event\n\nKeep totals exact.');
+    const inCode = 'Write `<!-- a -->` and\n~~~\n<!-- b -->\n<!-- open\n~~~\nMust stay.';
+    const described = { CI_MERGE_REQUEST_TITLE: 'Title', CI_MERGE_REQUEST_DESCRIPTION: `${inCode}\n<!--\n~~~\n-->` };
+    expect(wordsIn(await preview(described))).toBe(`Title\n\n${inCode}`);
     expect(wordsIn(await preview({ CI_MERGE_REQUEST_TITLE: 'On GitLab' }))).toBe('On GitLab');
     const { env: onGitLab } = await fakeGitLab();
     expect(wordsIn(await preview(onGitLab, '--pr', '7'))).toBe('From the API');

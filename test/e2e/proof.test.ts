@@ -199,6 +199,7 @@ describe.skipIf(!hasBubblewrap())('proof', () => {
       },
       /does not define/,
     ],
+    ['a flood', { command: 'seq 99999; echo Reduce of empty array; seq 99999; exit 1' }, /must print less/],
     ['a time-out', { command: 'echo Reduce of empty array; sleep 600' }, /out of time/],
     ['a missing program', { command: 'no-such-runner' }, /could not be run/],
     ['a file that would replace another', { path: 'test/cart.test.js' }, /only add a file/],

@@ -54,6 +54,7 @@ test.each([
   ['a source for a file', ['review', '--requirements', 'commits'], inShop, /--requirements-from commits$/m],
   ['a range for a file', ['review', '--diff', 'main..HEAD'], inShop, /review main\.\.HEAD$/m],
   ['a range for a base', ['review', '--base', 'main..HEAD'], inShop, /review main\.\.HEAD$/m],
+  ['a range for the base of a loop', ['loop', '--fix', '--base', 'main..HEAD'], inShop, /takes one revision/],
   ['a flag among the paths', ['review', '--', 'src', '--no-model'], inShop, /flag goes before the `--`/],
   ['a pathspec keyword', ['review', '--', ':(icase)SRC'], inShop, /pathspec keyword/],
   ['a path for a focus', ['review', '--focus', 'src/'], inShop, /review -- src\/$/m],

@@ -180,7 +180,7 @@ test('a printed path gives back its name and line', () => {
     (at, line) => `${at}:${line}`,
     (at, line) => `${at}:${line}:4`,
     (at, line) => `${at}(${line},4)`,
-    (at, line) => `${at}:${line} +0x1d`,
+    (at, line) => `\t${at}:${line} +0x1d fp=0xc0 sp=0xc1 pc=0x4a`,
   ];
   fc.assert(
     fc.property(name, fc.nat(), fc.constantFrom(...forms), fc.boolean(), (path, line, form, asUrl) => {

@@ -64,7 +64,9 @@ async function hasRangeAsPath({ paths, staged, base, diff }: ReviewFlags, { proj
   if (isPathFrom(cwd, word) || !(await isRange(project, word))) return false;
   // The change may have deleted the path.
   const { repository } = project;
-  for (const commit of ['HEAD', (await repository.history.defaultBranch()) ?? []].flat())
+  const trunk = await repository.history.defaultBranch();
+  const fork = trunk && (await repository.history.mergeBase('HEAD', trunk));
+  for (const commit of ['HEAD', fork ?? []].flat())
     if (await repository.probe(['rev-parse', '-q', '--verify', `${commit}:${repository.prefix}${word}`])) return false;
   return true;
 }

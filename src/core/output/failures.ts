@@ -31,7 +31,7 @@ const PLACE_IN_FILE = /^\d+:\d+ (error|warning) /;
 const FRAME = /^(at |❯ |File ")/;
 /** A comparison, or the place of a compiler's error. */
 const DETAIL = /^.{1,200} (!==?|===?) .|^E assert |^--> /;
-const LABELLED_VALUE = /^(left|right|expected|actual|received|got|want)( \w+)? ?: \S|^(expected|got) \S/i;
+const LABELLED_VALUE = /^(left|right|expected|actual|received|got|want)( \w+)? *:\s+\S|^(expected|got) \S/i;
 
 const shown = (line: string): string => line.replace(/^E /, '').replace(/ *━+$| \/\/ [\w.]+ equality$/, '');
 const examined = (line: string): string => squeeze(line.slice(0, EXAMINED_LENGTH));
@@ -42,7 +42,7 @@ export const namesAFailedTest = (line: string): boolean => failedTestIn(line) !=
 
 /** Only a runner's own padding is removed, since white space may be the very difference between two values. */
 function unpadded(line: string): string {
-  return PLACE_IN_FILE.test(examined(line)) ? squeeze(line) : line.trim().replace(/^(E|\w+ ?:)\s+/, '$1 ');
+  return PLACE_IN_FILE.test(examined(line)) ? squeeze(line) : line.trim().replace(/^E\s+/, 'E ');
 }
 
 const linesOf = (output: string): string[] => withoutNoise(output).map(unpadded).filter(Boolean);
@@ -77,8 +77,10 @@ function valuesAfter(message: string, following: string[]): string[] {
   const values = (difference.length > 0 ? difference : following.filter((line) => LABELLED_VALUE.test(line)))
     .slice(0, 2)
     .map((value) => value.replace(/,$/, ''));
+  const [one, other] = values.map((value) => value.replace(/^.*?: /, ''));
+  if (difference.length > 1 && one === other) return [`first difference: white space at the end of ${one}`];
   const words = message.replaceAll('"', "'").split(/[\s,]+/);
-  const isSaid = (value: string): boolean => words.includes(value.replace(/^.*?: /, '').replaceAll('"', "'"));
+  const isSaid = (value: string): boolean => words.includes(value.replace(/^.*?: +/, '').replaceAll('"', "'"));
   if (values.every(isSaid)) return [];
   // A diff's changed lines are only a part of each value.
   return [difference.length > 0 ? `first difference (${values.join('; ')})` : values.join('; ')];

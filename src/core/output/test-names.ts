@@ -16,7 +16,7 @@ const NAMED: Record<'passed' | 'failed', RegExp[]> = {
     /^FAIL (?:\|\S+\| )?\S+ > (.+)/, // vitest
     /^--- FAIL: (\S+)/,
     /^test (.+?) (?:- should panic )?\.\.\. FAILED$/,
-    /^FAILED \S+?::(.+?)(?: - .*)?$/,
+    /^FAILED \S+?::(.+?)(?: - .*)?$|^\S+?::(.+?) FAILED\b/,
     /^(?:FAIL|ERROR): (\w+) \([\w.]+\)/,
   ],
 };

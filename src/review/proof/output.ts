@@ -64,7 +64,7 @@ export function readRun(
   const expected = squeeze(repro.expect);
   const showsExpected = lines.join(' ').includes(expected);
   const ran = (key: string): boolean =>
-    key === 'exits-zero' || (key === 'other-failure' && !FAILED_CALL.test(result.output));
+    key === 'exits-zero' || (['other-failure', 'output-cut'].includes(key) && !FAILED_CALL.test(result.output));
   const unclear = (key: string): ReproOutcome => ({ kind: 'unclear', why: proofNote(key), ran: ran(key) });
 
   function read(): ReproOutcome {
@@ -85,9 +85,8 @@ export function readRun(
     const cause = LOAD_FAILURES.find(([pattern]) => lines.some((each) => pattern.test(each)))?.[1];
     if (lines.some((each) => !each.includes(expected) && usesUndefinedName(each, repro)))
       return unclear(cause ?? 'undefined-name');
-    return showsExpected
-      ? { kind: 'defect', loadFailure: cause ? proofNote(cause) : null }
-      : unclear(cause ?? 'other-failure');
+    if (showsExpected) return { kind: 'defect', loadFailure: cause ? proofNote(cause) : null };
+    return unclear(cause ?? (result.isCut ? 'output-cut' : 'other-failure'));
   }
   return { reading: read(), showsExpected };
 }
