@@ -234,21 +234,28 @@ describe.runIf(bubblewrap)('tsc', () => {
     expect(await build({ 'app/src/globals.ts': 'export {};\n' })).toContain("Cannot find name 'g'");
   }, 300_000);
 
-  test('keeps its record until an installed package stops declaring a global', async () => {
-    const { run, write } = project({
-      '.gitignore': 'node_modules\ndist\n*.tsbuildinfo\n',
-      'package.json': '{}',
-      'tsconfig.json': JSON.stringify({ compilerOptions }),
-      'src/load.ts': "import 'dep';\n",
-      'src/use.ts': 'export const h: number = H;\n',
-    });
-    const check = async () => (await run(`ls *.tsbuildinfo 2>/dev/null; ${TSC}`, { settings })).output.trim();
-    write({ 'node_modules/dep/index.d.ts': 'export {};\ndeclare global { var H: number }\n' });
-    for (const record of ['', 'tsconfig.tsbuildinfo', 'tsconfig.tsbuildinfo']) expect(await check()).toBe(record);
-    write({ 'node_modules/dep/index.d.ts': 'export {};\n' });
-    // TypeScript 7 would notice by itself, but 5 does not, so the record must be gone.
-    expect(await check()).toMatch(/^src\/use\.ts.*Cannot find name 'H'/);
-  }, 300_000);
+  test.each([
+    ['declare global { type H = number }', 'H'],
+    ['export type T = number;\nexport as namespace H;', 'H.T'],
+  ])(
+    'keeps its record until an installed package stops declaring %j',
+    async (declaration, type) => {
+      const { run, write } = project({
+        '.gitignore': 'node_modules\ndist\n*.tsbuildinfo\n',
+        'package.json': '{}',
+        'tsconfig.json': JSON.stringify({ compilerOptions }),
+        'src/load.ts': "import 'dep';\n",
+        'src/use.ts': `export const h: ${type} = 1;\n`,
+      });
+      const check = async () => (await run(`ls *.tsbuildinfo 2>/dev/null; ${TSC}`, { settings })).output.trim();
+      write({ 'node_modules/dep/index.d.ts': `export {};\n${declaration}\n` });
+      for (const record of ['', 'tsconfig.tsbuildinfo', 'tsconfig.tsbuildinfo']) expect(await check()).toBe(record);
+      write({ 'node_modules/dep/index.d.ts': 'export {};\n' });
+      // TypeScript 7 would notice by itself, but 5 does not, so the record must be gone.
+      expect(await check()).toMatch(/^src\/use\.ts.*Cannot find name(space)? 'H'/);
+    },
+    300_000,
+  );
 });
 
 const rustup = { RUSTUP_HOME: join(userInfo().homedir, '.rustup') };

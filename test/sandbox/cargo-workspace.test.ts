@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { beforeEach, describe, expect, test } from 'vitest';
 import { withBuild } from '../../src/checks/commands/build.ts';
 import { available } from '../support/programs.ts';
+import { scratchFolder } from '../support/repository.ts';
 import { project } from './cached-project.ts';
 import { bubblewrap, LIMIT, outputOf, setEnv, startSandbox } from './support.ts';
 
@@ -28,19 +29,41 @@ describe.runIf(bubblewrap)('a Cargo workspace', { timeout: 300_000 }, () => {
     if (!available('cargo')) context.skip();
   });
 
-  test.each(['', 'println!("cargo:rerun-if-changed=src");'])(
-    'compiles only what has changed, with the build script {%s}',
-    async (script) => {
-      const { run, write } = project({ ...WORKSPACE, 'lib/build.rs': `fn main() { ${script} }\n` });
-      expect(gist(await run(RUN))).toBe('lib, app, sum 11');
-      expect(gist(await run(`git diff-index --quiet HEAD && ${RUN}`))).toBe('sum 11');
-      write({ 'app/src/main.rs': main(2) });
-      expect(gist(await run(RUN))).toBe('app, sum 12');
-      const control = { forCheck: false, edits: { 'lib/src/lib.rs': 'broken' } };
-      expect(gist(await run(RUN, control))).toMatch(/^lib, error/);
-      expect(gist(await run(RUN))).toBe('sum 12');
-    },
-  );
+  test('compiles only what has changed', async () => {
+    const { run, write } = project(WORKSPACE);
+    expect(gist(await run(RUN))).toBe('lib, app, sum 11');
+    expect(gist(await run(`git diff-index --quiet HEAD && ls target/tmp && ${RUN}`))).toBe('sum 11');
+    write({ 'app/src/main.rs': main(2) });
+    expect(gist(await run(RUN))).toBe('app, sum 12');
+    const control = { forCheck: false, edits: { 'lib/src/lib.rs': 'broken' } };
+    expect(gist(await run(RUN, control))).toMatch(/^lib, error/);
+    expect(gist(await run(RUN))).toBe('sum 12');
+  });
+
+  test("runs a crate's build script every time, since it may read another's source undeclared", async () => {
+    const script = `fn main() {
+  println!("cargo:rerun-if-changed=build.rs");
+  std::fs::copy("../app/src/n.rs", std::env::var("OUT_DIR").unwrap() + "/n").unwrap();
+}\n`;
+    const { run, write } = project({
+      ...WORKSPACE,
+      'app/src/n.rs': '10',
+      'lib/build.rs': script,
+      'lib/src/lib.rs': 'pub const N: u8 = include!(concat!(env!("OUT_DIR"), "/n"));\n',
+    });
+    await run(RUN);
+    write({ 'app/src/n.rs': '20' });
+    expect(gist(await run(RUN))).toBe('lib, app, sum 21');
+  });
+
+  test('builds again in another worktree, since a crate can embed its path', async () => {
+    const { run, git, snapshots } = project(WORKSPACE);
+    await run(RUN);
+    const other = join(scratchFolder(), 'other');
+    git('worktree', 'add', '-q', other);
+    const { sandbox, tree } = await startSandbox(other, 'bubblewrap', {}, { buildCaches: { snapshots } });
+    expect(gist(await (await sandbox.openCopy(tree)).run(RUN, LIMIT))).toBe('lib, app, sum 11');
+  });
 
   test('sees a revert, and a change that an earlier check did not build', async () => {
     const { run, write } = project({
@@ -79,7 +102,7 @@ describe.runIf(bubblewrap)('a Cargo workspace', { timeout: 300_000 }, () => {
     expect(gist(await run(RUN))).toContain('sum 11');
   });
 
-  test('merges the caches of checks on one tree, and not those of two', async () => {
+  test('keeps none of its own crates from the merged caches of two checks', async () => {
     const { run, root, write, git, snapshots } = project(WORKSPACE);
     const sideBySide = async (commands, treesOf) => {
       const started = await startSandbox(root, 'bubblewrap', {}, { buildCaches: { snapshots } });
@@ -89,7 +112,7 @@ describe.runIf(bubblewrap)('a Cargo workspace', { timeout: 300_000 }, () => {
       for (const copy of copies) await copy.dispose();
     };
     await sideBySide([RUN, 'cargo check'], ({ tree }) => [tree, tree]);
-    expect(gist(await run(RUN))).toBe('sum 11');
+    expect(gist(await run(RUN))).toBe('lib, app, sum 11');
     write(lib(20));
     git('add', '-A');
     write(lib(30));

@@ -1,8 +1,8 @@
-import { mkdtemp } from 'node:fs/promises';
+import { mkdtemp, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import { once, remembered } from '../../core/async.ts';
-import { isTaken, textOf } from '../../core/paths.ts';
+import { isTaken } from '../../core/paths.ts';
 import { digest } from '../../core/text.ts';
 import type { Project, TreeId } from '../../git/types.ts';
 import type { Snapshots } from '../../store/snapshots.ts';
@@ -61,8 +61,6 @@ export class BuildCaches {
   private readonly ownTree = once(async () =>
     (await this.others()).length > 0 ? treeBeforeOthers(this.project, this.project.view) : (await this.held())[0],
   );
-  /** The time for changed sources. Copies of one tree with one cache share it, so that their caches can be merged. */
-  private readonly sourceTimes = new Map<string, number>();
   private readonly seedings = new Map<string, Promise<void>>();
 
   constructor(
@@ -101,10 +99,8 @@ export class BuildCaches {
     const cache = { fetched, store: use.saves ? store : undefined };
     if (!compiler.goesByTime) return cache;
     const { trees, view } = this.project;
-    const nowMs = this.sourceTimes.get(`${tree} ${origin.path}`) ?? Date.now();
-    this.sourceTimes.set(`${tree} ${origin.path}`, nowMs);
     const ids = await trees.idsAt(tree, await trees.files(tree).list());
-    return { ...cache, sources: { ids, withheld: view.withheld, nowMs } };
+    return { ...cache, sources: { ids, withheld: view.withheld } };
   }
 
   /** The key to save under, then that of the user's own cache, to fall back on. */
@@ -152,12 +148,13 @@ export class BuildCaches {
 
   private store(key: string, gathered: string, origin: CacheOrigin): Promise<void> {
     const { snapshots } = this.options;
-    const timesOf = (snapshot: string): string => textOf(join(snapshot, TIMES));
     return oneAtATime(async () => {
       const newest = snapshots.find([key]);
-      // Output that was built from sources with other times would pass for newer or older than it is.
-      if (newest && newest !== origin.path && timesOf(newest) === timesOf(gathered))
+      if (newest && newest !== origin.path) {
         await mergeInto(gathered, newest, origin.since);
+        // One copy's crate may not fit another's build of the crate that it uses.
+        await rm(join(gathered, TIMES), { force: true });
+      }
       await snapshots.save(key, gathered);
     });
   }

@@ -1,6 +1,6 @@
-import { rmSync } from 'node:fs';
+import { mkdirSync, rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { entriesOf, isFolder, isWithin, pathsIn, textOf } from '../../core/paths.ts';
+import { entriesOf, isFolder, isTaken, isWithin, pathsIn, textOf } from '../../core/paths.ts';
 import { crateEdits } from '../dependencies/locked.ts';
 import { type CacheScene, type Compiler, named } from './types.ts';
 
@@ -42,7 +42,11 @@ export const cargo: Compiler = {
     'CACHEDIR.TAG',
     ...profilesIn(target).flatMap((profile) => INTERMEDIATE.map((name) => join(profile, name))),
   ],
-  prepare: removeOutdated,
+  prepare(target, scene) {
+    removeOutdated(target, scene);
+    // CARGO_TARGET_TMPDIR, which Cargo makes only when it compiles a test.
+    if (!isTaken(join(target, 'tmp'))) mkdirSync(join(target, 'tmp'), { recursive: true });
+  },
   // Cargo takes a downloaded or vendored crate to be unchanged while its version is.
   outsideEdits: crateEdits,
   async unwatched(tree) {

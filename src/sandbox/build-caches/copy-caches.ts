@@ -6,10 +6,8 @@ import type { CopyPaths, Launcher } from '../types.ts';
 import { type CrateSources, type CrateTimes, dateCrates } from './crate-times.ts';
 import { type CacheScene, type Compiler, PROJECT } from './types.ts';
 
-/** In a snapshot, the record of the times that the sources had. */
+/** In a snapshot, the record of the times that the sources had. Without it, all the project's crates are rebuilt. */
 export const TIMES = 'times.json';
-/** In a snapshot, says that a command wrote among the sources, so the record does not tell what was compiled. */
-const TOUCHED = 'touched';
 
 /** One toolchain's cache in one copy. */
 export interface CompileCache {
@@ -20,7 +18,7 @@ export interface CompileCache {
   /** Takes a folder that is laid out as a snapshot. Absent where the copy's work may serve no other. */
   store?: ((gather: () => Promise<string>) => Promise<void>) | undefined;
   /** For a toolchain that goes by time. */
-  sources?: Pick<CrateSources, 'ids' | 'withheld' | 'nowMs'>;
+  sources?: Pick<CrateSources, 'ids' | 'withheld'>;
 }
 
 export interface CacheSite extends CopyPaths {
@@ -47,8 +45,8 @@ export class CopyCaches {
   setTimes(): number | undefined {
     const { sources, fetched } = this.caches.find((cache) => cache.sources) ?? {};
     if (!sources) return undefined;
-    const record = fetched && !isTaken(join(fetched, TOUCHED)) ? jsonOf(join(fetched, TIMES)) : null;
-    this.times = dateCrates({ ...sources, root: this.site.folder, record });
+    const record = fetched && jsonOf(join(fetched, TIMES));
+    this.times = dateCrates({ ...sources, root: this.site.folder, seenAt: this.site.seenAt, record });
     return this.times.oldestMs;
   }
 
@@ -117,8 +115,8 @@ export class CopyCaches {
     if (parts.length === 0) return;
     await store(async () => {
       const gathered = await mkdtemp(join(privateDir, 'gathered-'));
-      if (sources) writeFileSync(join(gathered, TIMES), this.times?.record ?? '');
-      if (sources && this.wasTouched()) writeFileSync(join(gathered, TOUCHED), '');
+      // Once a command has written among the sources, the record does not tell what was compiled.
+      if (sources && this.times && !this.wasTouched()) writeFileSync(join(gathered, TIMES), this.times.record);
       for (const path of parts) {
         compiler.finish?.(join(privateDir, path), this.scene());
         await rename(join(privateDir, path), join(gathered, encodeURIComponent(path)));

@@ -30,8 +30,8 @@ export interface CrateSources {
   withheld: string[];
   /** The record that came with the cache, if any. */
   record: unknown;
-  /** Later than all that is in the cache. */
-  nowMs: number;
+  /** Where commands see `root`, which a crate can embed. */
+  seenAt: string;
 }
 
 export interface CrateTimes {
@@ -46,7 +46,8 @@ export interface CrateTimes {
 }
 
 /** Sets the times of all that lies beside or below a manifest, in a new checkout. */
-export function dateCrates({ root, ids, withheld, record, nowMs }: CrateSources): CrateTimes {
+export function dateCrates({ root, ids, withheld, record, seenAt }: CrateSources): CrateTimes {
+  const nowMs = Date.now();
   const listing = listFolder(root, withheld);
   const manifests = new Set([...listing.values()].flatMap(({ under }) => under[0] ?? []));
   const crates = new Set([...manifests].filter((folder) => isOwnCrate(join(root, folder))));
@@ -65,11 +66,12 @@ export function dateCrates({ root, ids, withheld, record, nowMs }: CrateSources)
     for (const owner of ownersOf(path, listed)) contents.get(owner)?.push(content);
   }
   const rest = contents.get(REST)?.sort().join() ?? '';
-  const [before, restId] = [new Map(Object.entries(Times.safeParse(record).data ?? {})), digest(rest)];
+  const [before, restId] = [new Map(Object.entries(Times.safeParse(record).data ?? {})), digest(seenAt, rest)];
   const times = new Map(
     [...contents].map(([owner, files]) => {
       const [content, old] = [digest(restId, files.sort().join()), before.get(owner)];
-      return [owner, old?.content === content ? old : { content, timeMs: nowMs }];
+      const isKept = old?.content === content && (owner === REST || !runsAtBuild(join(root, owner)));
+      return [owner, isKept ? old : { content, timeMs: nowMs }];
     }),
   );
 
@@ -79,7 +81,7 @@ export function dateCrates({ root, ids, withheld, record, nowMs }: CrateSources)
     lutimesSync(`${root}/${path}`, time, time);
   }
   return {
-    record: JSON.stringify(Object.fromEntries([...times].sort(([a], [b]) => (a < b ? -1 : 1)))),
+    record: JSON.stringify(Object.fromEntries(times)),
     crates: [...crates],
     outdated: [...crates].filter((crate) => times.get(crate) !== before.get(crate)),
     oldestMs: Math.min(...[...times.values()].map(({ timeMs }) => timeMs)),
@@ -97,6 +99,11 @@ export function dateCrates({ root, ids, withheld, record, nowMs }: CrateSources)
 const isOwnCrate = (folder: string): boolean =>
   /^\s*(\[\s*package\s*\]|package\.name\b)/m.test(textOf(join(folder, 'Cargo.toml'))) &&
   !isTaken(join(folder, '.cargo-checksum.json'));
+
+/** A build script or a macro can read and write anything, so a clean build may differ from the last one. */
+const runsAtBuild = (folder: string): boolean =>
+  isTaken(join(folder, 'build.rs')) ||
+  /\b(build\s*=\s*["']|proc[-_]macro\b["']?\s*[=\]](?!\s*false))/.test(textOf(join(folder, 'Cargo.toml')));
 
 function listFolder(root: string, skipped: string[]): Listing {
   const [listing, skip]: [Listing, Set<string>] = [new Map(), new Set(skipped)];

@@ -9,7 +9,8 @@ export function mergeInto(folder: string, snapshot: string, since: number): Prom
   const isWanted = (source: string, target: string): boolean => {
     const [theirs, ours] = [lstatSync(source), lstatSync(target, { throwIfNoEntry: false })];
     if (theirs.isDirectory()) return ours?.isDirectory() ?? true;
+    if (theirs.isSymbolicLink()) return !ours;
     return theirs.isFile() && (!ours || (ours.isFile() && ours.mtimeMs < Math.min(since, theirs.mtimeMs)));
   };
-  return cp(snapshot, folder, { recursive: true, preserveTimestamps: true, filter: isWanted });
+  return cp(snapshot, folder, { recursive: true, preserveTimestamps: true, verbatimSymlinks: true, filter: isWanted });
 }

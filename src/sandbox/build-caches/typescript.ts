@@ -3,11 +3,13 @@ import { lstatSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import * as z from 'zod';
 import { orElse } from '../../core/errors.ts';
-import { entriesOf, isWithin, jsonOf, textOf } from '../../core/paths.ts';
+import { entriesOf, isTaken, isWithin, jsonOf, textOf } from '../../core/paths.ts';
 import { type CacheScene, type Compiler, PROJECT } from './types.ts';
 
 /** Older than any source, since `tsc -b` skips a project whose record is newer than its files. */
 const LONG_AGO = new Date(1000);
+
+const DECLARATIONS = /\.d\.[cm]?ts$/;
 
 const Program = z.looseObject({
   fileNames: z.array(z.string()),
@@ -23,8 +25,8 @@ const Program = z.looseObject({
 const BuildInfo = z.looseObject({
   version: z.string().regex(/^[5-7]\./),
   program: z.unknown().optional(),
-  /** Added by sreview, since each version of tsc hashes a file in its own way. */
-  installedHashes: z.record(z.string(), z.string()).optional(),
+  /** Added by sreview: the size and change time of each installed file that may declare globals. */
+  installedStamps: z.record(z.string(), z.string()).optional(),
 });
 
 interface TscRecord {
@@ -32,7 +34,7 @@ interface TscRecord {
   program: z.infer<typeof Program>;
 }
 
-/** A file that declared globals when tsc read it. */
+/** A file that may have declared globals when tsc read it. */
 interface GlobalsFile {
   name: string;
   path: string;
@@ -58,9 +60,13 @@ function globalsFiles({ program }: TscRecord, file: string, { root, locate }: Ca
   return program.fileInfos.flatMap((info, index) => {
     const name = program.fileNames[index] ?? '';
     // A bare `lib.*` is built into tsc, which drops the records of its other versions.
-    if (typeof info === 'string' || !info.affectsGlobalScope || name.startsWith('lib.')) return [];
+    const { version, affectsGlobalScope = false } = typeof info === 'string' ? { version: info } : info;
+    // tsc does not mark a declaration file whose only global is an `export as namespace`.
+    if (name.startsWith('lib.') || !(affectsGlobalScope || DECLARATIONS.test(name))) return [];
     const path = locate(relative(root, resolve(dirname(file), name)));
-    return { name, path, version: info.version, isInstalled: !isWithin(path, root) };
+    const isInstalled = !isWithin(path, root);
+    // An unmarked file that a copy lacks is another project's output, which is yet to be written.
+    return affectsGlobalScope || isInstalled || isTaken(path) ? { name, path, version, isInstalled } : [];
   });
 }
 
@@ -68,23 +74,27 @@ function hashOf(path: string): string | null {
   return orElse(() => lstatSync(path).isFile(), false) ? createHash('sha256').update(textOf(path)).digest('hex') : null;
 }
 
+function stampOf(path: string, changedBefore = Infinity): string | null {
+  const stats = orElse(() => lstatSync(path), null);
+  return stats && stats.ctimeMs < changedBefore ? `${stats.size} ${stats.ctimeMs}` : null;
+}
+
 /** When a file stops declaring globals, tsc does not check the files that used them again. */
 function mayHaveLostGlobals(read: TscRecord, file: string, scene: CacheScene): boolean {
-  return globalsFiles(read, file, scene).some(
-    ({ name, path, version, isInstalled }) =>
-      hashOf(path) !== (isInstalled ? read.record.installedHashes?.[name] : version),
+  return globalsFiles(read, file, scene).some(({ name, path, version, isInstalled }) =>
+    isInstalled ? stampOf(path) !== read.record.installedStamps?.[name] : hashOf(path) !== version,
   );
 }
 
-/** A file that has changed since the copy was made gets no hash, because tsc may have read it before or after. */
-function addInstalledHashes(file: string, scene: CacheScene): void {
+/** A file that has changed since the copy was made gets no stamp, because tsc may have read it before or after. */
+function addInstalledStamps(file: string, scene: CacheScene): void {
   const read = lstatSync(file).mtime > LONG_AGO && readRecord(file);
   if (!read) return;
-  const hashes = globalsFiles(read, file, scene)
-    .filter(({ path, isInstalled }) => isInstalled && orElse(() => lstatSync(path).ctimeMs < scene.madeAt, false))
-    .map(({ name, path }) => [name, hashOf(path) ?? '']);
+  const stamps = globalsFiles(read, file, scene)
+    .filter(({ isInstalled }) => isInstalled)
+    .map(({ name, path }) => [name, stampOf(path, scene.madeAt) ?? '']);
   rmSync(file);
-  writeFileSync(file, JSON.stringify({ ...read.record, installedHashes: Object.fromEntries(hashes) }));
+  writeFileSync(file, JSON.stringify({ ...read.record, installedStamps: Object.fromEntries(stamps) }));
 }
 
 /** No output is kept, so the record must say that none has been written. One that is not understood is dropped. */
@@ -93,7 +103,7 @@ function prepare(file: string, scene: CacheScene): void {
   rmSync(file, { recursive: true });
   if (!read || mayHaveLostGlobals(read, file, scene)) return;
   const { record, program } = read;
-  const sources = program.fileNames.flatMap((name, index) => (/\.d\.[cm]?ts$/.test(name) ? [] : index + 1));
+  const sources = program.fileNames.flatMap((name, index) => (DECLARATIONS.test(name) ? [] : index + 1));
   const unwritten = {
     ...program,
     affectedFilesPendingEmit: sources,
@@ -115,5 +125,5 @@ export const typescript: Compiler = {
   unwatched: async (files) =>
     (await files.list()).filter((file) => /\.json$|(^|\/)(yarn\.lock|pnpm-lock\.yaml|bun\.lockb?)$/.test(file)),
   prepare,
-  finish: addInstalledHashes,
+  finish: addInstalledStamps,
 };
