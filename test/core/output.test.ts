@@ -107,6 +107,7 @@ test.each([
   ["E       assert '    x' == '  x'", "assert '    x' == '  x'"],
   ['    c_test.go:4: got a\tb,  want a b', 'c_test.go:4: got a\tb,  want a b'],
   ['Error: differs\n- Expected\n+ Received\n\n- y\n+ y ', 'first difference: white space at the end of y'],
+  ['Error: differs\n- Expected\n+ Received\n\n- y\n+ y,', 'first difference (expected: y; received: y,)'],
   ['Error: differs\ngot:   Bob\nwant: Bob', 'got:   Bob; want: Bob'],
   ['Error: differs\n- Expected\n+ Received\n\n-   x\n+ x', 'first difference (expected:   x; received: x)'],
 ])('the white space in the values of %j is shown as it was printed', (output, line) => {

@@ -8,7 +8,7 @@ import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js'
 import fc from 'fast-check';
 import { stringify as toToml } from 'smol-toml';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { launchIn } from '../../src/app/doctor/mcp-clients.ts';
+import { findMcpListings, launchIn } from '../../src/app/doctor/mcp-clients.ts';
 import { textOf } from '../../src/core/paths.ts';
 import { shellQuote } from '../../src/core/text.ts';
 import { DISMISSALS_FILE } from '../../src/rules/dismissals.ts';
@@ -112,17 +112,36 @@ test("a new server still reviews a branch's unpushed commits", async () => {
   expect(await review()).toMatchObject({ verdict: 'blocked', findings: [{ path: 'src/cart.js' }] });
 });
 
-test('a new server takes up blocked work that was committed on the default branch, until it passes', async () => {
-  const { root, commit, write } = shop();
-  const model = await fakeModel(judge());
+test.skipIf(!hasBubblewrap())(
+  'a new server takes up a proven bug on the default branch, until it is fixed',
+  async () => {
+    const { root, git, commit, write } = shop();
+    const model = await fakeModel(judge(EMPTY_CART));
+    const reviewByNewServer = async () => (await (await connect(root, { model })).review()).verdict;
+    const { review } = await connect(root, { model });
+    commit({ 'src/cart.js': BUGGY });
+    expect((await review()).verdict).toBe('blocked');
+    git('switch', '-qc', 'side', 'HEAD~');
+    expect(await reviewByNewServer()).toBe('unchanged');
+    git('switch', '-q', 'main');
+    write({ 'other.js': 'export const other = 1;\n' });
+    expect(await reviewByNewServer()).toBe('blocked');
+    commit({ 'src/cart.js': FIXED });
+    expect([await reviewByNewServer(), await reviewByNewServer()]).toEqual(['pass', 'unchanged']);
+  },
+);
+
+test.skipIf(!hasBubblewrap())('a new server goes by rules that were pushed after a proven bug', async () => {
+  const { root, git, write } = publishedShop();
+  const model = await fakeModel(judge(EMPTY_CART));
   const reviewByNewServer = async () => (await (await connect(root, { model })).review()).verdict;
-  const { review } = await connect(root, { model });
-  commit({ 'src/cart.js': BUGGY });
-  expect((await review()).verdict).toBe('blocked');
-  write({ 'other.js': 'export const other = 1;\n' });
+  write({ 'src/cart.js': BUGGY });
   expect(await reviewByNewServer()).toBe('blocked');
-  commit({ 'src/cart.js': FIXED });
-  expect([await reviewByNewServer(), await reviewByNewServer()]).toEqual(['pass', 'unchanged']);
+  write(config({ failOn: 'never' }));
+  git('add', 'sreview.json');
+  git('commit', '-qm', 'Loosen');
+  git('push', '-q', 'origin', 'main');
+  expect(await reviewByNewServer()).toBe('pass');
 });
 
 test("doctor notices that Codex would hide the user's own config", async () => {
@@ -362,6 +381,15 @@ test.each([
   const { status, detail } = json.find(({ name }) => name === 'mcp');
   expect(`${status} ${detail}`).toMatch(verdict);
 });
+
+test.each([{ command: '/own/script/sreview' }, { type: 'http', url: 'http://127.0.0.1:2' }])(
+  'doctor leaves the entry %j alone',
+  (entry) => {
+    const HOME = scratchFolder();
+    writeFiles(HOME, { '.cursor/mcp.json': JSON.stringify({ mcpServers: { sreview: entry } }) });
+    expect(findMcpListings(HOME, { HOME })).toEqual([]);
+  },
+);
 
 test("doctor reads the server's arguments out of a script, however they are quoted", () => {
   const words = fc.array(fc.string().filter((word) => word !== 'mcp'));

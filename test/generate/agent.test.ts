@@ -6,7 +6,7 @@ import { expect, test } from 'vitest';
 import { CLIENTS } from '../../src/generate/agent/clients.ts';
 import { attemptFrom } from '../../src/generate/agent/generator.ts';
 import { findLogin } from '../../src/generate/agent/login.ts';
-import { readLentFile, withRefreshedTokens } from '../../src/generate/agent/tokens.ts';
+import { credentialsIn, readLentFile, withRefreshedTokens } from '../../src/generate/agent/tokens.ts';
 import { AgentTranscript } from '../../src/generate/agent/transcript.ts';
 import { resolveSettings } from '../../src/rules/layers.ts';
 import { scratchFolder, writeFiles } from '../support/repository.ts';
@@ -89,6 +89,21 @@ test("a command's long log is cut to its end, and its disputes are all read", ()
   expect(summary).toBe(`…\n${'log\n'.repeat(19)}Done.`);
   expect(disputes).toHaveLength(1);
 });
+
+const RANDOM = ['zq8Hh27fjsk2', 'LLp0912xxAbCd'].join('');
+
+test.each([
+  `api_key: ${RANDOM}\n`,
+  `bearer_token = "${RANDOM}"`,
+  `MY_API_KEY=${RANDOM}\r\n`,
+  `${RANDOM}\n`,
+  `{"key":"${RANDOM}"}`,
+])('the login in %j is found', (text) => expect(credentialsIn(text)).toEqual([RANDOM]));
+
+test.each(['[{"key":"gpt-4o-mini"},{"key":"claude-3-5-sonnet-latest"}]', 'token = readTokenFromTheKeychain', 'a\nb'])(
+  '%j holds no login',
+  (text) => expect(credentialsIn(text)).toEqual([]),
+);
 
 const login = (accessToken, expiresAt = 1) => JSON.stringify({ oauth: { accessToken, expiresAt, url: 'own' } });
 

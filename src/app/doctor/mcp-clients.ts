@@ -90,8 +90,11 @@ function entriesIn(file: string, root: string): (ServerEntry | null)[] {
     const server = ListedServer.safeParse(listed).data;
     const launch = server && launchIn(server.command, server.args);
     if (launch) return { ...server, launch };
-    // A script of the user's own may start it, in a way that cannot be seen here.
-    return name === 'sreview' && (!server || /\bsreview(\s|$)/.test(server.command)) ? [null] : [];
+    // Any other may be a script of the user's own, or a server elsewhere, which cannot be judged here.
+    const isMalformed = server
+      ? /\bsreview\s+mcp\b/.test(server.command)
+      : name === 'sreview' && 'command' in Object(listed);
+    return isMalformed ? [null] : [];
   });
 }
 

@@ -67,14 +67,14 @@ export class AgentMemory {
     return this.write(this.fileFor(sessionId), session);
   }
 
-  /** Where the work in a worktree began, if an MCP server's last review of it blocked. */
-  blockedStart(root: string): WorkStart | null {
-    const stored = readStored(this.fileFor('blocked', root), BlockedStart);
+  /** Where the work at `place`, a worktree and its branch, began, if an MCP server left a proven finding in it. */
+  blockedStart(place: string[]): WorkStart | null {
+    const stored = readStored(this.fileFor('blocked', ...place), BlockedStart);
     return stored && Date.now() - stored.savedAt < BLOCKED_START_MS ? stored.began : null;
   }
 
-  keepBlockedStart(root: string, began: WorkStart | null): void {
-    this.write(this.fileFor('blocked', root), began && { began, savedAt: Date.now() });
+  keepBlockedStart(place: string[], began: WorkStart | null): void {
+    this.write(this.fileFor('blocked', ...place), began && { began, savedAt: Date.now() });
   }
 
   private fileFor(...key: string[]): string {

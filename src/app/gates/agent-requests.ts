@@ -4,6 +4,7 @@ import { resolve } from 'node:path';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { touchedPaths } from '../../core/diff.ts';
 import { UsageError } from '../../core/errors.ts';
+import { isProven } from '../../core/finding.ts';
 import { isFolder, isWithin, realPath } from '../../core/paths.ts';
 import type { Report } from '../../core/report.ts';
 import { findRepository } from '../../git/repository.ts';
@@ -37,10 +38,16 @@ export interface RequestedReview {
   aboutRules: string;
 }
 
-/** A new server takes up the work that the last one left blocked, or else the branch's unpushed commits. */
+async function placeOf({ repository }: Project): Promise<string[]> {
+  return [repository.root, (await repository.probe(['symbolic-ref', '--quiet', 'HEAD'])) ?? ''];
+}
+
+/** A new server takes up the work in which the last one proved a bug, or else the branch's unpushed commits. */
 async function startOfServer(project: Project, store: Store, head: string | null): Promise<WorkStart> {
-  const { root, history } = project.repository;
-  return new AgentMemory(store).blockedStart(root) ?? firstStart(project, head, await history.defaultBranch());
+  const kept = new AgentMemory(store).blockedStart(await placeOf(project));
+  // The commits that were made and pushed between two servers are the user's.
+  if (kept) return { ...kept, ...(await startAt(project, kept.start)) };
+  return firstStart(project, head, await project.repository.history.defaultBranch());
 }
 
 /** One agent's requests, from when it connects until it leaves. */
@@ -117,18 +124,19 @@ async function reviewAt(site: Worksite, call: Call, own: string[]): Promise<Requ
   const change = await takeWork(project, head, { ...began, own: [...(began.own ?? []), ...own] });
   site.began = { ...began, own: change.own };
   const memory = new AgentMemory(call.store);
-  const { root } = project.repository;
+  const place = await placeOf(project);
   if (change.files.length === 0) {
-    memory.keepBlockedStart(root, null);
+    memory.keepBlockedStart(place, null);
     site.blocked.clear();
     return { report: null, rounds: 0, aboutRules: '' };
   }
 
-  const dismissals = personsDismissals(memory, root);
+  const dismissals = personsDismissals(memory, project.repository.root);
   const { report } = await reviewWork(call, change, dismissals);
   if (report.verdict === 'blocked') site.blocked.add(change.revisions.head);
   if (report.verdict === 'pass') site.blocked.clear();
-  if (report.verdict !== 'incomplete') memory.keepBlockedStart(root, report.verdict === 'pass' ? null : site.began);
+  const hasProvenBug = report.findings.some((finding) => finding.blocking && isProven(finding));
+  if (report.verdict !== 'incomplete') memory.keepBlockedStart(place, hasProvenBug ? site.began : null);
   // Otherwise an agent could have a looser rule pass by itself, and then be judged by it.
   site.passed = report.verdict === 'pass' && !editsRules(change, report) ? change.revisions.head : null;
   return { report, rounds: site.blocked.size, aboutRules: await notesOnRules(project, change, report, 'server') };

@@ -74,11 +74,17 @@ function valuesAfter(message: string, following: string[]): string[] {
   if (!FRAME.test(next) && (DETAIL.test(next) || (message.endsWith(':') && !/^[+-]/.test(next))))
     return next ? [shown(next)] : [];
   const difference = firstDifference(following);
-  const values = (difference.length > 0 ? difference : following.filter((line) => LABELLED_VALUE.test(line)))
-    .slice(0, 2)
-    .map((value) => value.replace(/,$/, ''));
-  const [one, other] = values.map((value) => value.replace(/^.*?: /, ''));
-  if (difference.length > 1 && one === other) return [`first difference: white space at the end of ${one}`];
+  const whole = (difference.length > 0 ? difference : following.filter((line) => LABELLED_VALUE.test(line))).slice(
+    0,
+    2,
+  );
+  const areAlike = (both: string[]): boolean =>
+    new Set(both.map((value) => value.replace(/^.*?: /, ''))).size < both.length;
+  if (difference.length > 1 && areAlike(whole))
+    return [`first difference: white space at the end of ${whole[0]?.replace(/^.*?: /, '')}`];
+  // A comma mostly belongs to the list that the value is in.
+  const bare = whole.map((value) => value.replace(/,$/, ''));
+  const values = areAlike(bare) ? whole : bare;
   const words = message.replaceAll('"', "'").split(/[\s,]+/);
   const isSaid = (value: string): boolean => words.includes(value.replace(/^.*?: +/, '').replaceAll('"', "'"));
   if (values.every(isSaid)) return [];

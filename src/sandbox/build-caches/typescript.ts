@@ -3,7 +3,7 @@ import { lstatSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import * as z from 'zod';
 import { orElse } from '../../core/errors.ts';
-import { entriesOf, isTaken, isWithin, jsonOf, textOf } from '../../core/paths.ts';
+import { entriesOf, isWithin, jsonOf, textOf } from '../../core/paths.ts';
 import { type CacheScene, type Compiler, PROJECT } from './types.ts';
 
 /** Older than any source, since `tsc -b` skips a project whose record is newer than its files. */
@@ -65,8 +65,8 @@ function globalsFiles({ program }: TscRecord, file: string, { root, locate }: Ca
     if (name.startsWith('lib.') || !(affectsGlobalScope || DECLARATIONS.test(name))) return [];
     const path = locate(relative(root, resolve(dirname(file), name)));
     const isInstalled = !isWithin(path, root);
-    // An unmarked file that a copy lacks is another project's output, which is yet to be written.
-    return affectsGlobalScope || isInstalled || isTaken(path) ? { name, path, version, isInstalled } : [];
+    // The project's own declaration files are part of the cache's key.
+    return affectsGlobalScope || isInstalled ? { name, path, version, isInstalled } : [];
   });
 }
 
@@ -123,7 +123,9 @@ export const typescript: Compiler = {
   },
   // Settings, manifests and lock files decide how imports resolve, and tsc misses some edits to an imported JSON file.
   unwatched: async (files) =>
-    (await files.list()).filter((file) => /\.json$|(^|\/)(yarn\.lock|pnpm-lock\.yaml|bun\.lockb?)$/.test(file)),
+    (await files.list()).filter(
+      (file) => DECLARATIONS.test(file) || /\.json$|(^|\/)(yarn\.lock|pnpm-lock\.yaml|bun\.lockb?)$/.test(file),
+    ),
   prepare,
   finish: addInstalledStamps,
 };
