@@ -120,7 +120,10 @@ export async function problemWith(
   call: Call,
 ): Promise<SetupProblem | null> {
   if (!entry)
-    return { problem: 'The file or its entry cannot be parsed.', remedy: 'Correct it by the manual: docs/hooks.md.' };
+    return {
+      problem: 'The file or its entry cannot be parsed.',
+      remedy: 'Correct its syntax. `command` names only the program, and `args` is a list.',
+    };
   if (!entry.enabled || entry.disabled_tools.includes('review'))
     return { problem: 'Its `review` tool is turned off.', remedy: 'Remove `enabled` or `disabled_tools` there.' };
   const isCodex = client === 'Codex';

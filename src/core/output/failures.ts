@@ -68,25 +68,24 @@ function firstDifference(lines: string[]): string[] {
   });
 }
 
+const unlabelled = (value: string): string => value.replace(/^.*?: /, '');
+
 /** What was compared, as one line, unless the message has said it. */
 function valuesAfter(message: string, following: string[]): string[] {
   const [next = ''] = following;
   if (!FRAME.test(next) && (DETAIL.test(next) || (message.endsWith(':') && !/^[+-]/.test(next))))
     return next ? [shown(next)] : [];
   const difference = firstDifference(following);
-  const whole = (difference.length > 0 ? difference : following.filter((line) => LABELLED_VALUE.test(line))).slice(
-    0,
-    2,
-  );
-  const areAlike = (both: string[]): boolean =>
-    new Set(both.map((value) => value.replace(/^.*?: /, ''))).size < both.length;
+  const labelled = difference.length > 0 ? difference : following.filter((line) => LABELLED_VALUE.test(line));
+  const whole = labelled.slice(0, 2);
+  const areAlike = (both: string[]): boolean => new Set(both.map(unlabelled)).size < both.length;
   if (difference.length > 1 && areAlike(whole))
-    return [`first difference: white space at the end of ${whole[0]?.replace(/^.*?: /, '')}`];
+    return [`first difference: white space at the end of ${unlabelled(whole[0] ?? '')}`];
   // A comma mostly belongs to the list that the value is in.
   const bare = whole.map((value) => value.replace(/,$/, ''));
   const values = areAlike(bare) ? whole : bare;
   const words = message.replaceAll('"', "'").split(/[\s,]+/);
-  const isSaid = (value: string): boolean => words.includes(value.replace(/^.*?: +/, '').replaceAll('"', "'"));
+  const isSaid = (value: string): boolean => words.includes(unlabelled(value).trim().replaceAll('"', "'"));
   if (values.every(isSaid)) return [];
   // A diff's changed lines are only a part of each value.
   return [difference.length > 0 ? `first difference (${values.join('; ')})` : values.join('; ')];

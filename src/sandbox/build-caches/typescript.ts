@@ -59,10 +59,11 @@ function readRecord(file: string): TscRecord | undefined {
 function globalsFiles({ program }: TscRecord, file: string, { root, locate }: CacheScene): GlobalsFile[] {
   return program.fileInfos.flatMap((info, index) => {
     const name = program.fileNames[index] ?? '';
-    // A bare `lib.*` is built into tsc, which drops the records of its other versions.
     const { version, affectsGlobalScope = false } = typeof info === 'string' ? { version: info } : info;
+    // A bare `lib.*` is built into tsc, which drops the records of its other versions.
+    if (name.startsWith('lib.')) return [];
     // tsc does not mark a declaration file whose only global is an `export as namespace`.
-    if (name.startsWith('lib.') || !(affectsGlobalScope || DECLARATIONS.test(name))) return [];
+    if (!affectsGlobalScope && !DECLARATIONS.test(name)) return [];
     const path = locate(relative(root, resolve(dirname(file), name)));
     const isInstalled = !isWithin(path, root);
     // The project's own declaration files are part of the cache's key.
