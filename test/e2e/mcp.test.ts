@@ -144,6 +144,19 @@ test.skipIf(!hasBubblewrap())('a new server goes by rules that were pushed after
   expect(await reviewByNewServer()).toBe('pass');
 });
 
+test.skipIf(!hasBubblewrap())('a proven bug still blocks once it is pushed, and on a new branch', async () => {
+  const { root, git, write, commit } = publishedShop();
+  const model = await fakeModel(judge(EMPTY_CART));
+  const reviewByNewServer = async () => (await (await connect(root, { model })).review()).verdict;
+  write({ 'src/cart.js': BUGGY });
+  expect(await reviewByNewServer()).toBe('blocked');
+  commit();
+  git('push', '-q', 'origin', 'main');
+  expect(await reviewByNewServer()).toBe('blocked');
+  git('switch', '-qc', 'fix');
+  expect(await reviewByNewServer()).toBe('blocked');
+});
+
 test("doctor notices that Codex would hide the user's own config", async () => {
   const HOME = scratchFolder();
   const sreviewEntry = { command: SREVIEW, args: ['mcp'], env_vars: ['ANTHROPIC_API_KEY'], tool_timeout_sec: 600 };
@@ -363,6 +376,7 @@ test.each([
     /^fail .*pass on SREVIEW_PROVIDER\./,
   ],
   ['Codex', { ...CODEX_OPENAI, command: 'sreview mcp', args: [] }, {}, /^fail .*cannot be parsed/],
+  ['Codex', { ...CODEX_OPENAI, command: 'sreview', args: [] }, {}, /^fail .*cannot be parsed/],
   ['Codex', { ...CODEX_OPENAI, enabled: false }, {}, /^fail .*turned off/],
   ['Codex', { ...CODEX_OPENAI, cwd: '/absent' }, {}, /^fail .*not a folder/],
   ['Codex', { ...CODEX_OPENAI, tool_timeout_sec: '600' }, {}, /^fail .*cannot be parsed/],

@@ -90,20 +90,24 @@ test("a command's long log is cut to its end, and its disputes are all read", ()
   expect(disputes).toHaveLength(1);
 });
 
-const RANDOM = ['zq8Hh27fjsk2', 'LLp0912xxAbCd'].join('');
+const RANDOM = ['kqzmwh48dtrvbnx', 'plcgfjswyhd0mra'].join('');
 
 test.each([
   `api_key: ${RANDOM}\n`,
   `bearer_token = "${RANDOM}"`,
+  `GATEWAY_PASSWORD=${RANDOM}`,
+  `Authorization = "Bearer ${RANDOM}"`,
   `MY_API_KEY=${RANDOM}\r\n`,
   `${RANDOM}\n`,
   `{"key":"${RANDOM}"}`,
 ])('the login in %j is found', (text) => expect(credentialsIn(text)).toEqual([RANDOM]));
 
-test.each(['[{"key":"gpt-4o-mini"},{"key":"claude-3-5-sonnet-latest"}]', 'token = readTokenFromTheKeychain', 'a\nb'])(
-  '%j holds no login',
-  (text) => expect(credentialsIn(text)).toEqual([]),
-);
+test.each([
+  '[{"key":"gpt-4o-mini"},{"key":"claude-3-5-sonnet-latest"}]',
+  'token = readTokenFromTheKeychain',
+  'gpt-4o-mini-2024-07-18\n',
+  '- key: claude-3-5-sonnet-20241022',
+])('%j holds no login', (text) => expect(credentialsIn(text)).toEqual([]));
 
 const login = (accessToken, expiresAt = 1) => JSON.stringify({ oauth: { accessToken, expiresAt, url: 'own' } });
 

@@ -245,7 +245,7 @@ describe.runIf(bubblewrap)('tsc', () => {
         'package.json': '{}',
         'tsconfig.json': JSON.stringify({ compilerOptions }),
         'src/load.ts': "import 'dep';\n",
-        'src/own.d.ts': 'export type Own = 1;\n',
+        'src/own.d.ts': 'declare const OWN: string;\n',
         'src/use.ts': `export const h: ${type} = 1;\n`,
       });
       const check = async () => (await run(`ls *.tsbuildinfo 2>/dev/null; ${TSC}`, { settings })).output.trim();

@@ -92,7 +92,7 @@ function entriesIn(file: string, root: string): (ServerEntry | null)[] {
     if (launch) return { ...server, launch };
     // Any other may be a script of the user's own, or a server elsewhere, which cannot be judged here.
     const isMalformed = server
-      ? /\bsreview\s+mcp\b/.test(server.command)
+      ? /^sreview$|\bsreview\s+mcp\b/.test(server.command)
       : name === 'sreview' && 'command' in Object(listed);
     return isMalformed ? [null] : [];
   });

@@ -122,7 +122,7 @@ export async function problemWith(
   if (!entry)
     return {
       problem: 'The file or its entry cannot be parsed.',
-      remedy: 'Correct its syntax. `command` names only the program, and `args` is a list.',
+      remedy: 'Correct its syntax. `command` names only the program, and `args` is a list that starts with "mcp".',
     };
   if (!entry.enabled || entry.disabled_tools.includes('review'))
     return { problem: 'Its `review` tool is turned off.', remedy: 'Remove `enabled` or `disabled_tools` there.' };

@@ -16,9 +16,12 @@ const Session = WorkStart.extend({
 });
 export type Session = z.infer<typeof Session>;
 
-/** A server's start is kept for the next server only this long, since the user's later commits would join the work. */
-const BLOCKED_START_MS = 24 * 60 * 60 * 1000;
-const BlockedStart = z.object({ began: WorkStart, savedAt: z.number() });
+/** Kept for the next MCP server only this long, since later commits to the same files would join the work. */
+const PROVEN_WORK_MS = 24 * 60 * 60 * 1000;
+
+/** Work in which an MCP server proved a bug: the commit that it starts from, and the files at fault. */
+const ProvenWork = z.object({ start: z.string(), paths: z.array(z.string()), savedAt: z.number() });
+export type ProvenWork = z.infer<typeof ProvenWork>;
 
 /** What tells the person's dismissals from an agent's. The repository's sessions share it. */
 const DismissalLog = z.object({
@@ -67,14 +70,14 @@ export class AgentMemory {
     return this.write(this.fileFor(sessionId), session);
   }
 
-  /** Where the work at `place`, a worktree and its branch, began, if an MCP server left a proven finding in it. */
-  blockedStart(place: string[]): WorkStart | null {
-    const stored = readStored(this.fileFor('blocked', ...place), BlockedStart);
-    return stored && Date.now() - stored.savedAt < BLOCKED_START_MS ? stored.began : null;
+  /** For one worktree, newest first. */
+  provenWork(root: string): ProvenWork[] {
+    const stored = readStored(this.fileFor('proven', root), z.array(ProvenWork)) ?? [];
+    return stored.filter(({ savedAt }) => Date.now() - savedAt < PROVEN_WORK_MS);
   }
 
-  keepBlockedStart(place: string[], began: WorkStart | null): void {
-    this.write(this.fileFor('blocked', ...place), began && { began, savedAt: Date.now() });
+  keepProvenWork(root: string, work: ProvenWork[]): void {
+    this.write(this.fileFor('proven', root), work);
   }
 
   private fileFor(...key: string[]): string {

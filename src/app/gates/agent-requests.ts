@@ -4,20 +4,19 @@ import { resolve } from 'node:path';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { touchedPaths } from '../../core/diff.ts';
 import { UsageError } from '../../core/errors.ts';
-import { isProven } from '../../core/finding.ts';
 import { isFolder, isWithin, realPath } from '../../core/paths.ts';
 import type { Report } from '../../core/report.ts';
 import { findRepository } from '../../git/repository.ts';
 import { findCommit } from '../../git/revisions.ts';
-import type { Project, TreeId } from '../../git/types.ts';
+import type { TreeId } from '../../git/types.ts';
 import { protectedAmong } from '../../rules/protected.ts';
 import { OWN_RULES } from '../../rules/rule-files.ts';
-import type { Store } from '../../store/store.ts';
 import { type Call, type Caller, requireProject, withCall } from '../call.ts';
 import { personsDismissals } from './agent-dismissals.ts';
 import { AgentMemory } from './agent-memory.ts';
 import { notesOnRules, reviewWork } from './agent-review.ts';
-import { commitsMade, firstStart, startAt, takeWork, type Work, type WorkStart } from './agent-work.ts';
+import { commitsMade, startAt, takeWork, type Work, type WorkStart } from './agent-work.ts';
+import { noteProvenWork, startOfServer } from './server-start.ts';
 
 /** Where the work in one worktree stands. */
 interface Worksite {
@@ -38,18 +37,6 @@ export interface RequestedReview {
   aboutRules: string;
 }
 
-async function placeOf({ repository }: Project): Promise<string[]> {
-  return [repository.root, (await repository.probe(['symbolic-ref', '--quiet', 'HEAD'])) ?? ''];
-}
-
-/** A new server takes up the work in which the last one proved a bug, or else the branch's unpushed commits. */
-async function startOfServer(project: Project, store: Store, head: string | null): Promise<WorkStart> {
-  const kept = new AgentMemory(store).blockedStart(await placeOf(project));
-  // The commits that were made and pushed between two servers are the user's.
-  if (kept) return { ...kept, ...(await startAt(project, kept.start)) };
-  return firstStart(project, head, await project.repository.history.defaultBranch());
-}
-
 /** One agent's requests, from when it connects until it leaves. */
 export class AgentRequests {
   private readonly sites = new Map<string, Worksite>();
@@ -64,7 +51,7 @@ export class AgentRequests {
   static open(caller: Caller): Promise<AgentRequests> {
     return withCall(caller, async ({ cwd, project, store }) => {
       if (!project) return new AgentRequests(cwd, null);
-      const began = await startOfServer(project, store, await findCommit(project.repository, 'HEAD'));
+      const began = await startOfServer(project, new AgentMemory(store), await findCommit(project.repository, 'HEAD'));
       const { commonDir, root } = project.repository;
       return new AgentRequests(cwd, { commonDir, root, began, made: new Set(await commitsMade(project.repository)) });
     });
@@ -117,16 +104,12 @@ function editsRules({ files }: Work, { notes }: Report): boolean {
 async function reviewAt(site: Worksite, call: Call, own: string[]): Promise<RequestedReview> {
   const project = requireProject(call);
   const head = await findCommit(project.repository, 'HEAD');
+  const memory = new AgentMemory(call.store);
   const hasPassed = head !== null && site.passed === (await project.trees.ofCommit(head));
-  const began = hasPassed
-    ? await startAt(project, head)
-    : (site.began ?? (await startOfServer(project, call.store, head)));
+  const began = hasPassed ? await startAt(project, head) : (site.began ?? (await startOfServer(project, memory, head)));
   const change = await takeWork(project, head, { ...began, own: [...(began.own ?? []), ...own] });
   site.began = { ...began, own: change.own };
-  const memory = new AgentMemory(call.store);
-  const place = await placeOf(project);
   if (change.files.length === 0) {
-    memory.keepBlockedStart(place, null);
     site.blocked.clear();
     return { report: null, rounds: 0, aboutRules: '' };
   }
@@ -135,8 +118,7 @@ async function reviewAt(site: Worksite, call: Call, own: string[]): Promise<Requ
   const { report } = await reviewWork(call, change, dismissals);
   if (report.verdict === 'blocked') site.blocked.add(change.revisions.head);
   if (report.verdict === 'pass') site.blocked.clear();
-  const hasProvenBug = report.findings.some((finding) => finding.blocking && isProven(finding));
-  if (report.verdict !== 'incomplete') memory.keepBlockedStart(place, hasProvenBug ? site.began : null);
+  noteProvenWork(project.repository.root, memory, began, report);
   // Otherwise an agent could have a looser rule pass by itself, and then be judged by it.
   site.passed = report.verdict === 'pass' && !editsRules(change, report) ? change.revisions.head : null;
   return { report, rounds: site.blocked.size, aboutRules: await notesOnRules(project, change, report, 'server') };

@@ -7,15 +7,17 @@ import { applyEdits, type JSONPath, modify } from 'jsonc-parser';
 import { orElse } from '../../core/errors.ts';
 import { writeAtomically } from '../../core/files.ts';
 import { crossesLink, modeOf, realPath, textOf } from '../../core/paths.ts';
-import { looksRandom } from '../../secrets/secret.ts';
 
 const LARGEST_LOGIN_BYTES = 2 ** 20;
 
 const TOKEN_KEY = /^((access|refresh|id)_?(token)?|token)$/i;
 const EXPIRY_KEY = /^(expires(_?at)?|expiry(_?date)?|last_?refresh)$/i;
 const API_KEY = /^\w*api_?key$|^\w*(secret|token)$/i;
-/** A long value after a telling name, as in YAML, TOML or a `.env` file, or one that is the whole file. */
-const ASSIGNED = /(?:(?:key|token|secret)["']?[ \t]*[:=][ \t]*["']?|^(?=[^\s=]+=*\s*$))([\w.~+/=-]{20,})/gi;
+/** A long value after a name that says what it is, as in YAML, TOML, a `.env` file or a header. */
+const NAMED_VALUE = /(?:(?:api[_-]?key|token|secret|password)["']?[ \t]*[:=][ \t]*["']?|Bearer )([\w.~+/=-]{16,})/gi;
+/** After a bare `key`, or as the whole file, a value may as well be a name, such as a model's. */
+const BARE_VALUE = /(?:key["']?[ \t]*[:=][ \t]*["']?|^(?=[^\s=]+=*\s*$))([\w.~+/=-]{16,})/gi;
+const UNBROKEN = /[A-Za-z\d]{16}/;
 /** Has nothing that a client could expand as a command, a variable or a path. */
 const PLAIN_VALUE = /^\w[\w.~+/=:-]{0,16000}$/;
 
@@ -34,13 +36,16 @@ function leavesNamed(json: string, ...names: RegExp[]): JsonLeaf[] {
   return leaves.filter(({ path }) => names.some((name) => name.test(String(path.at(-1)))));
 }
 
-/** The tokens and keys in a file. Where its form does not show what a value is, only one that looks random counts. */
+/** The tokens and keys in a file. Outside JSON, only a long value with a digit counts. */
 export function credentialsIn(text: string): string[] {
   const named = leavesNamed(text, TOKEN_KEY, API_KEY).flatMap(
     ({ value }) => (typeof value === 'string' && value) || [],
   );
-  const assigned = [...text.matchAll(ASSIGNED)].map(([, value = '']) => value);
-  return [...new Set([...named, ...assigned.filter(looksRandom)])];
+  const valuesOf = (pattern: RegExp): string[] =>
+    [...text.matchAll(pattern)].map(([, value = '']) => value).filter((value) => /\d/.test(value));
+  return [
+    ...new Set([...named, ...valuesOf(NAMED_VALUE), ...valuesOf(BARE_VALUE).filter((value) => UNBROKEN.test(value))]),
+  ];
 }
 
 /** `own` with the tokens that were refreshed between `lent` and `now`. If the user has refreshed them too, theirs stay. */

@@ -1,9 +1,9 @@
-import { createHash } from 'node:crypto';
 import { lstatSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import * as z from 'zod';
 import { orElse } from '../../core/errors.ts';
 import { entriesOf, isWithin, jsonOf, textOf } from '../../core/paths.ts';
+import { digest } from '../../core/text.ts';
 import { type CacheScene, type Compiler, PROJECT } from './types.ts';
 
 /** Older than any source, since `tsc -b` skips a project whose record is newer than its files. */
@@ -25,21 +25,13 @@ const Program = z.looseObject({
 const BuildInfo = z.looseObject({
   version: z.string().regex(/^[5-7]\./),
   program: z.unknown().optional(),
-  /** Added by sreview: the size and change time of each installed file that may declare globals. */
-  installedStamps: z.record(z.string(), z.string()).optional(),
+  /** Added by sreview: the state of each file that may declare globals. Each tsc hashes files in its own way. */
+  globalsStamps: z.record(z.string(), z.string()).optional(),
 });
 
 interface TscRecord {
   record: z.infer<typeof BuildInfo>;
   program: z.infer<typeof Program>;
-}
-
-/** A file that may have declared globals when tsc read it. */
-interface GlobalsFile {
-  name: string;
-  path: string;
-  version: string;
-  isInstalled: boolean;
 }
 
 function recordsIn(root: string, folder = '.'): string[] {
@@ -56,46 +48,39 @@ function readRecord(file: string): TscRecord | undefined {
   return record && program && { record, program };
 }
 
-function globalsFiles({ program }: TscRecord, file: string, { root, locate }: CacheScene): GlobalsFile[] {
-  return program.fileInfos.flatMap((info, index) => {
-    const name = program.fileNames[index] ?? '';
-    const { version, affectsGlobalScope = false } = typeof info === 'string' ? { version: info } : info;
-    // A bare `lib.*` is built into tsc, which drops the records of its other versions.
-    if (name.startsWith('lib.')) return [];
-    // tsc does not mark a declaration file whose only global is an `export as namespace`.
-    if (!affectsGlobalScope && !DECLARATIONS.test(name)) return [];
-    const path = locate(relative(root, resolve(dirname(file), name)));
-    const isInstalled = !isWithin(path, root);
-    // The project's own declaration files are part of the cache's key.
-    return affectsGlobalScope || isInstalled ? { name, path, version, isInstalled } : [];
-  });
-}
+const pathOf = (name: string, file: string, { root, locate }: CacheScene): string =>
+  locate(relative(root, resolve(dirname(file), name)));
 
-function hashOf(path: string): string | null {
-  return orElse(() => lstatSync(path).isFile(), false) ? createHash('sha256').update(textOf(path)).digest('hex') : null;
-}
-
-function stampOf(path: string, changedBefore = Infinity): string | null {
+/** Null for an installed file that has changed since the copy was made, as tsc may have read it before or after. */
+function stampOf(path: string, { root, madeAt }: CacheScene): string | null {
   const stats = orElse(() => lstatSync(path), null);
-  return stats && stats.ctimeMs < changedBefore ? `${stats.size} ${stats.ctimeMs}` : null;
+  if (!stats?.isFile()) return null;
+  if (isWithin(path, root)) return digest(textOf(path));
+  return stats.ctimeMs < madeAt ? `${stats.size} ${stats.ctimeMs}` : null;
 }
 
 /** When a file stops declaring globals, tsc does not check the files that used them again. */
-function mayHaveLostGlobals(read: TscRecord, file: string, scene: CacheScene): boolean {
-  return globalsFiles(read, file, scene).some(({ name, path, version, isInstalled }) =>
-    isInstalled ? stampOf(path) !== read.record.installedStamps?.[name] : hashOf(path) !== version,
-  );
+function mayHaveLostGlobals({ record: { globalsStamps } }: TscRecord, file: string, scene: CacheScene): boolean {
+  if (!globalsStamps) return true;
+  return Object.entries(globalsStamps).some(([name, stamp]) => stampOf(pathOf(name, file, scene), scene) !== stamp);
 }
 
-/** A file that has changed since the copy was made gets no stamp, because tsc may have read it before or after. */
-function addInstalledStamps(file: string, scene: CacheScene): void {
+function addGlobalsStamps(file: string, scene: CacheScene): void {
   const read = lstatSync(file).mtime > LONG_AGO && readRecord(file);
   if (!read) return;
-  const stamps = globalsFiles(read, file, scene)
-    .filter(({ isInstalled }) => isInstalled)
-    .map(({ name, path }) => [name, stampOf(path, scene.madeAt) ?? '']);
+  const stamps = read.program.fileNames.flatMap((name, index) => {
+    const [info, path] = [read.program.fileInfos[index], pathOf(name, file, scene)];
+    // A bare `lib.*` is built into tsc, which drops the records of its other versions.
+    if (name.startsWith('lib.')) return [];
+    // tsc does not mark a file whose only global is an `export as namespace`. Installed ones are too many to read.
+    const mayBeUmd = (): boolean =>
+      !isWithin(path, scene.root) ||
+      (stampOf(path, scene) !== null && /\bexport\s+as\s+namespace\b/.test(textOf(path)));
+    const isWatched = (typeof info === 'object' && info.affectsGlobalScope) || (DECLARATIONS.test(name) && mayBeUmd());
+    return isWatched ? [[name, stampOf(path, scene) ?? '']] : [];
+  });
   rmSync(file);
-  writeFileSync(file, JSON.stringify({ ...read.record, installedStamps: Object.fromEntries(stamps) }));
+  writeFileSync(file, JSON.stringify({ ...read.record, globalsStamps: Object.fromEntries(stamps) }));
 }
 
 /** No output is kept, so the record must say that none has been written. One that is not understood is dropped. */
@@ -124,9 +109,7 @@ export const typescript: Compiler = {
   },
   // Settings, manifests and lock files decide how imports resolve, and tsc misses some edits to an imported JSON file.
   unwatched: async (files) =>
-    (await files.list()).filter(
-      (file) => DECLARATIONS.test(file) || /\.json$|(^|\/)(yarn\.lock|pnpm-lock\.yaml|bun\.lockb?)$/.test(file),
-    ),
+    (await files.list()).filter((file) => /\.json$|(^|\/)(yarn\.lock|pnpm-lock\.yaml|bun\.lockb?)$/.test(file)),
   prepare,
-  finish: addInstalledStamps,
+  finish: addGlobalsStamps,
 };
