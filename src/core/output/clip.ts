@@ -1,5 +1,5 @@
 import { clip, plainText, squeeze } from '../text.ts';
-import { namesAFailedTest, statesAnError } from './failures.ts';
+import { namesAFailedTest, soughtLineOf, statesAnError } from './failures.ts';
 
 const MOST_PLACES = 7;
 /** A failure's details follow its first line, so most of each stretch's share goes to its start. */
@@ -12,7 +12,7 @@ function placesIn(output: string, expected: string): number[] {
     end += line.length + 1;
     return { line, text: squeeze(plainText(line)), start: end - line.length - 1 };
   });
-  const wanted = expected.split('\n').map(squeeze).find(Boolean);
+  const wanted = soughtLineOf(expected);
   const holding = lines.flatMap(({ line, text, start }) =>
     wanted && text.includes(wanted) ? start + Math.max(0, line.indexOf(wanted)) : [],
   );

@@ -40,6 +40,9 @@ const failedTestIn = (line: string): string | null =>
   testNamedIn(examined(line), 'failed') ?? firstGroup(HEADING, examined(line)) ?? null;
 export const namesAFailedTest = (line: string): boolean => failedTestIn(line) !== null;
 
+/** The line of a repro's expected text by which its place in an output is found. */
+export const soughtLineOf = (expected: string): string => expected.split('\n').map(squeeze).find(Boolean) ?? '';
+
 /** Only a runner's own padding is removed, since white space may be the very difference between two values. */
 function unpadded(line: string): string {
   return PLACE_IN_FILE.test(examined(line)) ? squeeze(line) : line.trim().replace(/^E\s+/, 'E ');
@@ -151,7 +154,7 @@ const mentionsAFault = (line: string): boolean =>
 
 /** One or two lines of a repro's output that show the defect: the expected text where it is there, else the first error. */
 export function linesShowingDefect(output: string, repro: Repro): string[] {
-  const expected = repro.expect.split('\n').map(squeeze).find(Boolean) ?? '';
+  const expected = soughtLineOf(repro.expect);
   const whole = linesOf(output);
   const lines = whole.map((line) => trimmed(line, expected));
   const isEcho = echoTestFor(repro);

@@ -75,7 +75,7 @@ function addGlobalsStamps(file: string, scene: CacheScene): void {
     // tsc does not mark a file whose only global is an `export as namespace`. Installed ones are too many to read.
     const mayBeUmd = (): boolean =>
       !isWithin(path, scene.root) ||
-      (stampOf(path, scene) !== null && /\bexport\s+as\s+namespace\b/.test(textOf(path)));
+      (orElse(() => lstatSync(path).isFile(), false) && /\bexport\s+as\s+namespace\b/.test(textOf(path)));
     const isWatched = (typeof info === 'object' && info.affectsGlobalScope) || (DECLARATIONS.test(name) && mayBeUmd());
     return isWatched ? [[name, stampOf(path, scene) ?? '']] : [];
   });
